@@ -1,0 +1,1 @@
+"""treegen compiles decision trees and forests to standalone code."""

@@ -1,0 +1,1 @@
+"""Run a model: `reference` defines the result, and `batch` gets it fast."""

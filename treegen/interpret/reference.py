@@ -1,0 +1,110 @@
+"""What a model means, one row at a time. Everything else is tested against this.
+
+A row holds one double per input, as `ir.cells.read_cell` gives it. This module shares no code
+with the passes, the emitters or the batch predictor.
+"""
+
+import math
+from collections.abc import Sequence
+
+from treegen.ir import LEAF, Combine, Link, Model, Tree
+
+Row = Sequence[float]
+
+
+def path(model: Model, tree: Tree, row: Row) -> list[int]:
+    """The nodes that `row` visits, from the root to a leaf."""
+    node = 0
+    nodes = [node]
+    while (index := tree.feature.item(node)) != LEAF:
+        feature, x = model.inputs[index], row[index]
+        gap = feature.missing_range
+        if math.isnan(x) or (gap is not None and gap[0] <= x <= gap[1]):
+            goes_left = tree.missing_left.item(node)
+        elif feature.is_symbolic:
+            goes_left = x in tree.left_symbols[node]
+        else:
+            goes_left = x <= tree.threshold.item(node)
+        node = tree.left.item(node) if goes_left else tree.right.item(node)
+        nodes.append(node)
+    return nodes
+
+
+def leaves(model: Model, row: Row) -> list[int]:
+    """The leaf that `row` reaches in each tree."""
+    return [path(model, tree, row)[-1] for tree in model.trees]
+
+
+def scores(model: Model, reached: Sequence[int]) -> list[float]:
+    """The scores of a row that reached these leaves."""
+    totals = list(model.start)
+    for tree, leaf in zip(model.trees, reached, strict=True):
+        for position, value in enumerate(_node_value(model, tree, leaf), tree.output):
+            totals[position] += value  # not sum(), whose rounding differs between Pythons
+    return [total / model.divisor for total in totals]
+
+
+def class_index(model: Model, scores: Sequence[float]) -> int:
+    candidates = list(range(len(model.classes)))
+    if model.cutoff is not None and model.positive is not None:
+        score = scores[0 if model.has_shared_score else model.positive]
+        if score > model.cutoff.score or (model.cutoff.inclusive and score == model.cutoff.score):
+            return model.positive
+        candidates.remove(model.positive)
+    return max(candidates, key=lambda candidate: scores[candidate])
+
+
+def outputs(model: Model, scores: Sequence[float]) -> list[float]:
+    """The probability of each class, or a list of the one predicted number."""
+    if model.link is Link.SOFTMAX:
+        powers = [math.exp(score - max(scores)) for score in scores]
+        return [power / math.fsum(powers) for power in powers]
+    linked = [_link(model.link, score) for score in scores]
+    return [1 - linked[0], linked[0]] if model.has_shared_score else linked
+
+
+def contributions(model: Model, row: Row, score_index: int) -> tuple[float, list[float]]:
+    """A base value and one amount per input, which add up to one of the row's scores.
+
+    Each split on the way credits its column with the change in value from itself to its child.
+    """
+    base, amounts = model.start[score_index], [0.0] * len(model.inputs)
+    for tree in model.trees:
+        if 0 <= score_index - tree.output < tree.width:
+            nodes = path(model, tree, row)
+            values = [_node_value(model, tree, node)[score_index - tree.output] for node in nodes]
+            base += values[0]
+            for node, before, after in zip(nodes, values, values[1:], strict=False):
+                amounts[tree.feature.item(node)] += after - before
+    return base / model.divisor, [amount / model.divisor for amount in amounts]
+
+
+def _node_value(model: Model, tree: Tree, node: int) -> list[float]:
+    values: list[float] = tree.value[node].tolist()
+    if model.combine is Combine.VOTE and tree.feature.item(node) == LEAF:
+        winner = values.index(max(values))
+        return [float(position == winner) for position in range(len(values))]
+    return values
+
+
+def _link(link: Link, score: float) -> float:
+    match link:
+        case Link.SIGMOID:
+            return 1 / (1 + _exp(-score))
+        case Link.EXP:
+            return _exp(score)
+        case Link.SOFTPLUS:
+            return max(score, 0.0) + math.log1p(math.exp(-abs(score)))
+        case Link.SIGNED_SQUARE:
+            return score * abs(score)
+        case Link.STEP:
+            return float(score > 0)
+        case _:
+            return score
+
+
+def _exp(x: float) -> float:
+    try:
+        return math.exp(x)
+    except OverflowError:
+        return math.inf

@@ -1,0 +1,125 @@
+"""What a raw cell means to a feature.
+
+`read_cell` is the definition. The table reader and all generated code give the same value for
+the same cell, or else fail.
+"""
+
+import math
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+from treegen.errors import TableError
+from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS, Feature, Kind, Match, NumberFormat, Symbol
+
+UNSEEN = -1
+"""The code of a symbol that the feature does not know. No split lists it."""
+
+EPOCH = datetime(1970, 1, 1)
+
+Value = float | Symbol | date | time | None
+
+
+def read_cell(feature: Feature, cell: object) -> float:
+    """The double that trees see for `cell`: NaN if it is missing."""
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if cell is None or cell != cell:
+        return math.nan
+    if feature.is_symbolic:
+        return _read_symbol(feature, cell)
+    if isinstance(cell, str) and cell.strip() in feature.missing:
+        return math.nan
+    try:
+        if feature.kind.is_temporal:
+            return _read_moment(feature, cell)
+        if isinstance(cell, str):
+            return _read_number(feature.number_format, cell)
+        return float(cell)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        raise TableError(f"Column {feature.name!r}: {cell!r} is not a {feature.kind}.") from None
+
+
+def clean_value(feature: Feature, encoded: float) -> Value:
+    """The plain Python value that `read_cell` reads as `encoded`. UNSEEN has none."""
+    if math.isnan(encoded):
+        return None
+    match feature.kind:
+        case Kind.NUMBER:
+            return float(encoded)
+        case Kind.SYMBOL:
+            return feature.symbols[int(encoded)]
+        case Kind.DATE:
+            return (EPOCH + timedelta(days=encoded)).date()
+        case Kind.DATETIME:
+            return EPOCH + timedelta(seconds=encoded)
+        case Kind.TIME:
+            return (EPOCH + timedelta(seconds=encoded)).time()
+
+
+def grouped_number_pattern(number_format: NumberFormat) -> str:
+    """A regular expression for a number whose thousands marks are all in proper places."""
+    thousands, decimal = re.escape(number_format.thousands), re.escape(number_format.decimal)
+    # Groups of two before the last are how India writes lakhs and crores.
+    return rf"[-+]?[1-9]\d{{0,2}}(?:{thousands}\d{{2,3}})*{thousands}\d{{3}}(?:{decimal}\d*)?"
+
+
+def _read_number(number_format: NumberFormat, text: str) -> float:
+    for unit in number_format.units:
+        text = text.replace(unit, "")
+    text = text.strip()
+    if number_format.thousands and number_format.thousands in text:
+        if not re.fullmatch(grouped_number_pattern(number_format), text):
+            raise ValueError(text)
+        text = text.replace(number_format.thousands, "")
+    return float(text.replace(number_format.decimal, "."))
+
+
+def _read_moment(feature: Feature, cell: object) -> float:
+    if isinstance(cell, str):
+        cell = _parse_moment(feature, cell.strip())
+    if feature.kind is Kind.TIME and isinstance(cell, datetime | time):
+        return float(cell.hour * 3600 + cell.minute * 60 + cell.second)
+    if feature.kind is Kind.TIME or not isinstance(cell, date):
+        raise TypeError(cell)
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    if feature.kind is Kind.DATE:
+        return float((moment.date() - EPOCH.date()).days)
+    if moment.tzinfo is not None:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return float((moment - EPOCH) // timedelta(seconds=1))
+
+
+def _parse_moment(feature: Feature, text: str) -> datetime | time:
+    try:
+        return datetime.strptime(text, feature.date_format)
+    except ValueError:
+        return (time if feature.kind is Kind.TIME else datetime).fromisoformat(text)
+
+
+def _read_symbol(feature: Feature, cell: object) -> float:
+    if isinstance(cell, str):
+        cell = cell.strip(feature.padding if feature.match is Match.TEXT else None)
+    code = feature.codes.get(_symbol_of(feature, cell))  # type: ignore[arg-type]
+    if code is not None:
+        return float(code)
+    return math.nan if cell in feature.missing else float(UNSEEN)
+
+
+def _symbol_of(feature: Feature, cell: object) -> Symbol | None:
+    if feature.match is Match.TEXT:
+        is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+        is_whole = is_number and float(cell).is_integer()  # type: ignore[arg-type]
+        return str(int(cell) if is_whole else cell)  # type: ignore[call-overload]
+    if feature.match is Match.BOOLEAN:
+        word = str(cell).lower()
+        return feature.symbols[word in TRUE_WORDS] if word in TRUE_WORDS + FALSE_WORDS else None
+    try:
+        number = float(cell)  # type: ignore[arg-type]
+        whole = math.floor(number) if feature.match is Match.FLOORED else int(number)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return whole if whole == number or feature.match is not Match.WHOLE else None

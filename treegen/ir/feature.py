@@ -1,0 +1,123 @@
+"""A model's input column: its type, and how its raw cells are read (see `cells`)."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from treegen.errors import LimitError, ModelError
+from treegen.limits import MAX_SYMBOLS
+
+Symbol = str | int | bool
+
+ALWAYS_MISSING = ("", "?")
+USUAL_MISSING = (
+    *ALWAYS_MISSING,
+    *("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT"),
+    *("NULL", "null", "None", "\\N", "-", "."),
+)
+FALSE_WORDS = ("false", "no", "f", "n", "0", "0.0")
+TRUE_WORDS = ("true", "yes", "t", "y", "1", "1.0")
+
+# Past this, a double no longer holds every whole number, so such symbols are kept as text.
+LARGEST_WHOLE_SYMBOL = 2**53 - 1
+
+
+class Kind(StrEnum):
+    """What a column holds. Trees see each as a double, with NaN for a missing cell."""
+
+    NUMBER = "number"
+    SYMBOL = "symbol"  # the position in Feature.symbols, or cells.UNSEEN
+    DATE = "date"  # whole days since 1970-01-01
+    DATETIME = "datetime"  # whole seconds since 1970-01-01 00:00, in UTC if it has a zone
+    TIME = "time"  # whole seconds since midnight
+
+    @property
+    def is_temporal(self) -> bool:
+        return self not in (Kind.NUMBER, Kind.SYMBOL)
+
+
+class Match(StrEnum):
+    """How a cell finds its symbol."""
+
+    TEXT = "text"  # symbols are str; the numbers 4 and 4.0 match "4"
+    WHOLE = "whole"  # symbols are int; 4, 4.0, "4" and "4.0" match 4
+    BOOLEAN = "boolean"  # symbols are (False, True), or two words such as ("No", "Yes")
+    TRUNCATED = "truncated"  # as WHOLE, after rounding toward zero
+    FLOORED = "floored"  # as WHOLE, after rounding down
+
+    @property
+    def is_numeric(self) -> bool:
+        return self not in (Match.TEXT, Match.BOOLEAN)
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """How a column writes numbers as text. A unit is dropped: "45%" is 45."""
+
+    decimal: str = "."
+    thousands: str = ""
+    units: tuple[str, ...] = ()
+
+    @property
+    def is_plain(self) -> bool:
+        return self == NumberFormat()
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: Kind = Kind.NUMBER
+    symbols: tuple[Symbol, ...] = ()
+    match: Match = Match.TEXT
+    missing: tuple[str, ...] = USUAL_MISSING
+    """Texts that stand for a missing cell, unless they are known symbols."""
+    padding: str = ""
+    """Characters trimmed from both ends of a Match.TEXT cell before it is looked up."""
+    number_format: NumberFormat = NumberFormat()
+    date_format: str = ""
+    """A `strptime` format that temporal cells may have. ISO 8601 is always read."""
+    missing_range: tuple[float, float] | None = None
+    """Numbers in this closed range take the missing side of every split."""
+    header: str = ""
+    """The table's own spelling of the name (`$weight`), where that differs."""
+
+    def __post_init__(self) -> None:
+        if len(self.symbols) > MAX_SYMBOLS:
+            raise LimitError(
+                f"Column {self.name!r} has {len(self.symbols):,} symbols; "
+                f"the limit is {MAX_SYMBOLS:,}."
+            )
+        if problem := self._problem():
+            raise ModelError(f"Column {self.name!r} {problem}.")
+
+    @property
+    def is_symbolic(self) -> bool:
+        return self.kind is Kind.SYMBOL
+
+    @cached_property
+    def codes(self) -> dict[Symbol, int]:
+        """The position of each known symbol."""
+        return {symbol: code for code, symbol in enumerate(self.symbols)}
+
+    def _problem(self) -> str | None:
+        types = set(map(type, self.symbols))
+        if self.missing_range is not None and (
+            self.kind is not Kind.NUMBER or not self.missing_range[0] <= self.missing_range[1]
+        ):
+            return "has a range of missing values that is not a range of numbers"
+        if self.number_format.decimal not in {".", ","} - {self.number_format.thousands}:
+            return "needs '.' or ',' as its decimal mark, and another mark for thousands"
+        if not self.is_symbolic:
+            return "is not symbolic, yet lists symbols" if self.symbols else None
+        if len(self.codes) != len(self.symbols):
+            return "lists a symbol twice"
+        if self.match is Match.BOOLEAN:
+            words = [str(symbol).lower() for symbol in self.symbols]
+            is_pair = len(words) == 2 and words[0] in FALSE_WORDS and words[1] in TRUE_WORDS
+            is_typed = types in ({bool}, {str})
+            return None if is_pair and is_typed else "needs one false and one true symbol"
+        if self.match is Match.TEXT:
+            return None if types <= {str} else "has symbols that are not text"
+        if types <= {int} and all(abs(int(code)) <= LARGEST_WHOLE_SYMBOL for code in self.symbols):
+            return None
+        return "has symbols that are not whole numbers below 2^53"

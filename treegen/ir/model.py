@@ -1,0 +1,179 @@
+"""A whole model: inputs, trees, and how their leaves become a prediction."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from treegen.errors import LimitError, ModelError
+from treegen.ir.feature import Feature
+from treegen.ir.tree import ARRAY_TYPES, LEAF, Tree
+from treegen.ir.validate import check_trees
+from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_NODES, MAX_TREES
+
+Label = str | int | float | bool
+
+
+class Combine(StrEnum):
+    """How leaves become scores. Each adds to the start scores, in tree order, in doubles."""
+
+    SUM = "sum"
+    MEAN = "mean"  # the sum, divided once by Model.divisor
+    VOTE = "vote"  # as MEAN, with each leaf as 1 for its first largest class and 0 for the rest
+
+
+class Link(StrEnum):
+    """What turns scores into the predicted number or the probabilities."""
+
+    IDENTITY = "identity"
+    SIGMOID = "sigmoid"  # of each score on its own, so several need not add up to 1
+    SOFTMAX = "softmax"
+    EXP = "exp"
+    SOFTPLUS = "softplus"  # log(1 + exp(score))
+    SIGNED_SQUARE = "signed_square"  # score * abs(score)
+    STEP = "step"  # 1 if score > 0, else 0
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """The positive class wins when its score is above `score`, or equal to it if `inclusive`."""
+
+    score: float
+    inclusive: bool = True
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A valid model: building one checks it. `interpret.reference` defines what it means.
+
+    A regression has one score. A classifier has one per class, or a single score for the second
+    of two classes. The class is decided on the scores, before the link, so that no engine's `exp`
+    can change it: by the cut-off if there is one, and then by the first largest score.
+    """
+
+    inputs: tuple[Feature, ...]
+    trees: tuple[Tree, ...]
+    label: str
+    classes: tuple[Label, ...] = ()
+    """Empty for a regression."""
+    start: tuple[float, ...] = (0.0,)
+    """One per score."""
+    combine: Combine = Combine.MEAN
+    link: Link = Link.IDENTITY
+    positive: int | None = None
+    """The position in `classes` of the class of interest. 1 where two classes share a score."""
+    cutoff: Cutoff | None = None
+    """Required where two classes share a score."""
+    origin: str = "treegen"
+    """What made the model, such as "scikit-learn RandomForestClassifier"."""
+    options: Mapping[str, Label] = field(default_factory=dict)
+    """The options that shaped it, by keyword name, for the comment on generated code."""
+
+    def __post_init__(self) -> None:
+        for what, count, limit in (
+            ("columns", len(self.inputs), MAX_COLUMNS),
+            ("classes", len(self.classes), MAX_CLASSES),
+            ("trees", len(self.trees), MAX_TREES),
+            ("nodes", self.n_nodes, MAX_NODES),
+        ):
+            if count > limit:
+                raise LimitError(f"The model has {count:,} {what}; the limit is {limit:,}.")
+        if problem := self._problem():
+            raise ModelError(f"The model {problem}.")
+        check_trees(self.trees, self.inputs, self.n_scores)
+
+    def __repr__(self) -> str:
+        task = f"{len(self.classes)} classes" if self.classes else "regression"
+        return (
+            f"<treegen model of {self.label!r}: {task}, {len(self.inputs)} features, "
+            f"{len(self.trees)} tree{'s' * (len(self.trees) > 1)}, {self.n_leaves} leaves>"
+        )
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the inputs, in training order."""
+        return tuple(feature.name for feature in self.inputs)
+
+    @property
+    def n_nodes(self) -> int:
+        return sum(tree.n_nodes for tree in self.trees)
+
+    @property
+    def n_leaves(self) -> int:
+        return sum(tree.n_leaves for tree in self.trees)
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.start)
+
+    @property
+    def has_shared_score(self) -> bool:
+        """Whether there are two classes and one score: p(second) = link(score) = 1 - p(first)."""
+        return len(self.classes) == 2 and self.n_scores == 1
+
+    @property
+    def is_single_tree(self) -> bool:
+        return len(self.trees) == 1
+
+    @cached_property
+    def divisor(self) -> int:
+        """What each sum is divided by: 1 for Combine.SUM, or else the trees that feed a score."""
+        return 1 if self.combine is Combine.SUM else sum(tree.output == 0 for tree in self.trees)
+
+    @cached_property
+    def used_inputs(self) -> tuple[int, ...]:
+        """The positions in `inputs` of the features that some split tests."""
+        tested = np.concatenate([tree.feature for tree in self.trees])
+        return tuple(np.flatnonzero(np.bincount(tested[tested != LEAF])).tolist())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Twelve hex digits that change whenever a prediction could."""
+        inputs = [
+            (f.name, f.kind.value, f.symbols, f.match.value, f.padding, f.missing_range)
+            for f in self.inputs
+        ]
+        cutoff = self.cutoff and (self.positive, self.cutoff.score, self.cutoff.inclusive)
+        outline = (inputs, self.classes, self.start, self.combine.value, self.link.value, cutoff)
+        digest = hashlib.sha256(ascii(outline).encode())
+        for tree in self.trees:
+            digest.update(b"tree %d" % tree.output)
+            arrays = [getattr(tree, name) for name in ARRAY_TYPES]
+            for array in (*arrays, tree.left_symbols.starts, tree.left_symbols.codes):
+                digest.update(array.tobytes())
+        return digest.hexdigest()[:12]
+
+    def _problem(self) -> str | None:
+        n_classes = len(self.classes)
+        if not self.trees or not any(tree.output == 0 for tree in self.trees):
+            return "has no tree for its first score"
+        if len(set(self.features)) != len(self.inputs):
+            return "has two columns of the same name"
+        if len(set(self.classes)) != n_classes or len(set(map(type, self.classes))) > 1:
+            return "needs classes that are distinct and all of one type"
+        if self.n_scores != max(n_classes, 1) and not self.has_shared_score:
+            return f"has {self.n_scores} start scores for {n_classes} classes"
+        numbers = [*self.start, self.cutoff.score if self.cutoff else 0.0]
+        numbers += [label for label in self.classes if isinstance(label, float)]
+        if not all(map(math.isfinite, numbers)):
+            return "has a start score, cut-off or class that is not finite"
+        if self.positive is not None and not (n_classes > 1 and 0 <= self.positive < n_classes):
+            return "names a positive class that it does not have"
+        if self.cutoff is not None and self.positive is None:
+            return "has a cut-off but no positive class"
+        if self.has_shared_score and (self.positive != 1 or self.cutoff is None):
+            return "has one score for two classes, but no cut-off for the second"
+        if self.combine is Combine.VOTE and any(tree.width != n_classes for tree in self.trees):
+            return "votes, but its trees do not hold class fractions"
+        if self.link not in self._possible_links():
+            return f"cannot use the {self.link} link with {n_classes} classes"
+        return None
+
+    def _possible_links(self) -> set[Link]:
+        if not self.classes:
+            return set(Link) - {Link.SOFTMAX}
+        return {Link.IDENTITY, Link.SIGMOID, Link.STEP if self.has_shared_score else Link.SOFTMAX}

@@ -1,0 +1,172 @@
+"""One tree, as immutable arrays with an entry per node."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treegen.errors import ModelError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+
+LEAF = -1
+"""The feature, and both children, of a node that is not split."""
+
+
+def _frozen(values: ArrayLike, dtype: type) -> NDArray[Any]:
+    array: NDArray[Any] = np.ascontiguousarray(values, dtype=dtype).view()
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True, eq=False)
+class SymbolSets:
+    """A set of symbol codes per node: `codes[starts[node] : starts[node + 1]]`, ascending."""
+
+    starts: Ints
+    codes: Ints
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "starts", _frozen(self.starts, np.int32))
+        object.__setattr__(self, "codes", _frozen(self.codes, np.int32))
+
+    @classmethod
+    def of(cls, sets: Iterable[Iterable[int]]) -> "SymbolSets":
+        ordered = [sorted(codes) for codes in sets]
+        starts = np.cumsum([0, *map(len, ordered)], dtype=np.int32)
+        return cls(starts, np.fromiter(chain.from_iterable(ordered), np.int32))
+
+    @classmethod
+    def empty(cls, n_nodes: int) -> "SymbolSets":
+        return cls(np.zeros(n_nodes + 1, np.int32), np.zeros(0, np.int32))
+
+    def __getitem__(self, node: int) -> list[int]:
+        codes: list[int] = self.codes[self.starts[node] : self.starts[node + 1]].tolist()
+        return codes
+
+    def take(self, nodes: NDArray[Any], keep: NDArray[np.bool_]) -> "SymbolSets":
+        """The sets of `nodes`, in that order, emptied where `keep` is false."""
+        if not len(self.codes):
+            return SymbolSets.empty(len(nodes))
+        sizes = np.diff(self.starts)[nodes] * keep
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        positions = np.repeat(self.starts[nodes] - starts[:-1], sizes) + np.arange(starts[-1])
+        return SymbolSets(starts, self.codes[positions])
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Node 0 is the root, and children come after their parent. `Model` checks this.
+
+    A missing value goes left if `missing_left`. Otherwise a symbol goes left if it is in
+    `left_symbols`, so an unseen one always goes right, and any other value goes left if it is at
+    most `threshold`.
+    """
+
+    feature: Ints
+    threshold: Floats
+    """Finite, or +inf to part present from missing. 0 at leaves and at symbolic splits."""
+    left: Ints
+    right: Ints
+    missing_left: NDArray[np.bool_]
+    left_symbols: SymbolSets
+    right_symbols: SymbolSets
+    """For display alone, and may be empty: the symbols that training sent right."""
+    weight: Floats
+    """The training rows, or their weight, that reached the node. 0 where that is not known."""
+    value: Floats
+    """(nodes, width): the mean, class fractions or score, at splits as well as at leaves."""
+    output: int = 0
+    """The tree feeds the model's scores `output` to `output + width - 1`."""
+
+    def __post_init__(self) -> None:
+        for name, dtype in ARRAY_TYPES.items():
+            object.__setattr__(self, name, _frozen(getattr(self, name), dtype))
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.feature)
+
+    @property
+    def n_leaves(self) -> int:
+        return (self.n_nodes + 1) // 2
+
+    @property
+    def width(self) -> int:
+        return int(self.value.shape[1])
+
+    def relinked(self, left: Sequence[int], right: Sequence[int], root: int = 0) -> "Tree":
+        """The nodes that `root` reaches through these child lists, renumbered in preorder.
+
+        A node whose left child is LEAF becomes a leaf. Nodes may come in any order, so this also
+        turns another library's arrays into a valid tree.
+        """
+        order = np.array(_preorder(left, right, root))
+        position = np.zeros(self.n_nodes, np.int32)
+        position[order] = np.arange(len(order))
+        lefts, rights = np.asarray(left)[order], np.asarray(right)[order]
+        is_split = lefts != LEAF
+        return replace(
+            self,
+            feature=np.where(is_split, self.feature[order], LEAF),
+            threshold=np.where(is_split, self.threshold[order], 0.0),
+            left=np.where(is_split, position[lefts], LEAF),
+            right=np.where(is_split, position[rights * is_split], LEAF),
+            missing_left=self.missing_left[order] & is_split,
+            left_symbols=self.left_symbols.take(order, is_split),
+            right_symbols=self.right_symbols.take(order, is_split),
+            weight=self.weight[order],
+            value=self.value[order],
+        )
+
+    def with_split_values(self) -> "Tree":
+        """Give each split the total weight and the weighted mean value of its leaves."""
+        weight, value = self.weight.copy(), self.value.copy()
+        for splits in reversed(self.split_levels()):
+            left, right = self.left[splits], self.right[splits]
+            total = weight[splits] = weight[left] + weight[right]
+            share = np.divide(weight[left], total, out=np.full(len(total), 0.5), where=total > 0)
+            value[splits] = share[:, None] * value[left] + (1 - share[:, None]) * value[right]
+        return replace(self, weight=weight, value=value)
+
+    def split_levels(self) -> list[Ints]:
+        """The splits at each depth, from the root down. Its length is the tree's depth."""
+        levels = []
+        nodes = np.zeros(1, np.int32)
+        while len(splits := nodes[self.left[nodes] != LEAF]):
+            levels.append(splits)
+            nodes = np.concatenate([self.left[splits], self.right[splits]])
+        return levels
+
+
+ARRAY_TYPES: dict[str, type] = {
+    "feature": np.int32,
+    "threshold": np.float64,
+    "left": np.int32,
+    "right": np.int32,
+    "missing_left": np.bool_,
+    "weight": np.float64,
+    "value": np.float64,
+}
+
+
+def _preorder(left: Sequence[int], right: Sequence[int], root: int) -> list[int]:
+    n_nodes = len(left)
+    order = []
+    is_reached = bytearray(n_nodes)
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if not 0 <= node < n_nodes:
+            raise ModelError(f"A split points to node {node}, but the tree has {n_nodes} nodes.")
+        if is_reached[node]:
+            raise ModelError(f"Node {node} is reached twice, so the nodes do not form a tree.")
+        is_reached[node] = True
+        order.append(node)
+        if left[node] != LEAF:
+            stack += (right[node], left[node])
+    return order

@@ -1,0 +1,9 @@
+"""Sizes past which treegen refuses at once. docs/limits.md lists them."""
+
+MAX_COLUMNS = 20_000
+MAX_CLASSES = 1_000
+MAX_SYMBOLS = 100_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_TREES = 100_000
+MAX_NODES = 50_000_000
+MAX_MODEL_FILE_BYTES = 2_000_000_000
