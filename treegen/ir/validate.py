@@ -105,7 +105,7 @@ class _Nodes:
     def check_symbols(self, sets: Sequence[SymbolSets], inputs: Sequence[Feature]) -> None:
         if not any(each.starts.any() for each in sets):
             return
-        sizes = np.concatenate([np.diff(each.starts.astype(np.int64)) for each in sets])
+        sizes: NDArray[Any] = np.concatenate([np.diff(each.starts.astype(int)) for each in sets])
         self.refuse(sizes < 0, "has a damaged symbol set")
         codes = np.concatenate([each.codes for each in sets])
         owner = np.repeat(np.arange(len(sizes)), sizes)

@@ -1,0 +1,1 @@
+"""Models and tables that several tests share."""

@@ -1,0 +1,22 @@
+"""Every option, declared once for both the command line and the Python keywords.
+
+These modules import nothing heavy, so that `--help` is quick.
+"""
+
+from treegen.options.compiling import CompileOptions, VerifyOptions
+from treegen.options.group import OptionGroup, flag, sort_options
+from treegen.options.importing import ImportOptions
+from treegen.options.learning import LearnOptions
+from treegen.options.reading import ColumnOptions, ReadOptions
+
+__all__ = [
+    "ColumnOptions",
+    "CompileOptions",
+    "ImportOptions",
+    "LearnOptions",
+    "OptionGroup",
+    "ReadOptions",
+    "VerifyOptions",
+    "flag",
+    "sort_options",
+]

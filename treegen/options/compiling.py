@@ -1,0 +1,42 @@
+"""Options for generating code and for checking it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from treegen.options.group import Names, OptionGroup, option
+
+Form = Literal["select", "expression", "view", "function", "dbt"]
+
+
+@dataclass(frozen=True)
+class CompileOptions(OptionGroup):
+    title = "Generated code"
+
+    target: str = option(
+        "python, sql, text, c, javascript or svg. Default: by the -o file's ending, or python.",
+        "LANGUAGE",
+        default="python",
+    )
+    proba: bool = option("Also give each class's probability.", default=False)
+    reasons: bool = option("Also say why, row by row.", default=False)
+    name: str | None = option("The prefix of C names, or the name of a SQL view or function.")
+    dialect: str | None = option(
+        "ansi (the default), sqlite, duckdb, postgres, mysql, clickhouse, spark, bigquery, "
+        "snowflake or tsql.",
+        "NAME",
+    )
+    table: str | None = option("The SQL table to score. Default: the source file's stem.", "NAME")
+    form: Form | None = option("The kind of SQL to write. Default: select.")
+    rename: Names = option("Read column OLD from the SQL column NEW.", "OLD=NEW", default=())
+    keep: Names = option("The SQL columns to pass through. Default: all.", "NAMES", default=())
+    output_name: str | None = option("The SQL column for the prediction.", "NAME")
+    exact: bool = option("In text, write full values and class counts.", default=False)
+    tree: int | None = option("Draw this tree of a forest, counting from 1.", "N", least=1)
+
+
+@dataclass(frozen=True)
+class VerifyOptions(OptionGroup):
+    title = "Checking"
+
+    url: str | None = option("Run the SQL on this database.", "URL")
+    code: str | None = option("Check this file instead of freshly generated code.", "FILE")

@@ -1,0 +1,99 @@
+"""Groups of options: frozen dataclasses that check their own values."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+
+from treegen.errors import OptionError, suggest
+
+Names = tuple[str, ...]
+"""Several names. The command line takes them comma-separated or by repeating the option."""
+
+
+def option(
+    help: str,
+    metavar: str | None = None,
+    *,
+    default: Any = None,
+    least: float = -math.inf,
+    most: float = math.inf,
+) -> Any:
+    """A field of an OptionGroup. Its type is bool, int, float, str, Names or a Literal."""
+    details = {"help": help, "metavar": metavar, "least": least, "most": most}
+    return field(default=default, metadata=details)
+
+
+def flag(name: str) -> str:
+    """How the command line spells a keyword."""
+    return "--" + name.replace("_", "-")
+
+
+def value_type(declared: Field[Any]) -> Any:
+    """The type of a field without its `| None`."""
+    choices = get_args(declared.type)
+    return choices[0] if type(None) in choices else declared.type
+
+
+@dataclass(frozen=True)
+class OptionGroup:
+    title: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            checked = declared.default if value is None else _checked(declared, value)
+            object.__setattr__(self, declared.name, checked)
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> Self:
+        """This group's share of `options`."""
+        return cls(**{f.name: options[f.name] for f in fields(cls) if f.name in options})
+
+    def given(self) -> dict[str, Any]:
+        """The options that are not at their defaults."""
+        values = ((declared, getattr(self, declared.name)) for declared in fields(self))
+        return {declared.name: value for declared, value in values if value != declared.default}
+
+
+def sort_options(options: Mapping[str, Any], *groups: type[OptionGroup]) -> list[Any]:
+    """One instance of each group. An option that belongs to none of them is an error."""
+    known = [declared.name for group in groups for declared in fields(group)]
+    for name in options:
+        if name not in known:
+            raise OptionError(f"There is no option {name!r} here. {suggest(name, known)}")
+    return [group.among(options) for group in groups]
+
+
+def _checked(declared: Field[Any], value: Any) -> Any:
+    expected, name = value_type(declared), flag(declared.name)
+    if type(value).__module__ == "numpy":
+        value = value.tolist()
+    if expected == Names:
+        if isinstance(value, Mapping):
+            return tuple(f"{old}={new}" for old, new in value.items())
+        return tuple(map(str, [value] if isinstance(value, str | Real) else value))
+    if get_origin(expected) is Literal:
+        if value not in get_args(expected):
+            raise OptionError(
+                f"{name} cannot be {value!r}. {suggest(str(value), get_args(expected))}"
+            )
+        return value
+    if expected is str and isinstance(value, str | Real | os.PathLike):
+        return str(value)
+    if expected is bool and isinstance(value, bool):
+        return value
+    if expected in (int, float) and isinstance(value, Integral if expected is int else Real):
+        return _in_range(name, expected(value), declared.metadata)
+    wanted = {int: "a whole number", float: "a number", bool: "True or False", str: "text"}
+    raise OptionError(f"{name} takes {wanted[expected]}, not {value!r}.")
+
+
+def _in_range(name: str, number: float, bounds: Mapping[str, float]) -> float:
+    least, most = bounds["least"], bounds["most"]
+    if least <= number <= most and abs(number) != math.inf:
+        return number
+    wanted = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+    raise OptionError(f"{name} must be {wanted}, not {number}.")

@@ -1,0 +1,40 @@
+"""Options for learning a model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from treegen.limits import MAX_TREES
+from treegen.options.group import OptionGroup, option
+
+
+@dataclass(frozen=True)
+class LearnOptions(OptionGroup):
+    """None leaves the choice to the preset."""
+
+    title = "Learning"
+
+    learner: Literal["tree", "forest"] | None = option("One tree (the default) or a random forest.")
+    preset: Literal["classic"] | None = option("Use the classic rules instead of the defaults.")
+    max_depth: int | None = option("The deepest level; the root is 0.", "N", least=0)
+    min_leaf: int | None = option("The fewest rows in a leaf.", "N", least=1)
+    max_leaves: int | None = option("The most leaves in a tree.", "N", least=1)
+    prune: bool | None = option("Size the tree from the data.")
+    trees: int | None = option("Trees in a forest.", "N", least=1, most=MAX_TREES)
+    max_features: str | None = option("Columns drawn at each split: a count, a share, sqrt or all.")
+    sample_size: float | None = option("Each tree's bootstrap, as a share of the rows.", "SHARE")
+    max_nodes: int | None = option("The most nodes in the whole model.", "N", least=1)
+    combine: Literal["vote", "mean"] | None = option("Majority vote, or mean probability.")
+    balance: bool | None = option("Weight rows so that each class counts equally.")
+    positive: str | None = option("The class of interest.", "CLASS")
+    cutoff: float | None = option("Predict --positive from this probability.", "P", least=0, most=1)
+    criterion: Literal["entropy", "gini", "sd", "variance"] | None = option("Measure of variety.")
+    min_obs: int | None = option("Split only a node with twice this many rows.", "N", least=1)
+    min_side: float | None = option(
+        "Each side of a cut has n^POWER rows.", "POWER", least=0, most=1
+    )
+    cohen: float | None = option("Sides' means differ by this many deviations.", "D", least=0)
+    trivial: float | None = option("Variety must fall by this factor.", "FACTOR", least=1)
+    symbols: Literal["each", "group"] | None = option("A branch per symbol, or two groups.")
+    seed: int | None = option("Seed of all random choices.", "N", least=0)
+    jobs: int | None = option("Threads. Default: one per core.", "N", least=-1)
+    scheduler: str | None = option("Grow trees on this Dask cluster.", "ADDRESS")

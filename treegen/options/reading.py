@@ -1,0 +1,33 @@
+"""Options for reading a table."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from treegen.options.group import Names, OptionGroup, option
+
+
+@dataclass(frozen=True)
+class ReadOptions(OptionGroup):
+    """How the table was saved. These apply to every command that reads one."""
+
+    title = "Reading the table"
+
+    encoding: str | None = option("The file's encoding, if not UTF-8, UTF-16 or cp1252.", "NAME")
+    sheet: str | None = option("The sheet of an Excel workbook.", "NAME")
+    query: str | None = option("The SELECT to run when the table is a database URL.", "SQL")
+
+
+@dataclass(frozen=True)
+class ColumnOptions(OptionGroup):
+    """What each column is for. These apply only when learning."""
+
+    title = "Columns"
+
+    label: str | None = option("The column to predict. Default: the ! column, or the last.", "NAME")
+    ignore: Names = option("Columns to leave out.", "NAMES", default=())
+    task: Literal["classification", "regression"] | None = option(
+        "Whether the label is a class or a number. Default: judged from its cells."
+    )
+    numeric: Names = option("Columns to read as numbers.", "NAMES", default=())
+    symbolic: Names = option("Columns to read as symbols.", "NAMES", default=())
+    weight: str | None = option("A column of row weights.", "NAME")
