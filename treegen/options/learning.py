@@ -29,9 +29,7 @@ class LearnOptions(OptionGroup):
     cutoff: float | None = option("Predict --positive from this probability.", "P", least=0, most=1)
     criterion: Literal["entropy", "gini", "sd", "variance"] | None = option("Measure of variety.")
     min_obs: int | None = option("Split only a node with twice this many rows.", "N", least=1)
-    min_side: float | None = option(
-        "Each side of a cut has n^POWER rows.", "POWER", least=0, most=1
-    )
+    min_side: float | None = option("Each side of a cut has n^X rows.", "X", least=0, most=1)
     cohen: float | None = option("Sides' means differ by this many deviations.", "D", least=0)
     trivial: float | None = option("Variety must fall by this factor.", "FACTOR", least=1)
     symbols: Literal["each", "group"] | None = option("A branch per symbol, or two groups.")
