@@ -1,0 +1,23 @@
+"""Read tables from files, databases and data frames, and write predictions."""
+
+from treegen.table.clean import (
+    Batch,
+    read_batches,
+    read_dataset,
+    read_features,
+    read_labelled,
+    read_matrix,
+    write_predictions,
+)
+from treegen.table.dataset import Dataset
+
+__all__ = [
+    "Batch",
+    "Dataset",
+    "read_batches",
+    "read_dataset",
+    "read_features",
+    "read_labelled",
+    "read_matrix",
+    "write_predictions",
+]
