@@ -2,13 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from treegen.display import counted
 from treegen.errors import LimitError, ModelError
 from treegen.ir.feature import Feature
 from treegen.ir.tree import ARRAY_TYPES, LEAF, Tree
@@ -90,7 +92,7 @@ class Model:
         task = f"{len(self.classes)} classes" if self.classes else "regression"
         return (
             f"<treegen model of {self.label!r}: {task}, {len(self.inputs)} features, "
-            f"{len(self.trees)} tree{'s' * (len(self.trees) > 1)}, {self.n_leaves} leaves>"
+            f"{counted(len(self.trees), 'tree')}, {counted(self.n_leaves, 'leaf', 'leaves')}>"
         )
 
     @property
@@ -119,6 +121,13 @@ class Model:
     def is_single_tree(self) -> bool:
         return len(self.trees) == 1
 
+    @property
+    def is_plain_tree(self) -> bool:
+        """Whether a row's one leaf holds its finished number or probabilities."""
+        is_bare = self.link is Link.IDENTITY and not any(self.start) and not self.has_shared_score
+        is_whole = self.trees[0].width == self.n_scores and self.combine is not Combine.VOTE
+        return self.is_single_tree and is_bare and is_whole
+
     @cached_property
     def divisor(self) -> int:
         """What each sum is divided by: 1 for Combine.SUM, or else the trees that feed a score."""
@@ -146,6 +155,11 @@ class Model:
             for array in (*arrays, tree.left_symbols.starts, tree.left_symbols.codes):
                 digest.update(array.tobytes())
         return digest.hexdigest()[:12]
+
+    def with_trees(self, trees: Iterable[Tree]) -> Self:
+        """This model with other trees. If they are the same ones, it is not checked again."""
+        trees = tuple(trees)
+        return self if trees == self.trees else replace(self, trees=trees)
 
     def _problem(self) -> str | None:
         n_classes = len(self.classes)

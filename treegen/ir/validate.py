@@ -11,7 +11,7 @@ from treegen.ir.feature import Feature, Kind
 from treegen.ir.tree import LEAF, SymbolSets, Tree
 
 # Thresholds that every target can write as a date or a time, with the next one up: years 1 to 9999.
-_TEMPORAL_RANGE = {
+TEMPORAL_RANGE = {
     Kind.DATE: (-719_162, 2_932_895),
     Kind.DATETIME: (-62_135_596_800, 253_402_300_798),
     Kind.TIME: (0, 86_398),
@@ -95,8 +95,8 @@ class _Nodes:
     def check_thresholds(self, inputs: Sequence[Feature]) -> None:
         threshold = self.joined("threshold")
         self.refuse(~(threshold > -np.inf), "has a threshold that is not a number")
-        for kind in _TEMPORAL_RANGE.keys() & {feature.kind for feature in inputs}:
-            low, high = _TEMPORAL_RANGE[kind]
+        for kind in TEMPORAL_RANGE.keys() & {feature.kind for feature in inputs}:
+            low, high = TEMPORAL_RANGE[kind]
             # LEAF indexes the extra last entry.
             is_kind = np.array([feature.kind is kind for feature in inputs] + [False])
             fits = (threshold == np.inf) | (threshold == np.clip(np.floor(threshold), low, high))

@@ -1,0 +1,56 @@
+"""Back ends. Each target is a module with `generate(job) -> str` and a template."""
+
+import importlib
+from dataclasses import dataclass
+
+from treegen.emit.job import Job
+from treegen.errors import OptionError, suggest
+from treegen.ir import Model
+from treegen.options import CompileOptions, flag
+
+
+@dataclass(frozen=True)
+class Target:
+    suffixes: str
+    options: str
+    """The compile options that apply to it."""
+
+
+_SQL_OPTIONS = "name dialect table form rename keep output_name"
+
+TARGETS = {
+    "python": Target(".py", "proba reasons"),
+    "sql": Target(".sql", f"proba reasons {_SQL_OPTIONS}"),
+    "text": Target(".txt", "exact"),
+    "c": Target(".c .h", "proba name"),
+    "javascript": Target(".js .mjs", "proba reasons"),
+    "svg": Target(".svg", "tree"),
+}
+
+
+def check_options(options: CompileOptions) -> None:
+    """Refuse an unknown target, or an option that it would ignore."""
+    if options.target not in TARGETS:
+        raise OptionError(
+            f"There is no target {options.target!r}. {suggest(options.target, TARGETS)} "
+            "(--target is the output language; the column to predict is --label.)"
+        )
+    for name in options.given():
+        takers = [target for target in TARGETS if name in TARGETS[target].options.split()]
+        if takers and options.target not in takers:
+            raise OptionError(
+                f"{flag(name)} does not apply to --target {options.target}, "
+                f"only to {', '.join(takers)}."
+            )
+
+
+def generate(model: Model, options: CompileOptions, source_name: str = "data") -> str:
+    """The whole pipeline from model to text: passes, then the target's prepare step and layout."""
+    check_options(options)
+    if options.proba and not model.classes:
+        raise OptionError(
+            f"--proba needs classes, but this model predicts {model.label!r} as a number."
+        )
+    target = importlib.import_module(f"{__name__}.{options.target}")
+    code: str = target.generate(Job(model, options, source_name))
+    return code

@@ -1,0 +1,63 @@
+"""Lay a tree out as a flat list of if / elif / else steps, for any language."""
+
+from enum import IntEnum
+
+from treegen.ir import LEAF, Tree
+
+
+class Step(IntEnum):
+    IF = 0
+    ELIF = 1
+    ELSE = 2
+    LEAF = 3
+    END = 4
+
+
+Line = tuple[Step, int, int, bool]
+"""(step, nesting, node, tests_left). An IF or ELIF asks whether a row goes to that side of `node`.
+
+The side that is tested nests one deeper. The other side carries on as the next ELIF, so an ELSE
+always holds one leaf, and END follows it.
+"""
+
+
+def lay_out(tree: Tree, max_nesting: int) -> list[Line]:
+    """The steps of `tree`, nested at most `max_nesting` deep, or else as little as can be.
+
+    The least possible is about log2(leaves). While there is room, a split tests the side that
+    missing values do not take, because a plain comparison is false for them in every language.
+    """
+    left, right = tree.left.tolist(), tree.right.tolist()
+    # A symbolic split lists the symbols of its left side, so that is the plain one to test.
+    has_symbols = tree.left_symbols.starts[1:] > tree.left_symbols.starts[:-1]
+    prefers_left = (has_symbols | ~tree.missing_left).tolist()
+    needed = _least_nesting(left, right)
+    lines: list[Line] = []
+    stack = [(0, 0, Step.IF)]
+    while stack:
+        node, nesting, step = stack.pop()
+        if left[node] != LEAF:
+            tests_left = prefers_left[node]
+            tested, other = (left[node], right[node]) if tests_left else (right[node], left[node])
+            if nesting + needed[tested] >= max_nesting and needed[tested] > needed[other]:
+                tested, other, tests_left = other, tested, not tests_left
+            lines.append((step, nesting, node, tests_left))
+            stack += ((other, nesting, Step.ELIF), (tested, nesting + 1, Step.IF))
+        elif step is Step.IF:
+            lines.append((Step.LEAF, nesting, node, False))
+        else:
+            lines += (
+                (Step.ELSE, nesting, node, False),
+                (Step.LEAF, nesting + 1, node, False),
+                (Step.END, nesting, node, False),
+            )
+    return lines
+
+
+def _least_nesting(left: list[int], right: list[int]) -> list[int]:
+    needed = [0] * len(left)
+    for node in range(len(left) - 1, -1, -1):
+        if left[node] != LEAF:
+            a, b = needed[left[node]], needed[right[node]]
+            needed[node] = a + 1 if a == b else max(a, b)
+    return needed

@@ -1,0 +1,22 @@
+"""What a target is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from treegen.ir import Model
+from treegen.options import CompileOptions
+from treegen.passes import simplify
+
+
+@dataclass(frozen=True)
+class Job:
+    original: Model
+    """As it was learned or imported. Text and pictures show this."""
+    options: CompileOptions
+    source_name: str = "data"
+    """The source file's stem: one name, even if it holds a dot."""
+
+    @cached_property
+    def model(self) -> Model:
+        """After the passes. Code is written from this."""
+        return simplify(self.original, proba=self.options.proba, reasons=self.options.reasons)

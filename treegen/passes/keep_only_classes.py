@@ -1,0 +1,26 @@
+"""Forget probabilities that nobody asked for, so that more leaves are equal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treegen.ir import Ints, Model
+
+
+def keep_only_classes(model: Model) -> Model:
+    """Make each node of a plain classification tree 1 for its class and 0 for the rest."""
+    if not (model.classes and model.is_plain_tree):
+        return model
+    value = node_classes(model)[:, None] == np.arange(len(model.classes))
+    return replace(model, trees=(replace(model.trees[0], value=value),), cutoff=None)
+
+
+def node_classes(model: Model) -> Ints:
+    """The position of the class that each node of a plain classification tree predicts."""
+    value = model.trees[0].value
+    if model.cutoff is not None:
+        value, score, cutoff = value.copy(), value[:, model.positive], model.cutoff
+        wins = score >= cutoff.score if cutoff.inclusive else score > cutoff.score
+        value[:, model.positive] = np.where(wins, np.inf, -np.inf)
+    classes: Ints = value.argmax(axis=1).astype(np.int32)
+    return classes

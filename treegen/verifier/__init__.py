@@ -1,0 +1,1 @@
+"""Run generated code on rows chosen to expose mistakes, and compare it with the interpreter."""

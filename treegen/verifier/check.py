@@ -1,0 +1,98 @@
+"""One whole verification, from making the rows to the report."""
+
+import importlib
+import importlib.util
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from treegen.display import counted
+from treegen.emit.job import Job
+from treegen.errors import OptionError, UnavailableError
+from treegen.importers import Library, compare_with_library
+from treegen.interpret import batch
+from treegen.ir import Floats, Model
+from treegen.verifier import runners
+from treegen.verifier.compare import Mismatch, batch_mismatches, mismatches
+from treegen.verifier.probes import make_probes
+from treegen.verifier.report import MOST_DIFFERENCES_KEPT, Difference, Report
+from treegen.verifier.samples import Sample, make_samples
+
+
+def check(
+    job: Job,
+    code: str,
+    *,
+    given: Floats | None = None,
+    url: str | None = None,
+    library: Library | None = None,
+) -> Report:
+    """Run `code` on the `given` rows and on made ones. An imported model also meets its library."""
+    model, target = job.original, job.options.target
+    runner = f"{runners.__name__}.{target}"
+    if importlib.util.find_spec(runner) is None:
+        raise OptionError(f"--target {target} cannot be run, so there is nothing to verify.")
+    if url is not None and target != "sql":
+        raise OptionError("--url applies only to --target sql.")
+
+    probes = make_probes(model)
+    matrix = probes.matrix if given is None else np.concatenate([given, probes.matrix])
+    samples = make_samples(model, matrix)
+    found = _Findings()
+    if not probes.has_every_threshold:
+        found.notes.append("The model is large, so only a sample of its thresholds was probed.")
+    try:
+        trial = runners.Trial(code, job, samples, url)
+        for sample, results in importlib.import_module(runner).run(trial):
+            found.n_rows += sample.n_rows
+            found.add(sample, mismatches(job, sample, results))
+    except runners.CodeError as error:
+        found.failure = str(error)
+    found.add(samples[0], batch_mismatches(model, matrix), got_by="treegen.predict")
+    if library is not None:
+        _ask_library(model, library, samples[0], found)
+    return Report(
+        target=target,
+        n_rows=found.n_rows,
+        n_differences=found.n_differences,
+        differences=tuple(found.differences),
+        n_covered_leaves=probes.n_covered_leaves,
+        n_reachable_leaves=probes.n_reachable_leaves,
+        failure=found.failure,
+        notes=tuple(found.notes),
+    )
+
+
+@dataclass
+class _Findings:
+    n_rows: int = 0
+    n_differences: int = 0
+    differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    failure: str | None = None
+
+    def add(self, sample: Sample, found: Iterable[Mismatch], **sides: str) -> None:
+        rows = set()
+        for row, output, expected, got in found:
+            if row not in rows and len(self.differences) < MOST_DIFFERENCES_KEPT:
+                cells = {name: column[row] for name, column in sample.cells.items()}
+                self.differences.append(Difference(cells, output, expected, got, **sides))
+            rows.add(row)
+        self.n_differences += len(rows)
+
+
+def _ask_library(model: Model, library: Library, sample: Sample, found: _Findings) -> None:
+    scores = batch.scores(model, sample.matrix)
+    indexes = batch.class_indexes(model, scores) if model.classes else None
+    try:
+        n_compared, wrong = compare_with_library(
+            model, library, sample.matrix, batch.outputs(model, scores), indexes
+        )
+    except UnavailableError:
+        found.notes.append(f"Not compared with {library.name}, which is not installed.")
+        return
+    verdict = f"differs on {len(wrong):,} of" if wrong else "agrees on"
+    found.notes.append(f"{library.name} {verdict} the {counted(n_compared, 'row')} that it takes.")
+    rows = ((row, "output", expected, got) for row, expected, got in wrong)
+    found.add(sample, rows, expected_by=library.name, got_by="treegen")

@@ -1,0 +1,39 @@
+"""Run generated code for real. Each target that can run has a module of its name here, with
+
+    run(trial: Trial) -> Iterable[tuple[Sample, Results]]
+
+A runner leaves out a sample that its engine cannot hold, and may add samples of its own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from treegen.emit.job import Job
+from treegen.verifier.samples import Sample
+
+
+class CodeError(Exception):
+    """The code under test did not compile or run. That is a difference, not bad input."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    code: str
+    job: Job
+    """What the code should have been generated from."""
+    samples: Sequence[Sample]
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Results:
+    """What the code gave, with an entry per row, at full precision."""
+
+    predictions: Sequence[Any]
+    probabilities: Sequence[Sequence[float]] | None = None
+    """With `proba`, in the order of the model's classes."""
+    reasons: Sequence[Any] | None = None
+    """With `reasons`: a tree's rule as text, or else (base, {column: contribution})."""
+    rounding: float = 0.0
+    """How far numbers may be off, where the target rounds them on purpose."""

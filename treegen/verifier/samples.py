@@ -1,0 +1,153 @@
+"""Turn encoded rows into the raw cells that generated code meets."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from treegen.ir import Feature, Floats, Kind, Match, Model, NumberFormat
+from treegen.ir.cells import UNSEEN, clean_value, read_cell
+from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+
+_RESPELLED_ROWS = 1_000
+_RESPELLED_CELLS = 50_000
+
+
+class Spelling(Enum):
+    """How a sample writes its cells. Within a column, all but None have one Python type."""
+
+    CLEAN = "clean values"  # float, the symbol's own type, date, datetime or time; None if missing
+    SPECIAL = "NaN and infinity"  # as CLEAN, but number columns hold NaN and infinities
+    RETYPED = "other types"  # whole-number symbols as floats; booleans and digit symbols as ints
+    TEXT = "text"  # as csv.DictReader gives them, with every spelling of missing and of symbols
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    spelling: Spelling
+    cells: Mapping[str, list[Any]]
+    """A list for each input that the model uses, by name."""
+    matrix: Floats
+    """The same rows, encoded: (rows, all of the model's inputs)."""
+
+    @classmethod
+    def of_cells(
+        cls, model: Model, spelling: Spelling, cells: Mapping[str, list[Any]], n_rows: int
+    ) -> "Sample":
+        matrix = np.full((n_rows, len(model.inputs)), np.nan)
+        for index, feature in enumerate(model.inputs):
+            if feature.name in cells:
+                matrix[:, index] = [read_cell(feature, cell) for cell in cells[feature.name]]
+        return cls(spelling, cells, matrix)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.matrix)
+
+
+def make_samples(model: Model, matrix: Floats) -> list[Sample]:
+    """All rows as clean values, then a spread of them in each other spelling."""
+    used = {index: model.inputs[index] for index in model.used_inputs}
+    clean = {f.name: _clean_cells(f, matrix[:, index]) for index, f in used.items()}
+    samples = [Sample(Spelling.CLEAN, clean, matrix)]
+    n_rows = max(50, min(_RESPELLED_ROWS, _RESPELLED_CELLS // max(len(used), 1), 4 * len(matrix)))
+    rows = np.resize(np.random.default_rng(0).permutation(len(matrix)), n_rows).tolist()
+    for spelling, spellings_of in _SPELLERS.items():
+        cells = {}
+        for feature in used.values():
+            # Each value takes its spellings in turn, so that all of them come up.
+            turns: Counter[Any] = Counter()
+            column = cells[feature.name] = []
+            for value in (clean[feature.name][row] for row in rows):
+                choices = spellings_of(feature, value)
+                column.append(choices[turns[value] % len(choices)])
+                turns[value] += 1
+        samples.append(Sample.of_cells(model, spelling, cells, n_rows))
+    return samples
+
+
+def _clean_cells(feature: Feature, column: Floats) -> list[Any]:
+    if feature.kind is Kind.NUMBER:
+        return [None if x != x else x for x in column.tolist()]
+    unseen = _unseen_symbol(feature) if feature.is_symbolic else None
+    return [
+        unseen if feature.is_symbolic and x == UNSEEN else clean_value(feature, x)
+        for x in column.tolist()
+    ]
+
+
+def _unseen_symbol(feature: Feature) -> str | int | None:
+    if feature.match is Match.BOOLEAN:
+        return None  # a typed column cannot hold a third value
+    if feature.match.is_numeric:
+        return next(n for n in range(len(feature.symbols) + 1) if n not in feature.codes)
+    text = "unseen"
+    while text in feature.codes:
+        text += "_"
+    return text
+
+
+def _special(feature: Feature, value: Any) -> list[Any]:
+    if feature.kind is not Kind.NUMBER:
+        return [value]
+    if value is None:
+        return [math.nan, *(feature.missing_range or ())]
+    return [value] * 5 + [math.inf, -math.inf]
+
+
+def _retyped(feature: Feature, value: Any) -> list[Any]:
+    if not feature.is_symbolic or value is None:
+        return [value]
+    if feature.match is Match.BOOLEAN:
+        return [feature.codes[value]]
+    if feature.match.is_numeric:
+        return [float(value), float(value), value + 0.5, value - 0.5]
+    if all(_is_plain_digits(str(symbol)) for symbol in feature.symbols):
+        return [int(value) if value in feature.codes else -1]
+    return [value]
+
+
+def _is_plain_digits(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 10 and str(int(text)) == text
+
+
+def _text(feature: Feature, value: Any) -> list[Any]:
+    if value is None:
+        return [text for text in feature.missing if text not in feature.codes] or [None]
+    if feature.kind is Kind.NUMBER:
+        return _number_texts(feature.number_format, value)
+    if feature.kind.is_temporal:
+        return _moment_texts(feature, value)
+    if feature.match is Match.BOOLEAN:
+        words = (FALSE_WORDS, TRUE_WORDS)[feature.codes[value]]
+        return [str(value), words[0].upper(), *words]
+    if feature.match.is_numeric:
+        return [str(value), f"{value}.0"]
+    padded = [f"{space}{value}{space}" for space in feature.padding or " "]
+    return [value, *padded, value.swapcase()]
+
+
+def _number_texts(number_format: NumberFormat, number: float) -> list[str]:
+    marks = str.maketrans({".": number_format.decimal, ",": number_format.thousands})
+    plain, grouped = repr(number).translate(marks), f"{number:,}".translate(marks)
+    return [grouped + unit for unit in number_format.units] + [grouped, plain]
+
+
+def _moment_texts(feature: Feature, moment: date | time) -> list[str]:
+    texts = [str(moment), moment.isoformat()]
+    if feature.date_format:
+        own = moment.strftime(feature.date_format)
+        try:
+            datetime.strptime(own, feature.date_format)
+        except ValueError:  # such as a zone, which a plain moment leaves blank
+            return texts
+        texts.insert(0, own)
+    return texts
+
+
+_SPELLERS = {Spelling.SPECIAL: _special, Spelling.RETYPED: _retyped, Spelling.TEXT: _text}
