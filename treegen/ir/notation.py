@@ -1,0 +1,28 @@
+"""How numbers, dates and row counts are written for people, in rules, text and pictures."""
+
+import math
+
+from treegen.ir.cells import clean_value
+from treegen.ir.feature import Feature, Kind
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as exactly `number`."""
+    return repr(float(number)).removesuffix(".0")
+
+
+def threshold_text(feature: Feature, threshold: float) -> str:
+    """Exact, and in ISO 8601 for a date or a time."""
+    if feature.kind is Kind.NUMBER or math.isinf(threshold):
+        return number_text(threshold)
+    return str(clean_value(feature, threshold)).replace(" ", "T")
+
+
+def weight_text(weight: float) -> str:
+    """A row count, which sample weights can make fractional."""
+    return number_text(round(weight, 2) if weight >= 1 else float(f"{weight:.2g}"))
+
+
+def rows_text(weight: float) -> str:
+    count = weight_text(weight)
+    return f"{count} {'row' if count == '1' else 'rows'}"

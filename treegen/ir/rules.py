@@ -1,0 +1,77 @@
+"""The rule of a leaf: what is true of every row that reaches it."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from treegen.display import shown
+from treegen.ir.feature import Feature
+from treegen.ir.model import Model
+from treegen.ir.notation import number_text, rows_text, threshold_text
+from treegen.ir.regions import Allowed, codes_in, regions
+from treegen.ir.tree import LEAF
+
+
+def leaf_rules(model: Model) -> dict[int, str]:
+    """The reason for each leaf of a single-tree model, by node: one line of printable text."""
+    tree = model.trees[0]
+
+    @cache
+    def condition(index: int, allowed: Allowed) -> str:
+        return _condition(model.inputs[index], allowed)
+
+    rules = dict.fromkeys(np.flatnonzero(tree.feature == LEAF).tolist(), "never")
+    for node, region in regions(tree, model.inputs):
+        if node in rules:
+            conditions = filter(None, (condition(*item) for item in region.items()))
+            rules[node] = " and ".join(conditions) or "always"
+    if not tree.weight.any():
+        return rules
+    weight = tree.weight.tolist()
+    return {leaf: f"{rule} ({rows_text(weight[leaf])})" for leaf, rule in rules.items()}
+
+
+def _condition(feature: Feature, allowed: Allowed) -> str:
+    """Empty if anything is allowed."""
+    name = shown(feature.name)
+    choices = _symbol_choices if feature.is_symbolic else _range_choices
+    tests = choices(name, feature, allowed) if allowed.has_values else []
+    if allowed.has_values and not tests:
+        return "" if allowed.missing else f"{name} is not missing"
+    if allowed.missing:
+        tests.append("missing" if tests else f"{name} is missing")
+        gap = feature.missing_range
+        if gap is not None and not (allowed.low < gap[0] and gap[1] <= allowed.high):
+            low, high = map(number_text, gap)
+            tests.append(f"{name} = {low}" if low == high else f"{low} <= {name} <= {high}")
+    return tests[0] if len(tests) == 1 else f"({' or '.join(tests)})"
+
+
+def _range_choices(name: str, feature: Feature, allowed: Allowed) -> list[str]:
+    low, high = threshold_text(feature, allowed.low), threshold_text(feature, allowed.high)
+    if allowed.low == -math.inf:
+        return [] if allowed.high == math.inf else [f"{name} <= {high}"]
+    return [f"{name} > {low}" if allowed.high == math.inf else f"{low} < {name} <= {high}"]
+
+
+def _symbol_choices(name: str, feature: Feature, allowed: Allowed) -> list[str]:
+    if allowed.mask > 0:
+        return [_membership(name, feature, allowed.mask, ("=", "in"))]
+    excluded = ~allowed.mask
+    known = allowed.mask & ((1 << len(feature.symbols)) - 1)
+    if not excluded:
+        return []
+    if not known:
+        return [f"{name} is unseen"]
+    if known.bit_count() <= excluded.bit_count():
+        return [_membership(name, feature, known, ("=", "in")), "unseen"]
+    return [_membership(name, feature, excluded, ("!=", "not in"))]
+
+
+def _membership(name: str, feature: Feature, mask: int, operators: Sequence[str]) -> str:
+    symbols = [shown(feature.symbols[code]) for code in codes_in(mask)]
+    if len(symbols) == 1:
+        return f"{name} {operators[0]} {symbols[0]}"
+    return f"{name} {operators[1]} ({', '.join(symbols)})"
