@@ -47,10 +47,7 @@ def check_options(options: CompileOptions) -> None:
 def generate(model: Model, options: CompileOptions, source_name: str = "data") -> str:
     """The whole pipeline from model to text: passes, then the target's prepare step and layout."""
     check_options(options)
-    if options.proba and not model.classes:
-        raise OptionError(
-            f"--proba needs classes, but this model predicts {model.label!r} as a number."
-        )
+    model.require_classes(options.proba)
     target = importlib.import_module(f"{__name__}.{options.target}")
     code: str = target.generate(Job(model, options, source_name))
     return code

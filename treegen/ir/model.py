@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from treegen.display import counted
-from treegen.errors import LimitError, ModelError
+from treegen.errors import LimitError, ModelError, OptionError
 from treegen.ir.feature import Feature
 from treegen.ir.tree import ARRAY_TYPES, LEAF, Tree
 from treegen.ir.validate import check_trees
@@ -155,6 +155,13 @@ class Model:
             for array in (*arrays, tree.left_symbols.starts, tree.left_symbols.codes):
                 digest.update(array.tobytes())
         return digest.hexdigest()[:12]
+
+    def require_classes(self, proba: bool) -> None:
+        if proba and not self.classes:
+            raise OptionError(
+                f"--proba needs classes, but this model predicts {self.label!r} as a number. "
+                "If it is a class, learn with --task classification."
+            )
 
     def with_trees(self, trees: Iterable[Tree]) -> Self:
         """This model with other trees. If they are the same ones, it is not checked again."""

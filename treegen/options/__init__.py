@@ -3,7 +3,7 @@
 These modules import nothing heavy, so that `--help` is quick.
 """
 
-from treegen.options.compiling import CompileOptions, VerifyOptions
+from treegen.options.compiling import CompileOptions
 from treegen.options.group import OptionGroup, flag, sort_options
 from treegen.options.importing import ImportOptions
 from treegen.options.learning import LearnOptions
@@ -16,7 +16,6 @@ __all__ = [
     "LearnOptions",
     "OptionGroup",
     "ReadOptions",
-    "VerifyOptions",
     "flag",
     "sort_options",
 ]

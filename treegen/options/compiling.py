@@ -1,4 +1,4 @@
-"""Options for generating code and for checking it."""
+"""Options for generating code."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -32,11 +32,3 @@ class CompileOptions(OptionGroup):
     output_name: str | None = option("The SQL column for the prediction.", "NAME")
     exact: bool = option("In text, write full values and class counts.", default=False)
     tree: int | None = option("Draw this tree of a forest, counting from 1.", "N", least=1)
-
-
-@dataclass(frozen=True)
-class VerifyOptions(OptionGroup):
-    title = "Checking"
-
-    url: str | None = option("Run the SQL on this database.", "URL")
-    code: str | None = option("Check this file instead of freshly generated code.", "FILE")

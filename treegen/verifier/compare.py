@@ -7,8 +7,8 @@ import numpy as np
 
 from treegen.emit.job import Job
 from treegen.interpret import batch, reference
+from treegen.interpret.reasons import explained_scores, explainer
 from treegen.ir import Floats, Link, Model
-from treegen.ir.rules import leaf_rules
 from treegen.verifier.runners import CodeError, Results
 from treegen.verifier.samples import Sample
 
@@ -32,10 +32,8 @@ def mismatches(job: Job, sample: Sample, results: Results) -> Iterator[Mismatch]
     outputs = batch.outputs(model, scores)
     relative = 0.0 if model.link is Link.IDENTITY else LINK_TOLERANCE
     absolute = max(relative, results.rounding)
-    explained = np.zeros(sample.n_rows, np.int64)
     if model.classes:
         indexes = batch.class_indexes(model, scores)
-        explained += indexes * (model.n_scores > 1)
         labels = [model.classes[index] for index in indexes.tolist()]
         yield from _unequal("prediction", labels, results.predictions)
     else:
@@ -45,7 +43,7 @@ def mismatches(job: Job, sample: Sample, results: Results) -> Iterator[Mismatch]
     if job.options.reasons:
         if results.reasons is None:
             raise CodeError("It gave no reasons.")
-        yield from _wrong_reasons(model, sample.matrix, explained, results.reasons)
+        yield from _wrong_reasons(model, sample.matrix, scores, results.reasons)
 
 
 def batch_mismatches(model: Model, matrix: Floats) -> Iterator[Mismatch]:
@@ -77,14 +75,12 @@ def _far(
 
 
 def _wrong_reasons(
-    model: Model, matrix: Floats, explained: Any, reasons: Sequence[Any]
+    model: Model, matrix: Floats, scores: Floats, reasons: Sequence[Any]
 ) -> Iterator[Mismatch]:
     if model.is_single_tree:
-        rules = leaf_rules(model)
-        expected = [rules[leaf] for leaf in batch.leaves(model, matrix)[:, 0].tolist()]
-        yield from _unequal("reasons", expected, reasons)
+        yield from _unequal("reasons", explainer(model)(matrix), reasons)
         return
-    bases, amounts = batch.contributions(model, matrix, explained)
+    bases, amounts = batch.contributions(model, matrix, explained_scores(model, scores))
     used = list(model.used_inputs)
     names = [model.inputs[index].name for index in used]
     got = [[base, *(parts.get(name) for name in names)] for base, parts in reasons]

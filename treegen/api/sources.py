@@ -1,0 +1,115 @@
+"""Get a model: learn it, convert it, or load it."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from treegen import ir
+from treegen.api.model import Model
+from treegen.errors import OptionError
+from treegen.files import StrPath, replacing
+from treegen.options import (
+    ColumnOptions,
+    ImportOptions,
+    LearnOptions,
+    OptionGroup,
+    ReadOptions,
+    flag,
+    sort_options,
+)
+
+if TYPE_CHECKING:
+    from treegen.table import Dataset
+
+Table = Any
+"""A path, a database URL, a pandas, Polars or Arrow table, or a 2-D array."""
+
+Source = ir.Model | StrPath | Table
+
+SOURCE_OPTIONS = (ColumnOptions, LearnOptions, ReadOptions, ImportOptions)
+
+
+def train(table: Table, **options: Any) -> Model:
+    """Learn a tree or a forest. Keywords are the options of `treegen train`."""
+    if not _is_table(table):
+        raise OptionError("To learn, give a table. This is a model already.")
+    return _learned(table, *sort_options(options, ColumnOptions, LearnOptions, ReadOptions))[0]
+
+
+def convert(fitted: object, **options: Any) -> Model:
+    """Import a fitted scikit-learn, XGBoost, LightGBM or CatBoost model, or a pipeline."""
+    from treegen import importers
+
+    imported = importers.convert(fitted, *sort_options(options, ImportOptions))
+    return Model.of(imported.model, library=imported.library)
+
+
+def load(path: StrPath, **options: Any) -> Model:
+    """Open a treegen model file, a tree in the text format, or another library's saved model."""
+    from treegen.api.model_files import open_model_file
+
+    model = open_model_file(path, *sort_options(options, ImportOptions))
+    return Model.of(model, source_name=_stem(path))
+
+
+def save(model: ir.Model, path: StrPath) -> None:
+    """Write `model` as JSON. If that fails, a file already at `path` is left as it was."""
+    from treegen.modelfile import json_format
+
+    model = as_model(model)
+    with replacing(path) as stream:
+        stream.writelines(json_format.dump(model))
+
+
+def as_model(model: object, options: ImportOptions | None = None) -> Model:
+    """The model that the user means by a Model, a path or another library's fitted object."""
+    given = options.given() if options else {}
+    if isinstance(model, str | os.PathLike):
+        return load(model, **given)
+    if not isinstance(model, ir.Model):
+        return convert(model, **given)
+    if options:
+        refuse(options, "applies only to another library's model")
+    return model if isinstance(model, Model) else Model.of(model)
+
+
+def open_source(source: Source, options: dict[str, Any]) -> "tuple[Model, Dataset | None]":
+    """The model that a MODEL or a TABLE stands for, with the rows if it was learned just now."""
+    columns, learning, reading, importing = (group.among(options) for group in SOURCE_OPTIONS)
+    if _is_table(source):
+        refuse(importing, "applies only to another library's model, and the source is a table")
+        return _learned(source, columns, learning, reading)
+    model = as_model(source, importing)
+    for group in (columns, learning):
+        refuse(group, "is a learning option, but the source is a finished model")
+    return model, None
+
+
+def _is_table(source: Source) -> bool:
+    if isinstance(source, str | os.PathLike):
+        from treegen.api.model_files import is_model_file
+
+        return not is_model_file(source)
+    # Looked up on the type, since a data frame offers its columns as attributes.
+    return not isinstance(source, ir.Model) and not hasattr(type(source), "predict")
+
+
+def _learned(
+    table: Table, columns: ColumnOptions, learning: LearnOptions, reading: ReadOptions
+) -> "tuple[Model, Dataset]":
+    from treegen.learn import learn
+    from treegen.table import read_dataset
+
+    dataset = read_dataset(table, columns, reading)
+    return Model.of(learn(dataset, learning), source_name=_stem(table)), dataset
+
+
+def _stem(source: Source) -> str:
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        return Path(Path(source).name.removesuffix(".gz")).stem
+    return Model.source_name
+
+
+def refuse(group: OptionGroup, reason: str) -> None:
+    for name in group.given():
+        raise OptionError(f"{flag(name)} {reason}. Leave it out.")

@@ -1,0 +1,53 @@
+"""Check that generated code predicts what its model does."""
+
+import os
+from typing import Any
+
+from treegen import emit
+from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source
+from treegen.emit.job import Job
+from treegen.errors import FileError
+from treegen.files import StrPath, read_bytes
+from treegen.options import CompileOptions, ReadOptions, sort_options
+from treegen.verifier.check import check
+from treegen.verifier.report import Report
+
+
+def verify(
+    source: Source,
+    target: str = "python",
+    *,
+    data: Table | None = None,
+    url: str | None = None,
+    code: StrPath | None = None,
+    **options: Any,
+) -> Report:
+    """Run the code for `source`, or the file `code`, and compare it with the interpreter.
+
+    The rows are made ones, plus `data` or else the table that was learned from. The report is true
+    if nothing differs. Other keywords are the options of `treegen compile`.
+    """
+    compiling, *_ = sort_options({"target": target, **options}, CompileOptions, *SOURCE_OPTIONS)
+    emit.check_options(compiling)
+    deployed = None if code is None else _read_code(code)
+    model, dataset = open_source(source, options)
+    model.require_classes(compiling.proba)
+    given = None if dataset is None else dataset.matrix()
+    if data is not None:
+        from treegen.table import read_matrix
+
+        given = read_matrix(data, model, ReadOptions.among(options))
+    return check(
+        Job(model, compiling, model.source_name),
+        emit.generate(model, compiling, model.source_name) if deployed is None else deployed,
+        given=given,
+        url=url,
+        library=model.library,
+    )
+
+
+def _read_code(path: StrPath) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise FileError(f"{os.fspath(path)} is not UTF-8 text, as generated code is.") from None

@@ -1,0 +1,50 @@
+"""The `treegen` command."""
+
+import logging
+import os
+import signal
+import sys
+
+from treegen.display import printable
+from treegen.errors import TreegenError
+
+
+def main() -> None:
+    from treegen.cli.commands import app
+
+    _send_notes_to_stderr()
+    # Unwinding, where the default would die at once, removes a half-written file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="treegen")
+    except TreegenError as error:
+        _fail(str(error), error.exit_status)
+    except MemoryError:
+        _fail("There is not enough memory. Use fewer rows, columns or trees.", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    print(_safe(f"Error: {message}"), file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:  # already reported; Python would print it again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
+
+
+def _safe(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class _NoteFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _safe("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage())
+
+
+def _send_notes_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_NoteFormatter())
+    logger = logging.getLogger("treegen")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
