@@ -1,0 +1,139 @@
+"""Sort each column's values into numbered bins. A split falls between two bins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.ir import Feature, Floats
+from treegen.learn.engine import Engine
+from treegen.learn.kernel.encode import Encoding, encode, encode_symbols
+from treegen.learn.kernel.state import MISSING
+from treegen.learn.kernel.threshold import CONTINUOUS, SYMBOLIC
+from treegen.table.dataset import Dataset
+
+MAX_EXACT_ROWS = 10_000
+"""A table up to this size has a bin for each distinct value."""
+
+MAX_BINS = 256
+
+_SAMPLE_ROWS = 16_384
+_TAIL_ROWS = 8
+_GRID_STEPS = 4096
+_MAX_DECIMALS = 6
+
+Codes = NDArray[np.unsignedinteger[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    codes: Codes
+    """(columns, rows)."""
+    first_bin: NDArray[np.int64]
+    low: Floats
+    high: Floats
+    decimals: NDArray[np.int64]
+
+
+def bin_columns(dataset: Dataset, is_exact: bool, engine: Engine) -> Bins:
+    n_rows, n_columns = dataset.n_rows, len(dataset.inputs)
+    is_exact = is_exact or n_rows <= MAX_EXACT_ROWS
+    n_symbols = max((len(feature.symbols) for feature in dataset.inputs), default=0)
+    is_narrow = max(n_symbols, n_rows if is_exact else MAX_BINS) < np.iinfo(np.uint16).max
+    codes: Codes = np.empty((n_columns, n_rows), np.uint16 if is_narrow else np.uint32)
+    sample = np.zeros(0, np.int64) if is_exact else sample_rows(n_rows, _SAMPLE_ROWS)
+
+    def bin_column(index: int) -> tuple[Floats, Floats, int]:
+        feature, cells = dataset.inputs[index], _read_only(dataset.columns[index])
+        if feature.is_symbolic:
+            engine.run(encode_symbols, cells, codes[index])
+            return np.zeros(len(feature.symbols) + 1), np.zeros(len(feature.symbols) + 1), SYMBOLIC
+        if is_exact:
+            low = high = _bin_exactly(cells, codes[index])
+        else:
+            low, high = _bin_roughly(cells, codes[index], _edges(cells, sample), engine)
+        return low, high, _count_decimals(feature, low, high)
+
+    columns = engine.map(bin_column, range(n_columns))
+    return Bins(
+        codes,
+        first_bin=np.cumsum([0, *(len(low) for low, _, _ in columns)]),
+        low=np.concatenate([[], *(low for low, _, _ in columns)]),
+        high=np.concatenate([[], *(high for _, high, _ in columns)]),
+        decimals=np.array([decimals for _, _, decimals in columns], np.int64),
+    )
+
+
+def sample_rows(n_rows: int, n_wanted: int) -> NDArray[np.int64]:
+    """One row from each of `n_wanted` even stretches, placed so as to follow no cycle."""
+    if n_rows <= n_wanted:
+        return np.arange(n_rows)
+    bounds = np.arange(n_wanted + 1) * n_rows // n_wanted
+    places = np.arange(n_wanted) * (5**0.5 - 1) / 2
+    return bounds[:-1] + ((places - np.floor(places)) * np.diff(bounds)).astype(np.int64)
+
+
+def _read_only(cells: Floats) -> Floats:
+    """Numba would compile a kernel again for each mix of writable and read-only arrays."""
+    view = np.ascontiguousarray(cells, np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def _bin_exactly(cells: Floats, codes: Codes) -> Floats:
+    values, positions = np.unique(cells, return_inverse=True)
+    codes[:] = np.where(np.isnan(cells), MISSING, positions + 1)
+    return np.concatenate([[0.0], values[~np.isnan(values)]])
+
+
+def _edges(cells: Floats, sample: NDArray[np.int64]) -> Floats:
+    """The values that end a bin: half by rows, and half by distinct values for the long tails."""
+    values = np.sort(cells[sample])
+    values = values[: np.searchsorted(values, np.nan)]
+    # The sample may miss rare extremes, such as the few ones in a column of zeros.
+    if len(values) > 2 * _TAIL_ROWS:
+        tails = cells[(cells < values[_TAIL_ROWS]) | (cells > values[-1 - _TAIL_ROWS])]
+    else:
+        tails = cells[~np.isnan(cells)]
+    tails = tails[sample_rows(len(tails), _SAMPLE_ROWS // 16)]
+    distinct = np.unique(np.concatenate([values, tails]))
+    if len(distinct) < MAX_BINS:
+        return distinct
+    shares = np.arange(1, MAX_BINS // 2) / (MAX_BINS // 2)
+    by_value = distinct[((shares - 1 / MAX_BINS) * len(distinct)).astype(np.int64)]
+    by_rows = values[(shares * len(values)).astype(np.int64)] if len(values) else values
+    return np.unique(np.concatenate([by_rows, by_value]))
+
+
+def _bin_roughly(
+    cells: Floats, codes: Codes, ends: Floats, engine: Engine
+) -> tuple[Floats, Floats]:
+    edges = np.concatenate([[-np.inf], ends, [np.inf]])
+    finite = ends[np.abs(ends) < 1e300]
+    origin, span = (finite[0], finite[-1] - finite[0]) if len(finite) else (0.0, 0.0)
+    scale = _GRID_STEPS / span if span > 1e-300 else 1.0
+    with np.errstate(over="ignore"):
+        steps = np.clip((ends - origin) * scale, 0, _GRID_STEPS).astype(np.int64)
+    guide = np.cumsum(np.bincount(steps + 1, minlength=_GRID_STEPS + 2), dtype=np.int32) + 1
+    low, high = np.full(len(edges), np.inf), np.full(len(edges), -np.inf)
+    encoding = Encoding(cells, codes, edges, guide, low, high)
+    engine.run(encode, encoding, float(origin), float(scale))
+    low[MISSING] = high[MISSING] = 0.0
+    return low, high
+
+
+def _count_decimals(feature: Feature, low: Floats, high: Floats) -> int:
+    if feature.kind.is_temporal:
+        return 0
+    values = low if low is high else np.concatenate([low, high])
+    values = values[np.abs(values) < 1e15]
+    if (values == np.rint(values)).all():
+        return 0
+    singles = values.astype(np.float32)
+    is_single = (singles == values).all()
+    for decimals in range(1, _MAX_DECIMALS + 1):
+        rounded = values.round(decimals)
+        if (rounded.astype(np.float32) == singles if is_single else rounded == values).all():
+            return decimals
+    return CONTINUOUS

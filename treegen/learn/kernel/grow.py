@@ -1,0 +1,209 @@
+"""Grow a tree depth first, a slice of work at a time."""
+
+import math
+
+from treegen.learn.kernel.primitives import opened
+from treegen.learn.kernel.search import best_split
+from treegen.learn.kernel.splitting import mark_left_symbols, partition, write_cut, write_groups
+from treegen.learn.kernel.state import (
+    CHAIN,
+    DEPTH,
+    END,
+    ENTROPY,
+    FIRST_CLASS,
+    FRAME,
+    HAS_HISTOGRAMS,
+    HELD_END,
+    HELD_START,
+    IS_RIGHT,
+    N_NODES,
+    N_WAITING,
+    NARROW,
+    NONE,
+    PARENT,
+    START,
+    SUM,
+    TIE,
+    WEIGHT,
+    Nodes,
+    Rules,
+    Split,
+    Summary,
+    Table,
+    Work,
+    inlined,
+    step,
+)
+from treegen.learn.kernel.tallies import add_to_slot, gather, slot_size
+from treegen.learn.kernel.threshold import SYMBOLIC
+from treegen.learn.kernel.variety import binary_entropy, varieties
+
+
+def grow(
+    table: Table, rules: Rules, work: Work, nodes: Nodes, n_visits: int, min_priority: float
+) -> None:
+    """Settle waiting nodes until none is left, `nodes` is full, or this many rows were visited."""
+    open_table, open_work, open_nodes = opened(table), opened(work), opened(nodes)
+    counters = open_work.counters
+    while counters[N_WAITING] and n_visits > 0:
+        index = counters[N_NODES]
+        n_listed = max(open_nodes.left_starts[index], open_nodes.right_starts[index])
+        if index == nodes.capacity or n_listed > nodes.symbol_capacity:
+            break
+        counters[N_NODES] += 1
+        counters[N_WAITING] -= 1
+        place = counters[N_WAITING]
+        node = _summarise(open_table, rules, open_work, open_nodes, place, index)
+        _settle(open_table, rules, open_work, open_nodes, node, min_priority)
+        n_visits -= node.end - node.start
+
+
+@inlined
+def _is_pure(table: Table, work: Work, start: int, end: int) -> bool:
+    label = table.labels[work.rows[start]]
+    position = start + 1
+    while position < end and table.labels[work.rows[position]] == label:
+        position += 1
+    return position == end
+
+
+@step
+def _summarise(
+    table: Table, rules: Rules, work: Work, nodes: Nodes, place: int, index: int
+) -> Summary:
+    """Find the totals of the node at this place on the stack, and record it as a leaf."""
+    frame, totals, width = place * FRAME, work.totals, rules.width
+    start, end = work.stack[frame + START], work.stack[frame + END]
+    first_label = table.labels[work.rows[start]]
+    slot = place * slot_size(table, rules) if work.stack[frame + HAS_HISTOGRAMS] else NONE
+    centre = rules.centre if slot != NONE or rules.n_classes else first_label
+    if slot != NONE and index == 0:
+        add_to_slot(table, rules, work, slot, start, end, 1.0)
+    for channel in range(width + 1):
+        totals[channel] = 0.0 if slot == NONE else work.histograms[slot + channel]
+    if slot == NONE:
+        gather(table, rules, work, start, end, centre, 1.0)
+
+    count, n_channels = totals[0], 0
+    weight = count if width == NARROW else totals[WEIGHT]
+    for channel in range(FIRST_CLASS, width):
+        # Subtraction can leave a trace of a class that is gone.
+        if not rules.n_classes or totals[channel] > (0.0 if slot == NONE else TIE * weight):
+            work.channels[n_channels] = channel
+            n_channels += 1
+    is_pure = _is_pure(table, work, start, end) or weight <= 0
+    if is_pure:
+        variety = 0.0
+    elif width != NARROW:
+        variety = varieties(table, rules, work, n_channels, totals, totals)[0]
+    elif rules.criterion == ENTROPY:
+        variety = binary_entropy(table.n_log_n, count, totals[1])
+    else:
+        variety = max(totals[width] - totals[1] * totals[1] / count, 1e-300)
+
+    nodes.weight[index] = count
+    value, at = nodes.value, index * rules.n_classes
+    if not rules.n_classes:
+        total = totals[1 if width == NARROW else SUM]
+        value[index] = first_label if is_pure else (centre * weight + total) / weight
+    elif is_pure:
+        value[at + int(first_label)] = 1.0
+    elif width == NARROW:
+        value[at], value[at + 1] = (count - totals[1]) / count, totals[1] / count
+    else:
+        for position in range(n_channels):
+            channel = work.channels[position]
+            value[at + channel - FIRST_CLASS] = min(totals[channel] / weight, 1.0)
+    return Summary(start, end, slot, count, variety, n_channels)
+
+
+@inlined
+def _settle(
+    table: Table, rules: Rules, work: Work, nodes: Nodes, node: Summary, min_priority: float
+) -> None:
+    """Link the newest node to its parent, and split it if the rules allow."""
+    stack, index = work.stack, work.counters[N_NODES] - 1
+    frame = work.counters[N_WAITING] * FRAME
+    parent, chain, priority = stack[frame + PARENT], stack[frame + CHAIN], math.inf
+    if parent != NONE:
+        children = nodes.right if stack[frame + IS_RIGHT] else nodes.left
+        children[parent] = index
+        priority = nodes.priority[parent]
+    nodes.feature[index] = nodes.left[index] = nodes.right[index] = NONE
+    nodes.left_starts[index + 1] = nodes.left_starts[index]
+    nodes.right_starts[index + 1] = nodes.right_starts[index]
+
+    is_open = node.count >= rules.min_split and stack[frame + DEPTH] < rules.max_depth
+    is_open &= node.variety > 0 and min(priority, node.variety) >= min_priority
+    split = Split(NONE, 0.0, 0, 0, False)
+    if is_open or chain != NONE:
+        split = best_split(table, rules, work, node, chain)
+    if split.column == NONE and chain != NONE:
+        # The chain has ended, and this is its last branch: a node like any other.
+        stack[frame + CHAIN] = NONE
+        work.counters[N_NODES] -= 1
+        work.counters[N_WAITING] += 1
+        return
+    if chain == NONE:
+        priority = min(priority, split.gain)
+    if split.column != NONE and priority >= min_priority:
+        nodes.priority[index] = priority
+        _divide(table, rules, work, nodes, node, split)
+        return
+    for position in range(stack[frame + HELD_START], stack[frame + HELD_END]):
+        work.leaves[position] = index
+
+
+@step
+def _divide(
+    table: Table, rules: Rules, work: Work, nodes: Nodes, node: Summary, split: Split
+) -> None:
+    """Split the newest node, and put its children on the stack."""
+    stack, place, index = work.stack, work.counters[N_WAITING], work.counters[N_NODES] - 1
+    frame, column = place * FRAME, split.column
+    held_start, held_end = stack[frame + HELD_START], stack[frame + HELD_END]
+    is_symbolic = table.decimals[column] == SYMBOLIC
+    depth = stack[frame + DEPTH] + (stack[frame + CHAIN] == NONE)  # a chain is one level
+    nodes.feature[index], nodes.gain[index] = column, split.gain
+    left_bins = (split.below, split.above)
+    if is_symbolic:
+        write_groups(rules, work, nodes, index, split)
+    else:
+        left_bins = write_cut(table, nodes, index, split)
+    mark_left_symbols(work, nodes, index, 1)
+    middle = partition(table, work, column, left_bins, node.start, node.end)
+    held_middle = partition(table, work, column, left_bins, held_start, held_end)
+    mark_left_symbols(work, nodes, index, 0)
+
+    # The smaller child goes on top, which keeps the stack within log2(rows) places.
+    is_left_smaller = middle - node.start <= node.end - middle
+    for is_right in range(2):
+        child = frame + FRAME * (is_left_smaller != (is_right == 1))
+        stack[child + START] = middle if is_right else node.start
+        stack[child + END] = node.end if is_right else middle
+        stack[child + HELD_START] = held_middle if is_right else held_start
+        stack[child + HELD_END] = held_end if is_right else held_middle
+        stack[child + PARENT], stack[child + IS_RIGHT] = index, is_right
+        is_chained = is_right == 1 and is_symbolic and rules.branches_each_symbol
+        stack[child + CHAIN] = column if is_chained else NONE
+        stack[child + DEPTH] = depth
+        is_large = stack[child + END] - stack[child + START] >= rules.dense_rows
+        stack[child + HAS_HISTOGRAMS] = is_large and depth < rules.max_depth
+    work.counters[N_WAITING] += 2
+    if stack[frame + HAS_HISTOGRAMS]:
+        _hand_down_histograms(table, rules, work, node.slot, frame + FRAME)
+
+
+@inlined
+def _hand_down_histograms(table: Table, rules: Rules, work: Work, slot: int, smaller: int) -> None:
+    """Leave the larger child's histograms in its parent's slot, by taking out the smaller's."""
+    start, end = work.stack[smaller + START], work.stack[smaller + END]
+    histograms, size = work.histograms, slot_size(table, rules)
+    if not work.stack[smaller + HAS_HISTOGRAMS]:
+        add_to_slot(table, rules, work, slot, start, end, -1.0)
+        return
+    for position in range(slot + size, slot + 2 * size):
+        histograms[position] = 0.0
+    add_to_slot(table, rules, work, slot + size, start, end, 1.0)
+    for position in range(slot, slot + size):
+        histograms[position] -= histograms[position + size]

@@ -1,0 +1,177 @@
+"""Choose the best split of a node."""
+
+import math
+
+from treegen.learn.kernel.chance import draw_below
+from treegen.learn.kernel.cuts import Scan, cut_narrow, cut_wide
+from treegen.learn.kernel.primitives import Buffer
+from treegen.learn.kernel.state import (
+    MISSING,
+    NARROW,
+    NONE,
+    RANDOM,
+    TIE,
+    Rules,
+    Split,
+    Summary,
+    Table,
+    Work,
+    inlined,
+    step,
+)
+from treegen.learn.kernel.symbols import (
+    MAX_SYMBOLS_TO_ENUMERATE,
+    best_subset,
+    branch_each,
+    key_by_class_mix,
+    key_by_mean,
+    sort_codes,
+)
+from treegen.learn.kernel.tallies import (
+    add_tally,
+    clear_histogram,
+    clear_tally,
+    fill_histogram,
+    histogram_start,
+    list_bins,
+)
+from treegen.learn.kernel.threshold import SYMBOLIC
+
+_LOG_2 = math.log(2)
+
+
+@inlined
+def _draw_column(table: Table, rules: Rules, work: Work, n_drawn: int) -> int:
+    columns = work.columns
+    if rules.n_draws < table.n_columns:
+        work.counters[RANDOM] += 1
+        other = n_drawn + draw_below(work.counters[RANDOM], table.n_columns - n_drawn)
+        columns[n_drawn], columns[other] = columns[other], columns[n_drawn]
+    column: int = columns[n_drawn]
+    return column
+
+
+@inlined
+def _luck(rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> float:
+    """The share of the remaining variety that a column of noise would seem to remove.
+
+    The best of c useless splits removes about log(c) rows' worth. Without this charge, columns
+    with many values win over better ones with few.
+    """
+    if not rules.luck:
+        return 0.0
+    log_choices = (n_present - 2) * _LOG_2 if is_symbolic else math.log(n_present - 1)
+    return rules.luck * log_choices / node.count
+
+
+@step
+def _group_symbols(
+    table: Table, rules: Rules, work: Work, node: Summary, scan: Scan, is_chained: bool
+) -> tuple[float, int, bool]:
+    """Settle the split, or else put the symbols in order to be cut. The flag says which."""
+    if rules.branches_each_symbol:
+        gain, last = branch_each(table, rules, work, node, scan, is_chained)
+        return gain, last, True
+    if node.n_channels <= 2:
+        key_by_mean(rules, work, scan)
+    elif rules.is_classic and scan.n_present - scan.first <= MAX_SYMBOLS_TO_ENUMERATE:
+        gain, last = best_subset(table, rules, work, node, scan)
+        return gain, last, True
+    else:
+        key_by_class_mix(rules, work, node, scan)
+    sort_codes(work.present, work.keys, scan.first, scan.n_present)
+    return 0.0, NONE, False
+
+
+@inlined
+def _describe(
+    rules: Rules, work: Work, scan: Scan, column: int, is_symbolic: bool, last: int, gain: float
+) -> Split:
+    """The split that has `present[scan.first : last + 1]` on one side."""
+    present, rows, has_missing = work.present, 0.0, False
+    for position in range(scan.first, last + 1):
+        rows += scan.histogram[scan.base + present[position] * rules.width]
+        has_missing |= present[position] == MISSING
+    missing_rows = scan.histogram[scan.base]
+    if rules.is_classic or missing_rows == 0:
+        has_missing = 2 * rows >= work.totals[0] - missing_rows
+    if not is_symbolic:
+        return Split(column, gain, present[last] + 0, present[last + 1] + 0, has_missing)
+    for position in range(scan.first, scan.n_present):
+        work.chosen[position - scan.first] = present[position]
+    has_missing &= not rules.branches_each_symbol
+    return Split(column, gain, last + 1 - scan.first, scan.n_present - scan.first, has_missing)
+
+
+@inlined
+def _try_column(
+    table: Table,
+    rules: Rules,
+    work: Work,
+    node: Summary,
+    scan: Scan,
+    column: int,
+    is_chained: bool,
+    best: Split,
+) -> Split:
+    histogram, base, first, n_present, min_side, _ = scan
+    is_symbolic, has_missing = table.decimals[column] == SYMBOLIC, work.present[0] == MISSING
+    luck = _luck(rules, node, n_present, is_symbolic)
+    to_beat = (best.gain + luck * node.variety) / (1 + luck)
+    if rules.width != NARROW:
+        clear_tally(work, node.n_channels, work.scope)
+        add_tally(work, node.n_channels, work.scope, work.totals, 0, 1.0)
+        if first:
+            add_tally(work, node.n_channels, work.scope, histogram, base, -1.0)
+    # A number's missing cells are tried on the left, and then on the right.
+    for skipped in range(first, 1 + (has_missing and not is_symbolic) if not first else 2):
+        scan = Scan(
+            histogram,
+            base,
+            skipped,
+            n_present,
+            rules.min_leaf if is_symbolic else min_side,
+            to_beat,
+        )
+        gain, last, is_settled = 0.0, NONE, False
+        if is_symbolic:
+            gain, last, is_settled = _group_symbols(table, rules, work, node, scan, is_chained)
+        if rules.width == NARROW:
+            gain, last = cut_narrow(table, rules, work, node, scan)
+        elif not is_settled:
+            bins = table.first_bin[column] if rules.cohen and not is_symbolic else NONE
+            gain, last = cut_wide(table, rules, work, node, scan, bins)
+        if last != NONE:
+            to_beat, net_gain = gain, gain - luck * (node.variety - gain)
+            best = _describe(rules, work, scan, column, is_symbolic, last, net_gain)
+    return best
+
+
+@inlined
+def best_split(table: Table, rules: Rules, work: Work, node: Summary, chain: int) -> Split:
+    """The column is NONE if no split is allowed. `chain` names the only column to try, if any."""
+    best = Split(NONE, -math.inf, 0, 0, False)
+    min_side = rules.min_leaf
+    if rules.min_side:
+        min_side = max(min_side, float(int(node.count**rules.min_side + TIE)))
+    n_tried = 0
+    for n_drawn in range(table.n_columns if chain == NONE else 1):
+        column = _draw_column(table, rules, work, n_drawn) if chain == NONE else chain
+        histogram: Buffer = work.histogram
+        if node.slot == NONE:
+            base, n_present = 0, fill_histogram(table, rules, work, node, column)
+        else:
+            histogram, base = work.histograms, histogram_start(table, rules, node.slot, column)
+            n_bins = table.first_bin[column + 1] - table.first_bin[column]
+            n_present = list_bins(histogram, base, rules.width, n_bins, work.present)
+        first = 1 if rules.is_classic and work.present[0] == MISSING else 0
+        if n_present - first > 1:
+            scan = Scan(histogram, base, first, n_present, min_side, 0.0)
+            best = _try_column(table, rules, work, node, scan, column, chain != NONE, best)
+        if node.slot == NONE:
+            clear_histogram(rules, work, node, n_present)
+        # Outside the classic rules, a column with one value does not use up a draw.
+        n_tried += rules.is_classic or n_present > 1
+        if n_tried == rules.n_draws or best.gain >= node.variety * (1 - TIE):
+            break
+    return best

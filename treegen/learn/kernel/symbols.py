@@ -1,0 +1,142 @@
+"""Ways to split a symbolic column. Each leaves one side at the front of `work.present`."""
+
+import math
+
+from treegen.learn.kernel.cuts import Scan, wide_gain
+from treegen.learn.kernel.primitives import Buffer, lowest_bit
+from treegen.learn.kernel.state import (
+    MISSING,
+    NARROW,
+    NONE,
+    SUM,
+    TIE,
+    WEIGHT,
+    Rules,
+    Summary,
+    Table,
+    Work,
+    inlined,
+    step,
+)
+from treegen.learn.kernel.tallies import add_tally, clear_tally
+from treegen.learn.kernel.variety import varieties
+
+MAX_SYMBOLS_TO_ENUMERATE = 12
+
+_POWER_STEPS = 3
+
+
+@step
+def sort_codes(codes: Buffer, keys: Buffer, start: int, end: int) -> None:
+    """Shell sort of `codes[start:end]` by the keys at the same positions, then by code."""
+    gap = 1
+    while gap * 9 < end - start:
+        gap = gap * 3 + 1
+    while gap:
+        for position in range(start + gap, end):
+            code, key, hole = codes[position], keys[position], position
+            while hole - gap >= start and (
+                keys[hole - gap] > key or (keys[hole - gap] == key and codes[hole - gap] > code)
+            ):
+                codes[hole], keys[hole] = codes[hole - gap], keys[hole - gap]
+                hole -= gap
+            codes[hole], keys[hole] = code, key
+        gap //= 3
+
+
+@inlined
+def key_by_mean(rules: Rules, work: Work, scan: Scan) -> None:
+    """For numbers and two classes, the best two groups are a cut of the symbols in this order."""
+    histogram, width = scan.histogram, rules.width
+    amount = 1 if width == NARROW else work.channels[0] if rules.n_classes else SUM
+    for position in range(scan.first, scan.n_present):
+        tally = scan.base + work.present[position] * width
+        weight = histogram[tally + (width != NARROW)]
+        work.keys[position] = histogram[tally + amount] / weight if weight > 0 else 0.0
+
+
+@step
+def key_by_class_mix(rules: Rules, work: Work, node: Summary, scan: Scan) -> None:
+    """Place the symbols along the first principal component of their class shares."""
+    histogram, channels, totals, axis = scan.histogram, work.channels, work.totals, work.side
+    for index in range(node.n_channels):
+        # Unequal loadings, so that classes of equal size do not cancel out.
+        axis[channels[index]] = totals[channels[index]] / totals[WEIGHT] + 1 / (index + 1)
+    for power_step in range(_POWER_STEPS + 1):
+        middle = 0.0
+        for index in range(node.n_channels):
+            middle += axis[channels[index]] * totals[channels[index]] / totals[WEIGHT]
+        for position in range(scan.first, scan.n_present):
+            tally, along = scan.base + work.present[position] * rules.width, 0.0
+            for index in range(node.n_channels):
+                along += axis[channels[index]] * histogram[tally + channels[index]]
+            weight = histogram[tally + WEIGHT]
+            work.keys[position] = along / weight - middle if weight > 0 else 0.0
+        if power_step == _POWER_STEPS:
+            break
+        clear_tally(work, node.n_channels, axis)
+        for position in range(scan.first, scan.n_present):
+            tally = scan.base + work.present[position] * rules.width
+            add_tally(work, node.n_channels, axis, histogram, tally, work.keys[position])
+
+
+@step
+def best_subset(
+    table: Table, rules: Rules, work: Work, node: Summary, scan: Scan
+) -> tuple[float, int]:
+    """Try every two groups, moving one symbol at a time. Returns as `cut_narrow` does."""
+    present, side, first = work.present, work.side, scan.first
+    best, best_subset, subset = scan.to_beat, 0, 0
+    clear_tally(work, node.n_channels, side)
+    for move in range(1, 1 << (scan.n_present - first - 1)):
+        bit = lowest_bit(move)
+        subset ^= 1 << bit
+        tally = scan.base + present[first + bit] * rules.width
+        sign = 1.0 if subset >> bit & 1 else -1.0
+        add_tally(work, node.n_channels, side, scan.histogram, tally, sign)
+        left, right = varieties(table, rules, work, node.n_channels, side, work.scope)
+        gain = wide_gain(rules, work, node, left + right)
+        fits = scan.min_side <= side[0] <= work.scope[0] - scan.min_side
+        if fits and gain > best + TIE * node.variety:
+            best, best_subset = gain, subset
+    last = first - 1
+    for position in range(first, scan.n_present):
+        if best_subset >> (position - first) & 1:
+            last += 1
+            present[last], present[position] = present[position], present[last]
+    return best, last if best_subset else NONE
+
+
+@step
+def branch_each(
+    table: Table, rules: Rules, work: Work, node: Summary, scan: Scan, is_chained: bool
+) -> tuple[float, int]:
+    """The gain of a branch per symbol, with the first branch as the left side.
+
+    The largest symbol has the last branch, which also takes those too rare for their own.
+    """
+    histogram, present, side, n_channels = scan.histogram, work.present, work.side, node.n_channels
+    largest, most = NONE, 0.0
+    for position in range(scan.first, scan.n_present):
+        rows = histogram[scan.base + present[position] * rules.width]
+        if present[position] != MISSING and rows > most:
+            largest, most = position, rows
+    leader, remaining = NONE, 0.0
+    for is_scoring in range(1, -1, -1):
+        clear_tally(work, n_channels, side)
+        for position in range(scan.first, scan.n_present):
+            tally = scan.base + present[position] * rules.width
+            if position == largest or present[position] == MISSING:
+                continue
+            if histogram[tally] >= scan.min_side:
+                leader = position if leader == NONE else leader
+                add_tally(work, n_channels, side, histogram, tally, 1.0)
+                if is_scoring:
+                    remaining += varieties(table, rules, work, n_channels, side, work.scope)[0]
+                    clear_tally(work, n_channels, side)
+    remaining += varieties(table, rules, work, n_channels, side, work.scope)[1]
+    gain = wide_gain(rules, work, node, remaining)
+    if leader == NONE or not (is_chained or gain > scan.to_beat + TIE * node.variety):
+        return -math.inf, NONE
+    present[scan.first], present[leader] = present[leader], present[scan.first]
+    return max(gain, 0.0), scan.first

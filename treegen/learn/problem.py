@@ -1,0 +1,123 @@
+"""Lay a dataset and its settings out as the kernel reads them."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from treegen.ir import Floats
+from treegen.learn.bins import Bins, Codes, bin_columns
+from treegen.learn.engine import Engine
+from treegen.learn.kernel import state
+from treegen.learn.kernel.state import Rules, Table
+from treegen.learn.kernel.variety import N_LOGS
+from treegen.learn.settings import Settings
+from treegen.learn.weights import RowWeights
+from treegen.table.dataset import Dataset
+
+UNLIMITED = 2**62
+
+_CRITERIA = {
+    "variance": state.VARIANCE,
+    "gini": state.GINI,
+    "entropy": state.ENTROPY,
+    "sd": state.DEVIATION,
+}
+
+# Histograms of all columns pay for themselves only if a node looks at this share of them.
+_MIN_SHARE_DRAWN = 1 / 6
+_CELLS_PER_BLOCK = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    table: Table
+    rules: Rules
+    counts: Floats
+    """How many rows each row stands for."""
+    label_unit: float
+    """What the table's labels were divided by, so that their squares cannot overflow."""
+    engine: Engine
+
+    def mass(self, counts: Floats, rows: object) -> Floats:
+        """The weight of these rows, given how many times each counts."""
+        return counts * self.table.weights[rows] if self.rules.is_weighted else counts
+
+
+def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engine) -> Problem:
+    bins = bin_columns(dataset, settings.is_classic or settings.cohen > 0, engine)
+    unit = 1.0 if dataset.classes else _unit(dataset.y)
+    labels = dataset.y / unit
+    rules = _rules(dataset, labels, bins, weights, settings)
+    by_column = bins.codes.reshape(-1)
+    table = Table(
+        n_rows=dataset.n_rows,
+        n_columns=len(dataset.inputs),
+        by_column=by_column,
+        by_row=_by_row(bins.codes, engine) if rules.dense_rows <= dataset.n_rows else by_column,
+        first_bin=bins.first_bin,
+        low=bins.low,
+        high=bins.high,
+        decimals=bins.decimals,
+        labels=labels,
+        weights=np.ones(1) if weights.factors is None else weights.factors,
+        n_log_n=_n_log_n(),
+    )
+    return Problem(table, rules, weights.counts, unit, engine)
+
+
+def _rules(
+    dataset: Dataset, labels: Floats, bins: Bins, weights: RowWeights, settings: Settings
+) -> Rules:
+    n_classes, n_columns = len(dataset.classes), len(dataset.inputs)
+    is_each = settings.symbols == "each"
+    has_classic_rule = is_each or settings.cohen or settings.trivial or settings.criterion == "sd"
+    is_narrow = n_classes in (0, 2) and weights.factors is None and not has_classic_rule
+    width = state.NARROW if is_narrow else 2 + (n_classes or 2)
+    dense_rows = UNLIMITED
+    if n_columns and settings.n_draws >= _MIN_SHARE_DRAWN * n_columns and not has_classic_rule:
+        dense_rows = max(int(bins.first_bin[-1] * width / settings.n_draws / 2), 64)
+    return Rules(
+        criterion=_CRITERIA[settings.criterion],
+        n_classes=n_classes,
+        width=width,
+        is_weighted=weights.factors is not None,
+        centre=0.0 if n_classes else _typical(labels),
+        max_depth=UNLIMITED if settings.max_depth is None else min(settings.max_depth, UNLIMITED),
+        min_split=2.0 * min(max(settings.min_obs, settings.min_leaf), UNLIMITED),
+        min_leaf=float(min(settings.min_leaf, UNLIMITED)),
+        min_side=settings.min_side,
+        cohen=settings.cohen,
+        trivial=settings.trivial,
+        n_draws=settings.n_draws,
+        branches_each_symbol=is_each,
+        is_classic=settings.is_classic,
+        lists_right_symbols=not settings.is_forest or is_each,
+        dense_rows=dense_rows,
+        luck=0.0 if settings.is_classic else 1.0,
+    )
+
+
+def _unit(labels: Floats) -> float:
+    """A power of two, so that dividing by it loses nothing."""
+    return math.ldexp(1.0, math.frexp(max(labels.max(), -labels.min()))[1] - 1)
+
+
+def _typical(labels: Floats) -> float:
+    few = np.sort(labels[:: max(len(labels) // 100, 1)])
+    return float(few[len(few) // 2])
+
+
+def _by_row(codes: Codes, engine: Engine) -> Codes:
+    n_columns, n_rows = codes.shape
+    turned = np.empty((n_rows, n_columns), codes.dtype)
+    block = max(_CELLS_PER_BLOCK // n_columns, 64)
+    for start in range(0, n_rows, block):
+        turned[start : start + block] = codes[:, start : start + block].T
+    return turned.reshape(-1)
+
+
+@cache
+def _n_log_n() -> Floats:
+    return np.array([0.0] + [n * math.log(n) for n in range(1, N_LOGS)])
