@@ -1,0 +1,102 @@
+"""Choose how to run a model: with NumPy or Numba, by walk or sweep, and in what pieces.
+
+Every choice gives the same bits. The costs here are rough, and only have to rank the choices.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, cast
+from weakref import WeakKeyDictionary, proxy
+
+import numpy as np
+
+from treegen.interpret import schedule, sweep, walk
+from treegen.interpret.packed import Packed, pack
+from treegen.interpret.plan import Sweep, plan_sweep
+from treegen.interpret.rows import Array, as_rows
+from treegen.ir import LEAF, Floats, Model, Tree
+from treegen.jit import compiled
+
+NO_TOTALS, NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
+
+_STEP_SECONDS, _NUMPY_STEP_SECONDS = 1.5e-9, 4e-8
+_FEWEST_ROWS_TO_SWEEP, _FEWEST_ROWS_TO_PLAN = 32, 512
+_CACHE_BYTES = 256_000
+
+
+class Run(NamedTuple):
+    """A way to run a model on one matrix."""
+
+    fill: Callable[[int, Floats, Array], None]
+    """For the rows from the one given, add to totals or fill leaves, as `walk.walk` does."""
+    row_seconds: float
+    """0 where threads would not help."""
+    block_rows: int
+    """Fewer rows than this at a time are run less efficiently."""
+
+
+class Engine:
+    """A model's packed forms, each built when it is first needed."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = cast(Model, proxy(model))  # or `_engines` would keep every model alive
+        self.start = np.array(model.start, np.float64)
+        self.n_steps = max(sum(map(_mean_depth, model.trees)), 1.0)
+
+    @cached_property
+    def packed(self) -> Packed:
+        return pack(self.model)
+
+    @cached_property
+    def plan(self) -> Sweep | None:
+        return plan_sweep(self.model, self.n_steps)
+
+    @cached_property
+    def block_rows(self) -> int:
+        """Enough rows to pay for fetching a tree, or as many as stay in the cache beside it."""
+        tree_bytes = 24 * len(self.packed.nodes) // len(self.packed.trees)
+        row_bytes = 8 * (len(self.packed.columns) + len(self.start))
+        return min(max(max(_CACHE_BYTES, 2 * tree_bytes) // row_bytes, 32), walk.MAX_BLOCK_ROWS)
+
+    def run(self, matrix: Array, wants_leaves: bool = False) -> Run:
+        if not schedule.is_numba_worthwhile(len(matrix) * self.n_steps * _NUMPY_STEP_SECONDS):
+            return self._with_numpy(matrix)
+        rows, row_seconds = as_rows(matrix), self.n_steps * _STEP_SECONDS
+        fewest = _FEWEST_ROWS_TO_SWEEP if "plan" in vars(self) else _FEWEST_ROWS_TO_PLAN
+        if not wants_leaves and len(matrix) >= fewest and (plan := self.plan):
+            sweeper = compiled(sweep.sweep)
+            return Run(
+                lambda first, totals, _: sweeper(plan, rows, first, totals),
+                row_seconds / 4,
+                sweep.BLOCK_ROWS,
+            )
+        walker, packed, block_rows = compiled(walk.walk), self.packed, self.block_rows
+        return Run(
+            lambda first, totals, leaves: walker(packed, rows, first, block_rows, totals, leaves),
+            row_seconds,
+            block_rows,
+        )
+
+    def _with_numpy(self, matrix: Array) -> Run:
+        packed = self.packed
+
+        def fill(first: int, totals: Floats, leaves: Array) -> None:
+            part = matrix[first : first + max(len(totals), len(leaves))]
+            with schedule.without_numba():
+                walk.walk_with_numpy(packed, part, totals, leaves)
+
+        return Run(fill, 0.0, 1)
+
+
+_engines: WeakKeyDictionary[Model, Engine] = WeakKeyDictionary()
+
+
+def engine_of(model: Model) -> Engine:
+    return _engines.get(model) or _engines.setdefault(model, Engine(model))
+
+
+def _mean_depth(tree: Tree) -> float:
+    if tree.weight[0] > 0:
+        return min(float(tree.weight[tree.feature != LEAF].sum() / tree.weight[0]), tree.n_leaves)
+    return math.log2(tree.n_leaves)
