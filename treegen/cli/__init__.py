@@ -1,17 +1,16 @@
 """The `treegen` command."""
 
 import logging
-import os
 import signal
 import sys
 
+from treegen.cli.command import discard_stdout
+from treegen.cli.commands import app
 from treegen.display import printable
 from treegen.errors import TreegenError
 
 
 def main() -> None:
-    from treegen.cli.commands import app
-
     _send_notes_to_stderr()
     # Unwinding, where the default would die at once, removes a half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -25,10 +24,7 @@ def main() -> None:
 
 def _fail(message: str, status: int) -> None:
     print(_safe(f"Error: {message}"), file=sys.stderr)
-    try:
-        sys.stdout.flush()
-    except OSError:  # already reported; Python would print it again on its way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    discard_stdout()
     sys.exit(status)
 
 

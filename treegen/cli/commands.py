@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import treegen
+from treegen.cli.command import Command
 from treegen.cli.output import check_output, write_text
 from treegen.cli.parameters import Output, with_options
 from treegen.options import ColumnOptions, CompileOptions, ImportOptions, LearnOptions, ReadOptions
@@ -49,7 +50,7 @@ def _root(
     """
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options(*_COMPILE_OPTIONS)
 def compile(source: Source, output: Output = None, **options: Any) -> None:
     """Write a model as Python, SQL, text, C, JavaScript or SVG.
@@ -63,7 +64,7 @@ def compile(source: Source, output: Output = None, **options: Any) -> None:
     write_text(treegen.compile(source, **_with_target(options, output)), output)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options(ColumnOptions, LearnOptions, ReadOptions)
 def train(table: Table, output: Output = None, **options: Any) -> None:
     """Learn a tree or a forest from a table, and save it as JSON.
@@ -82,7 +83,7 @@ def train(table: Table, output: Output = None, **options: Any) -> None:
         treegen.save(model, output)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options(ReadOptions, ImportOptions)
 def predict(
     model: Model,
@@ -115,7 +116,7 @@ def predict(
     )
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options(*_COMPILE_OPTIONS)
 def verify(
     source: Source,

@@ -12,7 +12,7 @@ import typer
 from treegen.options import OptionGroup, flag
 from treegen.options.group import Names, value_type
 
-Command = Callable[..., None]
+Action = Callable[..., None]
 
 Output = Annotated[
     str | None,
@@ -20,11 +20,11 @@ Output = Annotated[
 ]
 
 
-def with_options(*groups: type[OptionGroup]) -> Callable[[Command], Command]:
+def with_options(*groups: type[OptionGroup]) -> Callable[[Action], Action]:
     """Add each group's options to a command, which gets the given ones as `**options`."""
     declared = {each.name: (each, group.title) for group in groups for each in fields(group)}
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Action) -> Action:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
             for name in declared:

@@ -13,7 +13,7 @@ from treegen.ir.cells import UNSEEN
 from treegen.ir.regions import ANYTHING, Allowed, Region, codes_in, regions
 from treegen.ir.validate import TEMPORAL_RANGE
 
-# Rows beyond one per leaf are made only while rows × trees stays below this.
+# Rows beyond one per leaf are made only while rows times trees stays below this.
 _MOST_TREE_VISITS = 8_000_000
 _MOST_CROSSING_ROWS = 20_000
 _MOST_CROSSING_CELLS = 1_000_000
