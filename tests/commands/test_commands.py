@@ -1,0 +1,128 @@
+"""The commands, run as a user runs them."""
+
+import csv
+import io
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import treegen
+from generated.build import FOLDER, examples
+
+DATA = Path(__file__).parents[2] / "data"
+
+
+@pytest.fixture(autouse=True)
+def tables(tmp_path):
+    for name in ("auto.csv", "diabetes.csv"):
+        shutil.copy(DATA / name, tmp_path)
+
+
+def test_generated_folder_is_current():
+    on_disk = {path.name: path.read_bytes().decode() for path in FOLDER.glob("[ad]*.*")}
+    assert on_disk == examples(), "Run `make generated`."
+
+
+def test_the_main_job_gives_code_that_agrees_with_predict(run_treegen, tmp_path):
+    compiled = run_treegen("compile", "auto.csv", "--target", "python")
+    assert "mpg" in compiled.stderr
+    module = {}
+    exec(compiled.stdout, module)
+    run_treegen("train", "auto.csv", "-o", "model.json", check=True)
+    rows = list(
+        csv.DictReader(io.StringIO(run_treegen("predict", "model.json", "auto.csv").stdout))
+    )
+    assert len(rows) == 398
+    assert [module["predict"](row) for row in rows] == [float(row["prediction"]) for row in rows]
+
+
+def test_a_small_job_imports_nothing_slow(tmp_path):
+    script = "import sys, treegen; treegen.compile('auto.csv'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert not set(loaded.split()) & {"numba", "sklearn", "pandas", "pyarrow", "joblib", "rich"}
+
+
+def test_predict_adds_probabilities_and_reasons(run_treegen, tmp_path):
+    model = treegen.train(tmp_path / "diabetes.csv", learner="forest", trees=3, max_depth=3)
+    treegen.save(model, tmp_path / "model.json")
+    scored = run_treegen("predict", "model.json", "diabetes.csv", "--proba", "--reasons")
+    for row in list(csv.DictReader(io.StringIO(scored.stdout)))[:50]:
+        total = sum(float(part.split()[-1]) for part in row["reasons"].split("; "))
+        assert total == pytest.approx(float(row[f"proba_{row['prediction']}"]), abs=1e-5)
+
+
+def test_verify_exits_1_on_a_difference(run_treegen, tmp_path):
+    run_treegen("compile", "auto.csv", "-o", "mpg.sql", check=True)
+    assert run_treegen("verify", "auto.csv", "--code", "mpg.sql").returncode == 0
+    code = tmp_path / "mpg.sql"
+    code.write_text(code.read_text().replace("<=", "<", 1))
+    failed = run_treegen("verify", "auto.csv", "--code", "mpg.sql")
+    assert failed.returncode == 1
+    assert "FAILED" in failed.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("compile nothing.csv", "nothing.csv"),
+        ("compile empty.csv", "empty"),
+        ("compile auto.csv --label mgp", "'mpg'"),
+        ("compile auto.csv --target mpg", "--label"),
+        ("compile auto.csv --dialect duckdb", "--dialect does not apply"),
+        ("compile auto.csv --proba", "needs classes"),
+        ("compile auto.csv --max-depth -1", "at least 0"),
+        ("compile model.json --seed 0", "--seed is a learning option"),
+        ("compile cut.json", "cut.json: The JSON is cut short"),
+        ("predict auto.csv auto.csv", "not a model"),
+        ("predict model.json diabetes.csv", "weight"),
+        ("verify model.json --target svg", "cannot be run"),
+    ],
+)
+def test_bad_input_gets_one_message_and_clobbers_nothing(run_treegen, tmp_path, command, message):
+    treegen.save(treegen.train(tmp_path / "auto.csv", max_depth=4), tmp_path / "model.json")
+    (tmp_path / "cut.json").write_bytes((tmp_path / "model.json").read_bytes()[:900])
+    (tmp_path / "empty.csv").touch()
+    (tmp_path / "out").write_text("precious")
+    before = set(tmp_path.iterdir())
+    result = run_treegen(*command.split(), "-o", "out")
+    assert result.returncode == 2
+    assert message in result.stderr.partition("Error: ")[2]
+    assert "Traceback" not in result.stderr
+    assert (tmp_path / "out").read_text() == "precious"
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_the_input_is_never_overwritten(run_treegen, tmp_path):
+    assert run_treegen("compile", "auto.csv", "-o", "./auto.csv").returncode == 2
+    assert (tmp_path / "auto.csv").read_bytes() == (DATA / "auto.csv").read_bytes()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("command", ["compile model.json", "predict model.json auto.csv"])
+def test_a_full_disk_and_a_closed_pipe_end_cleanly(run_treegen, tmp_path, command):
+    treegen.save(treegen.train(tmp_path / "auto.csv", max_depth=2), tmp_path / "model.json")
+    with open("/dev/full", "w") as full:
+        result = run_treegen(*command.split(), stdout=full)
+    assert result.returncode == 2
+    assert result.stderr.count("\n") == 1
+    assert "No space left" in result.stderr
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = run_treegen(*command.split(), stdout=writer)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, "")
+
+
+@pytest.mark.parametrize("command", ["", "compile", "train", "predict", "evaluate", "verify"])
+def test_every_help_has_an_example(run_treegen, command):
+    examples = run_treegen(*command.split(), "--help").stdout.partition("Example")[2]
+    assert f"treegen {command}" in examples
+
+
+def test_the_api_refuses_an_unknown_keyword():
+    with pytest.raises(treegen.TreegenError, match="Did you mean 'max_depth'"):
+        treegen.train(DATA / "auto.csv", maxdepth=3)

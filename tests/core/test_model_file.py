@@ -1,0 +1,134 @@
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import treegen
+from tests.support.models import (
+    EVERY_KIND_OF_INPUT,
+    HOSTILE_INPUTS,
+    SHAPES,
+    Split,
+    model_of,
+    random_model,
+    random_rows,
+)
+from treegen.files import replacing
+from treegen.interpret import batch
+from treegen.ir import Feature
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_saved_model_comes_back_whole(shape, path):
+    model = random_model(shape, 3, EVERY_KIND_OF_INPUT + HOSTILE_INPUTS, options={"seed": 1})
+    treegen.save(model, path)
+    loaded = treegen.load(path)
+    assert loaded.fingerprint == model.fingerprint
+    for name in ("inputs", "label", "classes", "positive", "cutoff", "origin", "options"):
+        assert getattr(loaded, name) == getattr(model, name)
+    assert list(map(type, loaded.classes)) == list(map(type, model.classes))
+
+
+def test_every_double_is_kept_exactly(path):
+    bits = np.random.default_rng(0).integers(0, 0x7FE0 << 48, 300, dtype=np.int64)
+    numbers = [*bits.view(np.float64).tolist(), 5e-324, -0.0, 0.1 + 0.2]
+    model = model_of([Feature("x")], *(Split("x", number, number, 0.0) for number in numbers))
+    treegen.save(model, path)
+    assert treegen.load(path).fingerprint == model.fingerprint
+
+
+def test_a_file_that_an_editor_saved_again_still_loads(path):
+    model = random_model("mean forest")
+    treegen.save(model, path)
+    text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True)
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert treegen.load(path).fingerprint == model.fingerprint
+
+
+def test_the_sample_of_version_1_opens_and_predicts_as_it_did():
+    model = treegen.load(SAMPLES / "version-1.json")
+    recorded = json.loads((SAMPLES / "version-1.expected.json").read_text())
+    assert treegen.predict(model, recorded["rows"]).tolist() == recorded["predictions"]
+    assert (
+        treegen.predict(model, recorded["rows"], proba=True).tolist() == recorded["probabilities"]
+    )
+
+
+def damage(tree_field, position, value):
+    return lambda saved: saved["trees"][1][tree_field].__setitem__(position, value)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda saved: saved.update(version=2), "version 2.*upgrade"),
+        (lambda saved: saved.pop("trees"), "no 'trees'"),
+        (lambda saved: saved.update(link="cube"), "'link' should be one of"),
+        (lambda saved: saved.update(classes=[3, 3, 7]), "distinct"),
+        (lambda saved: saved["trees"][1]["left"].pop(), "Tree 2 has arrays of different lengths"),
+        (damage("left", 0, 10**6), "Tree 2, node 0 has a child that is out of range"),
+        (damage("right", 1, 0), "Tree 2, node 1 .*cycle"),
+        (damage("right", 0, 1), "exactly one parent"),
+        (damage("left", 0, 1.5), "whole numbers"),
+        (damage("feature", 0, 99), "column outside"),
+        (damage("value", 4, None), "not finite"),
+        (damage("threshold", 0, "low"), "list of numbers"),
+    ],
+)
+def test_damage_is_named(path, edit, message):
+    treegen.save(random_model("mean forest"), path)
+    saved = json.loads(path.read_text())
+    edit(saved)
+    path.write_text(json.dumps(saved))
+    with pytest.raises(treegen.ModelError, match=f"model.json: .*{message}"):
+        treegen.load(path)
+
+
+def test_fuzzed_files_load_and_run_or_are_refused(path):
+    treegen.save(random_model("forest with cutoff", 1, EVERY_KIND_OF_INPUT, depth=2), path)
+    original, rng, n_refused = path.read_bytes(), random.Random(0), 0
+    junk = [b"", b"-1", b"0", b"7", b"1e999", b"99999999999", b"null", b"[]", b"{}", b'"', b"\xff"]
+    for _ in range(1500):
+        at = rng.randrange(len(original))
+        path.write_bytes(
+            original[:at] + rng.choice(junk) + original[at + rng.choice([1, 2, 9999]) :]
+        )
+        try:
+            model = treegen.load(path)
+        except treegen.TreegenError:
+            n_refused += 1
+        else:
+            assert len(batch.predict(model, random_rows(model, 3))) == 3
+    assert 500 < n_refused < 1500
+
+
+def test_a_failed_save_leaves_the_old_file(path):
+    path.write_text("precious")
+    with pytest.raises(treegen.ModelError):
+        treegen.save(replace(random_model(), label="\ud800"), path)
+    with pytest.raises(KeyboardInterrupt), replacing(path) as stream:
+        stream.write(b"half")
+        raise KeyboardInterrupt
+    assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [
+        ("model.json", "precious")
+    ]
+
+
+def test_saving_keeps_a_link_and_the_permissions(path):
+    path.touch(mode=0o600)
+    link = path.with_name("latest.json")
+    link.symlink_to(path)
+    treegen.save(random_model(), link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert treegen.load(path).n_leaves > 1
