@@ -1,0 +1,75 @@
+"""What a language must say about itself for the shared code to write it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+
+from treegen.emit.branches import Step
+from treegen.emit.procedural.columns import Column
+from treegen.ir import Label
+from treegen.ir.cells import clean_value
+
+WIDTH = 88
+
+
+class Language(ABC):
+    """The defaults suit languages with braces."""
+
+    indent = "    "
+    semicolon = ";"
+    comment_mark = "//"
+    max_nesting = 32
+    steps: Mapping[Step, tuple[str, str]] = {
+        Step.IF: ("if (", ") {"),
+        Step.ELIF: ("} else if (", ") {"),
+        Step.ELSE: ("} else {", ""),
+        Step.END: ("}", ""),
+    }
+    """What stands before and after the condition of each step."""
+
+    @abstractmethod
+    def number(self, value: float) -> str:
+        """A literal that reads back as exactly `value`."""
+
+    @abstractmethod
+    def literal(self, value: Label) -> str:
+        """A name, symbol or class as data."""
+
+    @abstractmethod
+    def is_missing(self, column: Column) -> str:
+        """A test of a column that is not symbolic."""
+
+    @abstractmethod
+    def is_among(self, column: Column, codes: Sequence[int], or_missing: bool) -> str:
+        """A test for these symbols."""
+
+    def is_present(self, column: Column) -> str:
+        return f"!{self.is_missing(column)}"
+
+    def negated(self, condition: str) -> str:
+        return f"!({condition})"
+
+    def compare(self, column: Column, operator: str, threshold: float) -> str:
+        """A comparison that is false for a missing value."""
+        comparison = f"{column.variable} {operator} {self.number(threshold)}"
+        if column.feature.kind.is_temporal:
+            return f"{comparison} /* {clean_value(column.feature, threshold)} */"
+        return comparison
+
+    def listed(self, opening: str, items: Iterable[str], closing: str, margin: int = 30) -> str:
+        """Items between brackets: on one line if they fit after `margin`, or else on several."""
+        items = list(items)
+        line = f"{opening}{', '.join(items)}{closing}"
+        if margin + len(line) <= WIDTH or len(items) < 2:
+            return line
+        return "\n".join([opening, *(self.indent + row for row in filled(items)), closing])
+
+
+def filled(items: Iterable[str]) -> list[str]:
+    """Lines of items with a comma after each, broken only between items."""
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) < WIDTH - 10:
+            lines[-1] += f" {item},"
+        else:
+            lines.append(f"{item},")
+    return lines

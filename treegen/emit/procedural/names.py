@@ -1,0 +1,58 @@
+"""Turn users' names into identifiers that are legal and distinct."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_LONGEST = 60
+
+
+class Namer:
+    """Hands out identifiers. None starts with "_", so such names are free for helpers."""
+
+    def __init__(self, reserved: Iterable[str], *, is_ascii: bool = False) -> None:
+        self._reserved = frozenset(reserved)
+        self._is_ascii = is_ascii
+        self._taken: set[str] = set()
+        self._last_number: dict[str, int] = {}
+
+    def name(self, text: str) -> str:
+        """An identifier like `text` that has not been handed out yet."""
+        stem = name = self._legal(text)
+        if name in self._reserved:
+            name += "_"
+        while name in self._taken:
+            number = self._last_number[stem] = self._last_number.get(stem, 1) + 1
+            name = f"{stem}_{number}"
+        self._taken.add(name)
+        return name
+
+    def names(self, texts: Iterable[str]) -> list[str]:
+        """One for each text. Those that are legal as they stand get the first pick."""
+        texts = list(texts)
+        order = sorted(range(len(texts)), key=lambda at: self._legal(texts[at]) != texts[at])
+        chosen = {at: self.name(texts[at]) for at in order}
+        return [chosen[at] for at in range(len(texts))]
+
+    def _legal(self, text: str) -> str:
+        if not text.isascii():
+            text = _without_accents(text) if self._is_ascii else _portable_letters(text)
+        stem = "_".join(re.findall(r"[^\W_]+", text))[:_LONGEST].rstrip("_")
+        return stem if stem[:1].isalpha() else f"x{stem}"
+
+
+def _without_accents(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+
+
+def _portable_letters(text: str) -> str:
+    # Python takes names with the same NFKC form for one name, and an old runtime does not know
+    # the letters that Unicode added after it.
+    return "".join(
+        char if char.isascii() or _is_old_letter(char) else "_"
+        for char in unicodedata.normalize("NFKC", text)
+    )
+
+
+def _is_old_letter(char: str) -> bool:
+    return char.isidentifier() and unicodedata.ucd_3_2_0.category(char).startswith("L")

@@ -1,0 +1,163 @@
+"""Flatten trees into arrays that one small loop can walk.
+
+The loop reads a row's *slots*. A column has a slot that holds NaN when it is missing, for splits
+that send missing values right, and one that holds minus infinity, for the others. So every split
+on a number is the plain test `slots[slot] <= threshold`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.emit.procedural.columns import Column
+from treegen.ir import LEAF, Floats, Model, Tree
+
+# A symbolic slot holds one of these, or FIRST_SYMBOL plus the position in Column.tested_codes.
+UNSEEN, MISSING, FIRST_SYMBOL = range(3)
+
+Indexes = NDArray[np.intp]
+
+
+class Slot(NamedTuple):
+    position: int
+    """Of its column."""
+    missing_is_low: bool
+
+
+@dataclass(frozen=True)
+class Tables:
+    """All trees end to end. A node's left child comes just before its right one."""
+
+    slots: list[Slot]
+    """Slots 1 and up. Slot 0 marks a leaf, and symbolic slots come last."""
+    first_symbolic_slot: int
+    roots: list[int]
+    slot: Indexes
+    right: Indexes
+    """A leaf points to itself."""
+    number: Floats
+    """A threshold or a position in `sets`. At a leaf, its value or a position in `vectors`."""
+    sets: list[tuple[int, ...]]
+    """The slot values that go left at symbolic splits."""
+    vectors: Floats
+    """The distinct leaves (leaves, scores) of a model whose trees feed all scores, or else none."""
+    source: Indexes
+    """Where each node is among the nodes of the model's trees, end to end."""
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.vectors) > 0
+
+    @property
+    def spans(self) -> list[slice]:
+        """The nodes of each tree."""
+        ends = [*self.roots[1:], len(self.slot)]
+        return [slice(root, end) for root, end in zip(self.roots, ends, strict=True)]
+
+
+def flatten(model: Model, columns: Sequence[Column]) -> Tables:
+    sizes = np.array([tree.n_nodes for tree in model.trees])
+    roots = np.cumsum(sizes) - sizes
+    feature = _joined(model, "feature")
+    is_split = feature != LEAF
+    source, right = _siblings_together(model, np.repeat(roots, sizes), is_split)
+    slots, slot = _slots(columns, feature, _joined(model, "missing_left"))
+    n_numeric = sum(not columns[each.position].feature.is_symbolic for each in slots)
+
+    number = _joined(model, "threshold")
+    sets, number[slot > n_numeric] = _sets(model, columns, slot > n_numeric, roots)
+    leaves = _values(model)[~is_split]
+    vectors = leaves[:0]
+    if leaves.shape[1] == 1:
+        number[~is_split] = leaves[:, 0]
+    else:
+        vectors, number[~is_split] = _distinct_rows(leaves)
+    return Tables(
+        slots=slots,
+        first_symbolic_slot=n_numeric + 1,
+        roots=roots.tolist(),
+        slot=slot[source],
+        right=right[source],
+        number=number[source],
+        sets=sets,
+        vectors=vectors,
+        source=source,
+    )
+
+
+def node_values(model: Model, tables: Tables) -> Floats:
+    """(nodes, width), in the order of the tables."""
+    return _values(model)[tables.source]
+
+
+def _values(model: Model) -> Floats:
+    """If any tree feeds all scores, the others do too, with zeros."""
+    if len({tree.width for tree in model.trees}) == 1:
+        return _joined(model, "value")
+    return np.concatenate(
+        [
+            np.pad(tree.value, ((0, 0), (tree.output, model.n_scores - tree.output - tree.width)))
+            for tree in model.trees
+        ]
+    )
+
+
+def _joined(model: Model, name: str) -> NDArray[Any]:
+    return np.concatenate([getattr(tree, name) for tree in model.trees])
+
+
+def _siblings_together(
+    model: Model, root: Indexes, is_split: NDArray[np.bool_]
+) -> tuple[Indexes, Indexes]:
+    """The node at each new position, and the new position that each node points to."""
+    earlier_splits = np.cumsum(is_split) - is_split
+    right = root + 2 * (earlier_splits - earlier_splits[root]) + 2
+    position = root.copy()
+    position[(_joined(model, "left") + root)[is_split]] = right[is_split] - 1
+    position[(_joined(model, "right") + root)[is_split]] = right[is_split]
+    source = np.empty_like(position)
+    source[position] = np.arange(len(position))
+    return source, np.where(is_split, right, position)
+
+
+def _slots(
+    columns: Sequence[Column], feature: NDArray[Any], missing_left: NDArray[np.bool_]
+) -> tuple[list[Slot], Indexes]:
+    # LEAF indexes the extra last entry.
+    is_symbolic = np.array([column.feature.is_symbolic for column in columns] + [False])[feature]
+    n_numeric_keys = 2 * len(columns)
+    key = 2 * feature + np.where(is_symbolic, n_numeric_keys, missing_left)
+    key = np.where(feature == LEAF, 0, key + 1)
+    is_used = np.bincount(key) > 0
+    halves = (divmod(each % n_numeric_keys, 2) for each in np.flatnonzero(is_used[1:]).tolist())
+    return [Slot(position, bool(low)) for position, low in halves], np.cumsum(is_used)[key] - 1
+
+
+def _sets(
+    model: Model, columns: Sequence[Column], is_symbolic: NDArray[np.bool_], roots: Indexes
+) -> tuple[list[tuple[int, ...]], list[int]]:
+    """The distinct sets, and the position among them of each symbolic split's."""
+    renumbered = [
+        {code: value for value, code in enumerate(column.tested_codes, FIRST_SYMBOL)}
+        for column in columns
+    ]
+    sets: dict[tuple[int, ...], int] = {}
+    positions = []
+    for tree, root in zip(model.trees, roots.tolist(), strict=True):
+        for node in np.flatnonzero(is_symbolic[root : root + tree.n_nodes]).tolist():
+            members = tuple(
+                map(renumbered[tree.feature[node]].__getitem__, tree.left_symbols[node])
+            )
+            if tree.missing_left[node]:
+                members = (MISSING, *members)
+            positions.append(sets.setdefault(members, len(sets)))
+    return list(sets), positions
+
+
+def _distinct_rows(rows: Floats) -> tuple[Floats, Indexes]:
+    as_bytes = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+    _, firsts, positions = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows[firsts], positions

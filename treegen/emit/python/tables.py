@@ -1,0 +1,75 @@
+"""Prepare the tables of a model that is too large for if/else, or that gives contributions."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from treegen.emit.procedural.columns import Column
+from treegen.emit.procedural.program import Program
+from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN, node_values
+from treegen.emit.python.syntax import PYTHON
+from treegen.ir import Kind
+
+_AS_NUMBER = {Kind.DATE: "_days", Kind.DATETIME: "_seconds", Kind.TIME: "_seconds_of_day"}
+
+
+def table_parts(program: Program) -> dict[str, object]:
+    tables, columns = program.tables, program.columns
+    symbolic = [slot.position for slot in tables.slots[tables.first_symbolic_slot - 1 :]]
+    return {
+        "trees": _tree_texts(program),
+        "slots": [_slot_value(columns[at], at, is_low) for at, is_low in tables.slots],
+        "slot_columns": PYTHON.listed(
+            "(", ["None", *(str(slot.position) for slot in tables.slots)], ")"
+        ),
+        "codes": {position: _codes(columns[position]) for position in symbolic},
+        "sets": [_compact(members) for members in tables.sets],
+    }
+
+
+def _slot_value(column: Column, position: int, missing_is_low: bool) -> str:
+    name = column.variable
+    if column.feature.is_symbolic:
+        return f"{{_CODES_{position}.get({name}, {UNSEEN})}}"
+    if column.feature.kind.is_temporal:
+        missing = "-math.inf" if missing_is_low else "math.nan"
+        return f"{missing} if {name} is None else {_AS_NUMBER[column.feature.kind]}({name})"
+    return f"-math.inf if math.isnan({name}) else {name}" if missing_is_low else name
+
+
+def _codes(column: Column) -> str:
+    pairs = [
+        f"{PYTHON.literal(symbol)}: {code}"
+        for code, symbol in enumerate(column.tested_symbols, FIRST_SYMBOL)
+    ]
+    return PYTHON.listed("{", [f"None: {MISSING}", *pairs], "}")
+
+
+def _tree_texts(program: Program) -> list[str]:
+    """Each tree as JSON, which loads in a small part of the memory that Python source needs."""
+    tables, model = program.tables, program.model
+    values = node_values(model, tables) if program.has_contributions else None
+    texts = []
+    for tree, span in zip(model.trees, tables.spans, strict=True):
+        slots, numbers = tables.slot[span].tolist(), tables.number[span].tolist()
+        output = 0 if tables.is_wide else tree.output
+        if model.n_scores > 1:
+            for node in (node for node, slot in enumerate(slots) if not slot):
+                number = numbers[node]
+                leaf = tables.vectors[int(number)].tolist() if tables.is_wide else [number]
+                numbers[node] = _amounts(leaf, output)
+        arrays = [slots, numbers, (tables.right[span] - span.start).tolist()]
+        if values is not None:
+            arrays.append([_amounts(value, output) for value in values[span].tolist()])
+        elif program.has_rules:
+            arrays.append(tables.source[span].tolist())
+        texts.append(_compact(arrays))
+    return texts
+
+
+def _amounts(values: Sequence[float], first_score: int) -> list[tuple[int, float]]:
+    return [(score, value) for score, value in enumerate(values, first_score) if value]
+
+
+def _compact(numbers: Any) -> str:
+    return f'"{json.dumps(numbers, separators=(",", ":"))}"'
