@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.ir import Ints, Model
+from treegen.ir.winners import winning_classes
 
 
 def keep_only_classes(model: Model) -> Model:
@@ -17,10 +18,4 @@ def keep_only_classes(model: Model) -> Model:
 
 def node_classes(model: Model) -> Ints:
     """The position of the class that each node of a plain classification tree predicts."""
-    value = model.trees[0].value
-    if model.cutoff is not None:
-        value, score, cutoff = value.copy(), value[:, model.positive], model.cutoff
-        wins = score >= cutoff.score if cutoff.inclusive else score > cutoff.score
-        value[:, model.positive] = np.where(wins, np.inf, -np.inf)
-    classes: Ints = value.argmax(axis=1).astype(np.int32)
-    return classes
+    return winning_classes(model.trees[0].value, model.positive, model.cutoff)
