@@ -31,7 +31,7 @@ SOURCE_OPTIONS = (ColumnOptions, LearnOptions, ReadOptions, ImportOptions)
 
 def train(table: Table, **options: Any) -> Model:
     """Learn a tree or a forest. Keywords are the options of `treegen train`."""
-    if not _is_table(table):
+    if not is_table(table):
         raise OptionError("To learn, give a table. This is a model already.")
     return _learned(table, *sort_options(options, ColumnOptions, LearnOptions, ReadOptions))[0]
 
@@ -76,7 +76,7 @@ def as_model(model: object, options: ImportOptions | None = None) -> Model:
 def open_source(source: Source, options: dict[str, Any]) -> "tuple[Model, Dataset | None]":
     """The model that a MODEL or a TABLE stands for, with the rows if it was learned just now."""
     columns, learning, reading, importing = (group.among(options) for group in SOURCE_OPTIONS)
-    if _is_table(source):
+    if is_table(source):
         refuse(importing, "applies only to another library's model, and the source is a table")
         return _learned(source, columns, learning, reading)
     model = as_model(source, importing)
@@ -85,7 +85,7 @@ def open_source(source: Source, options: dict[str, Any]) -> "tuple[Model, Datase
     return model, None
 
 
-def _is_table(source: Source) -> bool:
+def is_table(source: Source) -> bool:
     if isinstance(source, str | os.PathLike):
         from treegen.api.model_files import is_model_file
 

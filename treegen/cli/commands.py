@@ -7,6 +7,7 @@ import typer
 
 import treegen
 from treegen.cli.command import Command
+from treegen.cli.evaluate import evaluate
 from treegen.cli.output import check_output, write_text
 from treegen.cli.parameters import Output, with_options
 from treegen.options import ColumnOptions, CompileOptions, ImportOptions, LearnOptions, ReadOptions
@@ -114,6 +115,9 @@ def predict(
     predict_to_file(
         model, table, output, proba=proba, reasons=reasons, raw=raw, jobs=jobs, **options
     )
+
+
+app.command(cls=Command)(evaluate)
 
 
 @app.command(cls=Command)

@@ -1,0 +1,219 @@
+"""Trees and forests as scikit-learn estimators.
+
+They take text columns and missing values as they come. Parameters are the options of
+`treegen.train`, and None leaves the choice to the preset.
+"""
+
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treegen.api.model import Model
+from treegen.errors import OptionError, import_extra
+from treegen.interpret import batch
+from treegen.ir import LEAF, Floats, Label
+from treegen.learn import learn
+from treegen.options import LearnOptions, ReadOptions
+from treegen.table import Dataset, read_features, read_matrix
+
+if not TYPE_CHECKING:
+    import_extra("sklearn", "sklearn", "treegen.estimators")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state, validation
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+__all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor"]
+
+_READING = ReadOptions()
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def _parameters(cls: type[Any]) -> Any:
+    """Give a class the constructor that scikit-learn expects, from its annotated fields."""
+    return dataclass(cls, kw_only=True, eq=False, repr=False)
+
+
+@_parameters
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    learner: ClassVar[str]
+
+    preset: str | None = None
+    max_depth: int | None = None
+    min_leaf: int | None = None
+    max_leaves: int | None = None
+    max_nodes: int | None = None
+    max_features: int | float | str | None = None
+    criterion: str | None = None
+    min_obs: int | None = None
+    min_side: float | None = None
+    cohen: float | None = None
+    trivial: float | None = None
+    symbols: str | None = None
+    seed: int | None = None
+    jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+    """Stands in for `seed` where that is None, since scikit-learn's own tools set this name."""
+    n_jobs: int | None = None
+    """Likewise for `jobs`."""
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn `model_` from a pandas, Polars or Arrow table, or a 2-D array."""
+        name = getattr(y, "name", None)
+        validation.validate_data(self, X := _as_table(X), y, skip_check_array=True)
+        labels = validation.column_or_1d(y, warn=True)
+        validation.assert_all_finite(labels, input_name="y")
+        validation.check_consistent_length(X, labels)
+        classes, numbers = self._read_labels(labels)
+        weights = self._row_weights(labels, sample_weight)
+        inputs, columns = read_features(X, _READING)
+        label = name if isinstance(name, str) and name else "y"
+        dataset = Dataset(inputs, columns, label, classes, numbers, weights)
+        self.model_ = Model.of(learn(dataset, LearnOptions.among(self._options())))
+        return self
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the variation in predictions that the splits bring about."""
+        validation.check_is_fitted(self)
+        totals = np.zeros(len(self.model_.inputs))
+        for tree in self.model_.trees:
+            splits = np.flatnonzero(tree.feature != LEAF)
+            for children in (tree.left[splits], tree.right[splits]):
+                changes = np.square(tree.value[children] - tree.value[splits]).sum(axis=1)
+                np.add.at(totals, tree.feature[splits], tree.weight[children] * changes)
+        return totals / totals.sum() if totals.any() else totals
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _read_labels(self, y: NDArray[Any]) -> tuple[tuple[Label, ...], Floats]:
+        return (), y.astype(np.float64)
+
+    def _row_weights(self, y: NDArray[Any], sample_weight: ArrayLike | None) -> Floats | None:
+        if sample_weight is None:
+            return None
+        weights = np.asarray(sample_weight, np.float64)
+        if weights.shape not in ((), y.shape):
+            raise OptionError(f"sample_weight has shape {weights.shape}, but y has {y.shape}.")
+        return np.full(y.shape, weights)
+
+    def _options(self) -> dict[str, Any]:
+        options = {each.name: getattr(self, each.name) for each in fields(self)}
+        seed = self.random_state if self.seed is None else self.seed
+        if not (seed is None or isinstance(seed, Integral)):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        return options | {"learner": self.learner, "seed": seed, "jobs": self._jobs()}
+
+    def _jobs(self) -> int | None:
+        if self.jobs is not None or self.n_jobs is None:
+            return self.jobs
+        from joblib import effective_n_jobs
+
+        return int(effective_n_jobs(self.n_jobs))
+
+    def _matrix(self, X: Any) -> Floats:
+        validation.check_is_fitted(self)
+        validation.validate_data(self, X := _as_table(X), reset=False, skip_check_array=True)
+        by_name = hasattr(self, "feature_names_in_")
+        return read_matrix(X if by_name else np.asarray(X), self.model_, _READING)
+
+
+@_parameters
+class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    class_weight: dict[Any, float] | str | None = None
+    positive: Label | None = None
+    cutoff: float | None = None
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class, or `positive` where its probability reaches `cutoff`."""
+        matrix = self._matrix(X)
+        scores = batch.scores(self.model_, matrix, self._jobs())
+        return self.classes_.take(batch.class_indexes(self.model_, scores))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes), in the order of `classes_`."""
+        matrix = self._matrix(X)
+        return batch.predict(self.model_, matrix, proba=True, jobs=self._jobs())
+
+    def _read_labels(self, y: NDArray[Any]) -> tuple[tuple[Label, ...], Floats]:
+        check_classification_targets(y)
+        classes, positions = np.unique(y, return_inverse=True)
+        self.classes_: NDArray[Any] = classes
+        plain = classes.astype(str) if classes.dtype.kind not in "biuf" else classes
+        return tuple(plain.tolist()), positions.astype(np.float64)
+
+    def _row_weights(self, y: NDArray[Any], sample_weight: ArrayLike | None) -> Floats | None:
+        weights = super()._row_weights(y, sample_weight)
+        if self.class_weight in (None, "balanced"):
+            return weights
+        if not isinstance(self.class_weight, dict):
+            raise OptionError(
+                f"class_weight takes 'balanced' or a dict by class, not {self.class_weight!r}."
+            )
+        factors: Floats = compute_sample_weight(self.class_weight, y)
+        return factors if weights is None else factors * weights
+
+    def _options(self) -> dict[str, Any]:
+        return super()._options() | {"balance": self.class_weight == "balanced" or None}
+
+
+@_parameters
+class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    def predict(self, X: Any) -> Floats:
+        matrix = self._matrix(X)
+        return batch.predict(self.model_, matrix, jobs=self._jobs())
+
+
+@_parameters
+class _Tree:
+    learner = "tree"
+
+    prune: bool | None = None
+
+
+@_parameters
+class _Forest:
+    learner = "forest"
+
+    trees: int | None = None
+    sample_size: float | None = None
+    scheduler: str | None = None
+
+
+@_parameters
+class TreeClassifier(_Tree, _Classifier):
+    """A decision tree for classes, sized from the data unless a size is given."""
+
+
+@_parameters
+class TreeRegressor(_Tree, _Regressor):
+    """A decision tree for numbers, sized from the data unless a size is given."""
+
+
+@_parameters
+class ForestClassifier(_Forest, _Classifier):
+    """A random forest for classes."""
+
+    combine: str | None = None
+
+
+@_parameters
+class ForestRegressor(_Forest, _Regressor):
+    """A random forest for numbers."""
+
+
+def _as_table(X: Any) -> Any:
+    """A data frame as it is, so that each column keeps its type, and all else as a 2-D array."""
+    if hasattr(X, "columns") and all(X.shape):
+        return X
+    return validation.check_array(X, dtype=None, ensure_all_finite=False, input_name="X")

@@ -1,0 +1,119 @@
+"""Try models on held-out rows: one model per fold, or one that is given."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from treegen.display import shown
+from treegen.errors import TableError
+from treegen.evaluation import folds
+from treegen.evaluation.figures import Trial, summarise
+from treegen.evaluation.importance import shuffled_errors
+from treegen.evaluation.predictions import by_baseline, by_model, weights_of
+from treegen.evaluation.report import Evaluation
+from treegen.interpret import batch
+from treegen.ir import Link, Model
+from treegen.learn import learn
+from treegen.learn.settings import find_positive
+from treegen.learn.weights import without_weightless_rows
+from treegen.options import LearnOptions
+from treegen.progress import Progress
+from treegen.table.dataset import Dataset
+
+logger = logging.getLogger("treegen")
+
+
+def cross_validate(dataset: Dataset, options: LearnOptions, n_folds: int | None) -> Evaluation:
+    """Predict each row by a model, and a baseline, learned from the other folds alone."""
+    dataset, rng = without_weightless_rows(dataset), np.random.default_rng(options.seed or 0)
+    n_folds = folds.count_folds(n_folds, dataset.n_rows)
+    fold_of_row, trials = folds.deal(dataset, n_folds, rng), []
+    with Progress("Cross-validating", n_folds) as progress, _quiet_learner():
+        for fold in range(n_folds):
+            training = dataset.take(np.flatnonzero(fold_of_row != fold))
+            held = dataset.take(np.flatnonzero(fold_of_row == fold))
+            model = learn(training, options)
+            trials.append(_trial(model, training, held, dataset, rng, options.jobs))
+            progress.advance()
+    return Evaluation(summarise(trials, dataset, model.positive, options.cutoff))
+
+
+def score_model(model: Model, dataset: Dataset, options: LearnOptions) -> Evaluation:
+    """Score a finished model. Of the options, only `positive`, `seed` and `jobs` matter."""
+    if not dataset.n_rows:
+        raise TableError(f"No row has a value for {dataset.label!r}, so there is nothing to score.")
+    dataset, rng = without_weightless_rows(dataset), np.random.default_rng(options.seed or 0)
+    _check_classes(model, dataset)
+    asked = find_positive(options, model.classes)
+    positive = model.positive if asked is None else asked
+    cutoff = _cutoff_probability(model) if positive == model.positive else None
+    trial = _trial(model, dataset, dataset, dataset, rng, options.jobs)
+    return Evaluation(summarise([trial], dataset, positive, cutoff))
+
+
+def _trial(
+    model: Model,
+    training: Dataset,
+    held: Dataset,
+    whole: Dataset,
+    rng: np.random.Generator,
+    jobs: int | None,
+) -> Trial:
+    return Trial(
+        by_model(model, held, jobs),
+        by_baseline(training.y, weights_of(training), held),
+        shuffled_errors(model, held, whole, rng, jobs),
+        {
+            "trees": len(model.trees),
+            "nodes": model.n_nodes,
+            "leaves": model.n_leaves,
+            "features": len(model.used_inputs),
+        },
+    )
+
+
+def _cutoff_probability(model: Model) -> float | None:
+    if model.cutoff is None or model.link in (Link.SOFTMAX, Link.STEP):
+        return None
+    return float(batch.outputs(model, np.array([[model.cutoff.score]]))[0, -1])
+
+
+def _check_classes(model: Model, dataset: Dataset) -> None:
+    if not model.classes:
+        return
+    is_unknown = dataset.y >= len(model.classes)
+    unknown = ", ".join(map(shown, dataset.classes[len(model.classes) :][:5]))
+    if is_unknown.all():
+        raise TableError(
+            f"Column {dataset.label!r} holds {unknown}, but the model predicts "
+            f"{', '.join(map(shown, model.classes[:5]))}. Name the right column with --label, "
+            "or an imported model's classes with --classes."
+        )
+    if is_unknown.any():
+        logger.warning(
+            "The model does not know some classes (%s). Rows of those count as wrong: %s in all.",
+            unknown,
+            f"{is_unknown.sum():,}",
+        )
+
+
+@contextmanager
+def _quiet_learner() -> Iterator[None]:
+    """Hide what the learner decides in each fold on this thread, and let a warning pass once."""
+    thread, seen = threading.get_ident(), set()
+
+    def is_news(record: logging.LogRecord) -> bool:
+        if record.thread != thread:
+            return True
+        is_new = record.msg not in seen
+        seen.add(record.msg)
+        return is_new and record.levelno >= logging.WARNING
+
+    logger.addFilter(is_news)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_news)
