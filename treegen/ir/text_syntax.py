@@ -4,13 +4,9 @@ import ast
 import re
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS, Feature, Kind, Match, Symbol
 from treegen.ir.model import Label
 from treegen.ir.notation import number_text
-from treegen.ir.tree import Floats
 
 INDENT = "|   "
 
@@ -62,13 +58,6 @@ def unquoted(item: str) -> str | None:
     if hidden := _HIDDEN.fullmatch(item):
         return bytes.fromhex(hidden[1]).decode(errors="surrogatepass")
     return None if not item or "\0" in item or item[0] in "'\"" else item
-
-
-def are_shares(mixes: Floats) -> NDArray[np.bool_]:
-    """For each row of amounts by class: whether they stand as written, rather than being counts."""
-    # Wide enough for fractions that another library kept in single precision.
-    is_whole: NDArray[np.bool_] = np.abs(mixes.sum(axis=1) - 1) < 1e-5
-    return is_whole
 
 
 def implied_classes(texts: Sequence[str]) -> list[Label]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.ir import Ints, Model
-from treegen.ir.winners import winning_classes
+from treegen.ir.mixes import winning_classes
 
 
 def keep_only_classes(model: Model) -> Model:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.ir import LEAF, Combine, Link, Model, Tree
+from treegen.ir.mixes import holds_shares, leaf_classes
 from treegen.ir.notation import number_text, weight_text
-from treegen.ir.text_syntax import are_shares, quoted
-from treegen.passes.keep_only_classes import node_classes
+from treegen.ir.text_syntax import quoted
 
 LEAST_DECIMALS = 2
 _LEAST_DIGITS = 4
@@ -40,7 +40,7 @@ def _decimals_for(number: float) -> int:
 class LeafWriter:
     def __init__(self, model: Model, is_exact: bool) -> None:
         self.model, self.is_exact = model, is_exact
-        self.names_classes = _holds_shares(model)
+        self.names_classes = holds_shares(model)
         # One tree's class, or a vote, does not need the mix. A mean of probabilities does.
         is_class_enough = model.is_plain_tree or model.combine is Combine.VOTE
         self.shows_mix = self.names_classes and (is_exact or not is_class_enough)
@@ -57,7 +57,8 @@ class LeafWriter:
             write = number_text if self.is_exact else weight_text
             rows = [f" ({write(weight)})" for weight in weights]
         if self.names_classes:
-            texts = [self._classes[i] + n for i, n in zip(self._winners(tree), rows, strict=True)]
+            winners = leaf_classes(self.model, tree.value[leaves]).tolist()
+            texts = [self._classes[i] + n for i, n in zip(winners, rows, strict=True)]
         else:
             values = self._written[tree].value[leaves].tolist()
             texts = [", ".join(map(repr, v)) + n for v, n in zip(values, rows, strict=True)]
@@ -65,11 +66,6 @@ class LeafWriter:
             mixes = map(self._mix, tree.value[leaves].tolist(), weights)
             texts = [f"{text} [{mix}]" for text, mix in zip(texts, mixes, strict=True)]
         return dict(zip(leaves.tolist(), texts, strict=True))
-
-    def _winners(self, tree: Tree) -> list[int]:
-        winners = node_classes(self.model) if self.model.is_plain_tree else tree.value.argmax(1)
-        at_leaves: list[int] = winners[tree.feature == LEAF].tolist()
-        return at_leaves
 
     def _mix(self, shares: list[float], weight: float) -> str:
         """Counts if they give back the very same shares, or else the shares."""
@@ -79,15 +75,3 @@ class LeafWriter:
         are_counts = total and all(counts[name] / total == present[name] for name in present)
         amounts = counts if are_counts else present
         return ", ".join(f"{name} {amount!r}" for name, amount in amounts.items())
-
-
-def _holds_shares(model: Model) -> bool:
-    """Whether each leaf is a mix of classes, rather than scores that mean nothing alone."""
-    is_averaged = model.combine is not Combine.SUM or model.is_single_tree
-    if not model.classes or model.link is not Link.IDENTITY or any(model.start) or not is_averaged:
-        return False
-    leaves = (tree.value[tree.feature == LEAF] for tree in model.trees)
-    return all(
-        value.shape[1] == len(model.classes) and value.min() >= 0 and are_shares(value).all()
-        for value in leaves
-    )

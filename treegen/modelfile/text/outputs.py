@@ -8,8 +8,8 @@ import numpy as np
 
 from treegen.errors import suggest
 from treegen.ir import Cutoff, Floats, Label
-from treegen.ir.text_syntax import are_shares, implied_classes
-from treegen.ir.winners import winning_classes
+from treegen.ir.mixes import are_shares, winning_classes
+from treegen.ir.text_syntax import implied_classes
 from treegen.limits import MAX_CLASSES
 from treegen.modelfile.text.lines import Leaf, LineError, brief, error_at, read_number
 from treegen.modelfile.text.outline import Line, Outline

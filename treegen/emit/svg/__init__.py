@@ -1,0 +1,130 @@
+"""The svg target: a picture of one tree."""
+
+import math
+from collections.abc import Sequence
+
+from treegen.display import counted
+from treegen.emit.header import header_lines
+from treegen.emit.job import Job
+from treegen.emit.svg.canvas import (
+    FAINT_INK,
+    Canvas,
+    comment_safe,
+    escaped,
+    shortened,
+    width_of,
+)
+from treegen.emit.svg.keys import ClassKey, Key, NumberKey
+from treegen.emit.svg.labels import brief_number
+from treegen.emit.svg.layout import BEND, LINE_HEIGHT, Twig, lay_out
+from treegen.emit.svg.leaves import LeafTable
+from treegen.emit.svg.legend import Legend
+from treegen.emit.templates import render
+from treegen.errors import OptionError
+from treegen.ir import Combine, Model, Tree
+
+_MARGIN = 24
+_TITLE_SIZE = 18
+_TREE_TOP = 80
+_LEAST_WIDTH = 520
+_NAME_ROOM = 150
+
+
+def generate(job: Job) -> str:
+    model, number = job.original, job.options.tree or 1
+    if number > len(model.trees):
+        raise OptionError(
+            f"There is no --tree {number}: the model has {counted(len(model.trees), 'tree')}."
+        )
+    tree = model.trees[number - 1]
+    twigs = lay_out(tree, model.inputs)
+    ends = [twig for twig in twigs if not twig.children]
+    names_classes = tree.width == len(model.classes)
+    key: Key = ClassKey(model, ends) if names_classes else NumberKey(model, ends)
+    table = LeafTable(ends, key, "score" if key.holds_scores and not names_classes else model.label)
+
+    subtitle = _subtitle(model, number, tree, key)
+    tree_width = max(twig.right for twig in twigs) + 16
+    inner_width = max(tree_width + table.width, width_of(subtitle), _LEAST_WIDTH)
+    width = math.ceil(inner_width) + 2 * _MARGIN
+    table_left = width - _MARGIN - table.width if twigs[0].children else _MARGIN + tree_width
+
+    canvas = Canvas()
+    _draw_title(canvas, f"Predicting {model.label}", subtitle, inner_width)
+    _draw_branches(canvas, twigs, key, table_left)
+    _draw_conditions(canvas, twigs[1:])
+    table.draw(canvas, table_left, _TREE_TOP)
+    legend = Legend(canvas, _MARGIN, width - _MARGIN, _TREE_TOP + ends[-1].y + 42)
+    legend.draw(key, twigs)
+    used = [model.inputs[index] for index in model.used_inputs]
+    return render(
+        "svg.svg.jinja",
+        width=width,
+        height=math.ceil(legend.y) + _MARGIN,
+        comment=map(comment_safe, header_lines(model, used, job.options)),
+        title=escaped(f"A decision tree that predicts {model.label}"),
+        shapes=canvas.shapes,
+    )
+
+
+def _subtitle(model: Model, number: int, tree: Tree, key: Key) -> str:
+    def name(position: int) -> str:
+        return shortened(str(model.classes[position]), _NAME_ROOM)
+
+    parts = [] if model.is_single_tree else [f"Tree {number} of {len(model.trees)}"]
+    parts.append(counted(tree.n_leaves, "leaf", "leaves"))
+    if tree.weight[0]:
+        rows = brief_number(tree.weight[0], digits=3)
+        parts.append(f"{rows} {'row' if rows == '1' else 'rows'}")
+    if key.holds_scores and tree.width < len(model.classes):
+        fed = 1 if model.has_shared_score else tree.output
+        parts.append(f"leaves add to the score of {name(fed)}")
+    elif key.holds_scores:
+        parts.append(f"leaves add to {'a score per class' if model.classes else 'the score'}")
+    elif not model.is_single_tree:
+        parts.append(
+            "the trees vote" if model.combine is Combine.VOTE else "the trees are averaged"
+        )
+    elif model.cutoff is not None and model.positive is not None:
+        bound = "from" if model.cutoff.inclusive else "above"
+        parts.append(f"{name(model.positive)} {bound} {100 * model.cutoff.score:.4g}%")
+    return " · ".join(parts)
+
+
+def _draw_title(canvas: Canvas, title: str, subtitle: str, room: float) -> None:
+    fitted = shortened(title, 0.85 * room, _TITLE_SIZE)  # bold is wider
+    tooltip = title if fitted != title else ""
+    canvas.text(_MARGIN, _MARGIN + 6, fitted, size=_TITLE_SIZE, font_weight="bold", tooltip=tooltip)
+    canvas.text(_MARGIN, _MARGIN + 28, subtitle, fill=FAINT_INK)
+
+
+def _draw_branches(canvas: Canvas, twigs: Sequence[Twig], key: Key, table_left: float) -> None:
+    def stroke(twig: Twig, start: str) -> None:
+        end = _MARGIN + twig.right + 0.5 if twig.children else table_left
+        colour, path = key.look(twig.value).branch_colour, f"{start}H{end:.1f}"
+        canvas.add("path", d=path, fill="none", stroke=colour, stroke_width=twig.thickness)
+
+    stroke(twigs[0], f"M{_MARGIN} {_TREE_TOP + twigs[0].y:.1f}")
+    for parent in twigs:
+        x = _MARGIN + parent.right
+        total, above = sum(child.thickness for child in parent.children), 0.0
+        for child in parent.children:
+            # Children leave side by side, squeezed if the least thickness has made them too wide.
+            slack = max(parent.thickness - child.thickness, 0.0)
+            offset = slack * (above / (total - child.thickness) - 0.5)
+            start, end = _TREE_TOP + parent.y + offset, _TREE_TOP + child.y
+            half = x + BEND / 2
+            bend = f"C{half:.1f} {start:.1f} {half:.1f} {end:.1f} {x + BEND:.1f} {end:.1f}"
+            stroke(child, f"M{x:.1f} {start:.1f}{bend}")
+            above += child.thickness
+
+
+def _draw_conditions(canvas: Canvas, twigs: Sequence[Twig]) -> None:
+    for twig in twigs:
+        x, y = _MARGIN + twig.left, _TREE_TOP + twig.y
+        top = y - twig.thickness / 2 - LINE_HEIGHT * len(twig.lines) - 2
+        for position, line in enumerate(twig.lines):
+            middle = top + LINE_HEIGHT * (position + 0.5)
+            canvas.text(x, middle, line, tooltip=twig.condition.tooltip)
+        if twig.takes_missing:
+            canvas.ring(x + 3, y + 0.5)

@@ -1,0 +1,100 @@
+"""What a node's value looks like: its words, its colour, and the legend that explains those."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.emit.svg.colours import CLASS_COLOURS, GREY, LOW_TO_HIGH, NEGATIVE_TO_POSITIVE, along
+from treegen.emit.svg.labels import brief_number
+from treegen.emit.svg.layout import Twig
+from treegen.ir import Combine, Floats, Link, Model
+from treegen.ir.mixes import holds_shares, leaf_classes
+from treegen.ir.notation import number_text
+
+_MOST_CLASSES_IN_TOOLTIP = 10
+
+
+class Look(NamedTuple):
+    text: str
+    colour: str
+    branch_colour: str
+    tooltip: str
+    mix: Sequence[tuple[str, float]] = ()
+    """(colour, share) from left to right."""
+    share: str = ""
+    """Of the class in `text`."""
+
+
+class NumberKey:
+    """For means, and for the scores of a boosted tree, where 0 has no colour."""
+
+    def __init__(self, model: Model, ends: Sequence[Twig]) -> None:
+        is_mean = model.is_plain_tree or (model.combine is Combine.MEAN and not any(model.start))
+        self.holds_scores = bool(model.classes) or model.link is not Link.IDENTITY or not is_mean
+        numbers = [float(twig.value[0]) for twig in ends]
+        self.low, self.high = min(numbers), max(numbers)
+        self.scale: Sequence[str] = LOW_TO_HIGH
+        if self.holds_scores and self.low < 0 < self.high:
+            self.high = max(self.high, -self.low)
+            self.low, self.scale = -self.high, NEGATIVE_TO_POSITIVE
+        # Every leaf gets the same decimals, enough to tell a hundredth of the range.
+        spread = self.high / 2 - self.low / 2
+        self._decimals = max(0, 2 - math.floor(math.log10(spread) + 0.3)) if spread else None
+
+    def text(self, number: float) -> str:
+        sign = "+" * (self.holds_scores and number > 0)
+        if self._decimals is None or self._decimals > 8 or abs(number) >= 1e15:
+            return sign + brief_number(number)
+        if 0 < abs(number) < 10.0 ** (1 - self._decimals) and not self.holds_scores:
+            return brief_number(number, digits=2)
+        return f"{sign}{number:z,.{self._decimals}f}"
+
+    def look(self, value: Floats) -> Look:
+        number, spread = float(value[0]), self.high / 2 - self.low / 2
+        colour = along(self.scale, (number / 2 - self.low / 2) / spread if spread else 0.5)
+        return Look(self.text(number), colour, colour, number_text(number))
+
+
+class ClassKey:
+    """For class mixes, and for a score per class. Only the commonest classes get a colour."""
+
+    def __init__(self, model: Model, ends: Sequence[Twig]) -> None:
+        self.model = model
+        self.holds_scores = not holds_shares(model)
+        values = np.array([twig.value for twig in ends])
+        n_leaves = np.bincount(self._winners(values), minlength=len(model.classes))
+        commonest = np.lexsort((-values.mean(axis=0), -n_leaves))[: len(CLASS_COLOURS)]
+        self.colours = dict(zip(sorted(commonest.tolist()), CLASS_COLOURS, strict=False))
+        """By position in the model's classes."""
+
+    def look(self, value: Floats) -> Look:
+        [winner] = self._winners(value[None])
+        amounts: list[float] = value.tolist()
+        name, colour = str(self.model.classes[winner]), self.colours.get(winner, GREY)
+        write = brief_number if self.holds_scores else _percent
+        largest = np.argsort(-value, kind="stable")[:_MOST_CLASSES_IN_TOOLTIP].tolist()
+        parts = [f"{self.model.classes[i]}: {write(amounts[i])}" for i in largest if amounts[i]]
+        tooltip, share = ", ".join(parts) or name, write(amounts[winner])
+        if self.holds_scores:
+            return Look(name, colour, colour, tooltip, share=share)
+        mix = [(colour, amounts[position]) for position, colour in self.colours.items()]
+        mix.append((GREY, 1 - sum(amount for _, amount in mix)))
+        even = 1 / len(amounts)
+        purity = (amounts[winner] - even) / (1 - even) if len(amounts) > 1 else 1.0
+        return Look(name, colour, along((GREY, colour), 0.15 + purity), tooltip, mix, share)
+
+    def _winners(self, values: Floats) -> list[int]:
+        winners: list[int] = leaf_classes(self.model, values).tolist()
+        return winners
+
+
+def _percent(share: float) -> str:
+    """Neither 0% nor 100% unless it is so."""
+    if 0 < share < 0.005 or 0.995 <= share < 1 - 1e-9:
+        return "<1%" if share < 0.5 else ">99%"
+    return f"{share:.0%}"
+
+
+Key = NumberKey | ClassKey

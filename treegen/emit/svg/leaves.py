@@ -1,0 +1,93 @@
+"""The table on the right: a row for each leaf, or for each folded subtree."""
+
+from collections.abc import Iterable, Sequence
+
+from treegen.display import counted
+from treegen.emit.svg.canvas import FAINT_INK, WHITE, Canvas, shortened, width_of
+from treegen.emit.svg.colours import ink_on
+from treegen.emit.svg.keys import Key, Look
+from treegen.emit.svg.labels import brief_number
+from treegen.emit.svg.layout import Twig
+
+SMALL = 12
+
+_TEXT_ROOM = 150
+_PILL_HEIGHT = 20
+_MIX_WIDTH = 64
+_GAP = 10
+
+
+class LeafTable:
+    def __init__(self, ends: Sequence[Twig], key: Key, heading: str) -> None:
+        self.ends, self.looks = ends, [key.look(twig.value) for twig in ends]
+        self.heading = heading
+        self.share_heading = "score" if key.holds_scores else "class mix"
+        self.has_rows = any(twig.weight for twig in ends)
+        texts = [shortened(look.text, _TEXT_ROOM) for look in self.looks]
+        self.pill_width = max(_widest(texts) + 16, 52, min(_widest([heading]), 110))
+        self.mix_left = self.pill_width + _GAP
+        self.share_right = self.pill_width
+        if any(look.share for look in self.looks):
+            bar = _MIX_WIDTH * any(look.mix for look in self.looks)
+            self.share_right = self.mix_left + bar + 4 + _widest(each.share for each in self.looks)
+        self.rows_right = self.share_right
+        if self.has_rows:
+            self.rows_right += _GAP + _widest(["rows", *map(_rows, ends)])
+        notes = [_note(twig) for twig in ends if twig.is_folded]
+        self.width = self.rows_right + (_GAP + _widest(notes) if notes else 0)
+
+    def draw(self, canvas: Canvas, left: float, top: float) -> None:
+        self._draw_headings(canvas, left, top + self.ends[0].y - 22)
+        for twig, look in zip(self.ends, self.looks, strict=True):
+            y = top + twig.y
+            self._draw_pill(canvas, left, y, look, is_folded=twig.is_folded)
+            x = left + self.mix_left
+            for colour, share in look.mix:
+                if share * _MIX_WIDTH >= 0.05:
+                    canvas.bar(x, y, share * _MIX_WIDTH, 10, fill=colour, tooltip=look.tooltip)
+                x += share * _MIX_WIDTH
+            if look.share:
+                _figure(canvas, left + self.share_right, y, look.share)
+            if self.has_rows:
+                _figure(canvas, left + self.rows_right, y, _rows(twig))
+            if twig.is_folded:
+                x = left + self.rows_right + _GAP
+                canvas.text(x, y, _note(twig), size=SMALL, fill=FAINT_INK, font_style="italic")
+
+    def _draw_headings(self, canvas: Canvas, left: float, y: float) -> None:
+        heading = shortened(self.heading, self.pill_width, SMALL)
+        tooltip = self.heading if heading != self.heading else ""
+        style = {"fill": FAINT_INK, "text_anchor": "middle", "tooltip": tooltip}
+        canvas.text(left + self.pill_width / 2, y, heading, size=SMALL, **style)
+        if self.share_right > self.pill_width:
+            canvas.text(left + self.mix_left, y, self.share_heading, size=SMALL, fill=FAINT_INK)
+        if self.has_rows:
+            _figure(canvas, left + self.rows_right, y, "rows")
+
+    def _draw_pill(
+        self, canvas: Canvas, x: float, y: float, look: Look, *, is_folded: bool
+    ) -> None:
+        style = {"fill": look.colour}
+        if is_folded:
+            style = {"fill": WHITE, "stroke": look.colour, "stroke_width": "1.8"}
+            style["stroke_dasharray"] = "5 2"
+        canvas.bar(x, y, self.pill_width, _PILL_HEIGHT, rx="5", **style)
+        text, ink = shortened(look.text, _TEXT_ROOM), ink_on(style["fill"])
+        middle = x + self.pill_width / 2
+        canvas.text(middle, y, text, fill=ink, text_anchor="middle", tooltip=look.tooltip)
+
+
+def _figure(canvas: Canvas, right: float, y: float, text: str) -> None:
+    canvas.text(right, y, text, size=SMALL, fill=FAINT_INK, text_anchor="end")
+
+
+def _rows(twig: Twig) -> str:
+    return brief_number(twig.weight, digits=3)
+
+
+def _note(twig: Twig) -> str:
+    return counted(twig.n_leaves, "leaf", "leaves")
+
+
+def _widest(texts: Iterable[str]) -> float:
+    return max(map(width_of, texts))
