@@ -15,6 +15,18 @@ class ReadOptions(OptionGroup):
     encoding: str | None = option("The file's encoding, if not UTF-8, UTF-16 or cp1252.", "NAME")
     sheet: str | None = option("The sheet of an Excel workbook.", "NAME")
     query: str | None = option("The SELECT to run when the table is a database URL.", "SQL")
+    delimiter: str | None = option("What separates cells, if not , ; | or tab.", "CHAR")
+    skip_lines: int | None = option("Lines above the table. Default: found.", "N", least=0)
+    header: bool | None = option("Whether the first row holds names. Default: judged.")
+    footer: bool | None = option("Whether to leave out closing notes and totals. Default: yes.")
+    missing: Names = option("More words that stand for a missing cell.", "WORDS", default=())
+    decimal: Literal[".", ","] | None = option("The decimal mark, where 1,234 leaves it open.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        "The order of day, month and year, where 01/02/2024 leaves it open."
+    )
+    percent: Literal["points", "fraction"] | None = option(
+        "Whether 45% is 45 or 0.45, where only the model or only the table has % signs."
+    )
 
 
 @dataclass(frozen=True)

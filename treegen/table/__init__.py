@@ -1,7 +1,7 @@
 """Read tables from files, databases and data frames, and write predictions."""
 
-from treegen.table.clean import (
-    Batch,
+from treegen.table.dataset import Batch, Dataset
+from treegen.table.reading import (
     read_batches,
     read_dataset,
     read_features,
@@ -9,7 +9,6 @@ from treegen.table.clean import (
     read_matrix,
     write_predictions,
 )
-from treegen.table.dataset import Dataset
 
 __all__ = [
     "Batch",

@@ -1,12 +1,26 @@
-"""A table that is ready to learn from."""
+"""Tables that are ready to learn from or to predict for."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir import Feature, Floats, Label
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some rows of a table that is being read for a model."""
+
+    cells: "pl.DataFrame"
+    """The table's own columns as they were, under distinct names."""
+    matrix: Floats
+    header: tuple[str, ...] = ()
+    """The table's own spelling of those names."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,108 @@
+"""Tables that NumPy and plain Python can read alone, sooner than Polars could start on them."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.errors import TableError
+from treegen.ir import Floats, Kind, Model
+from treegen.ir.cells import UNSEEN, read_cell
+
+_FEW_ROWS = 16
+
+
+def array_names(n_columns: int) -> list[str]:
+    return [f"x{position}" for position in range(n_columns)]
+
+
+def is_instance(source: object, library: str, name: str) -> bool:
+    """`isinstance` for a class of a library that need not be installed or imported."""
+    return isinstance(source, getattr(sys.modules.get(library), name, ()))
+
+
+def as_array(source: object) -> NDArray[Any] | None:
+    """`source` as (rows, columns) if it is an array or a list of lists, which have no names."""
+    if isinstance(source, np.ma.MaskedArray) and not source.dtype.names:
+        source = np.where(np.ma.getmaskarray(source), np.nan, source.astype(object).data)
+    elif hasattr(type(source), "toarray"):
+        source = source.toarray()  # type: ignore[attr-defined]
+    elif isinstance(source, list | tuple) and source and not isinstance(source[0], Mapping):
+        source = _from_lists(source)
+    if not isinstance(source, np.ndarray) or source.dtype.names:
+        return None
+    if source.ndim != 2:
+        raise TableError(
+            f"An array needs two dimensions, rows and columns, but this has shape {source.shape}. "
+            "Give one row as [row]."
+        )
+    return np.asarray(source)
+
+
+def holds_numbers(array: NDArray[Any]) -> bool:
+    """Whether doubles hold every cell of `array` exactly."""
+    if array.dtype.kind in "iu" and array.size:
+        return bool(array.min() >= -(2**53) and array.max() <= 2**53)
+    return array.dtype.kind == "f"
+
+
+def quick_matrix(source: Any, model: Model) -> Floats | None:
+    """The matrix of a table of plain numbers, or of a few rows. None if it needs more care."""
+    if is_instance(source, "pandas", "DataFrame"):
+        is_few = len(source) <= _FEW_ROWS
+        return _few_rows(source.columns.tolist(), _pandas_rows(source), model) if is_few else None
+    if is_instance(source, "polars", "DataFrame"):
+        return _few_rows(source.columns, source.rows(), model) if len(source) <= _FEW_ROWS else None
+    if isinstance(source, np.ndarray):
+        return _from_array(source, model) if source.ndim == 2 else None
+    rows = [source] if isinstance(source, dict) else source
+    if isinstance(rows, list) and 0 < len(rows) <= _FEW_ROWS and isinstance(rows[0], dict):
+        names = list(rows[0])
+        if all(isinstance(row, dict) and list(row) == names for row in rows):
+            return _few_rows(names, [list(row.values()) for row in rows], model)
+    return None
+
+
+def _pandas_rows(frame: Any) -> Any:
+    # Asking for objects keeps whole numbers and booleans from turning into floats.
+    return frame.to_numpy(object).tolist()
+
+
+def _from_lists(rows: Sequence[Any]) -> NDArray[Any]:
+    cells = np.array(rows, object)
+    if cells.ndim == 1 and isinstance(rows[0], list | tuple | np.ndarray):
+        raise TableError("The rows do not all have the same number of cells.")
+    types = set(map(type, cells.flat))
+    return cells.astype(float) if types <= {float, np.float64, np.float32} else cells
+
+
+def _from_array(array: NDArray[Any], model: Model) -> Floats | None:
+    inputs = model.inputs
+    if array.shape[1] != len(inputs):
+        return None
+    is_numeric = array.dtype.kind in "fiub"
+    if is_numeric and all(inputs[index].kind is Kind.NUMBER for index in model.used_inputs):
+        return array if array.dtype in (np.float64, np.float32) else array.astype(float)
+    return _few_rows(model.features, array.tolist(), model) if len(array) <= _FEW_ROWS else None
+
+
+def _few_rows(names: Sequence[Any], rows: Sequence[Sequence[Any]], model: Model) -> Floats | None:
+    positions = {name: position for position, name in enumerate(names)}
+    if len(positions) != len(names):
+        return None
+    matrix = [[np.nan] * len(model.inputs) for _ in rows]
+    for index in model.used_inputs:
+        feature = model.inputs[index]
+        position = positions.get(feature.name, positions.get(feature.header or feature.name))
+        if position is None:
+            return None
+        for encoded, row in zip(matrix, rows, strict=True):
+            try:
+                encoded[index] = read_cell(feature, row[position])
+            except (TypeError, ValueError):
+                return None
+            if encoded[index] == UNSEEN and feature.is_symbolic:
+                return None
+    return np.array(matrix).reshape(len(rows), len(model.inputs))

@@ -1,0 +1,191 @@
+"""Settle what a column's cells leave open: is 1,234 over a thousand, and is 01/02 in January?
+
+The options come first, then the rest of the column, the table's other columns, and the model.
+Where none of those tells, the user is asked.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from treegen.errors import OptionError, TableError
+from treegen.ir import Feature
+from treegen.options.reading import ReadOptions
+from treegen.table.column import Column, to_mask
+from treegen.table.missing import ANY_MISSING
+from treegen.table.moments import ORDERS, MomentReading, likeliest_orders, moment_readings, order_of
+from treegen.table.numbers import NumberReading, number_readings, plain_numbers
+from treegen.table.rows import Rows
+
+_SAMPLE_ROWS = 2000
+# Trimmed decimals are seldom three digits long, so this many of those beside whole numbers tell.
+_TELLING_COUNT = 4
+
+
+class Conventions:
+    def __init__(
+        self, rows: Rows, options: ReadOptions, reread: Callable[[], Iterable[Rows]] = tuple
+    ) -> None:
+        """If `rows` is only the first batch, `reread` gives all of them."""
+        self.rows, self.options, self.reread = rows, options, reread
+        self.added_missing = tuple(word.strip() for word in options.missing)
+        self.missing = ANY_MISSING.union(self.added_missing)
+        self._decimals: dict[str, str | None] = {}
+        self._orders: dict[str, str] = {}
+        if plain_numbers(pl.Series(self.added_missing, dtype=pl.String)).is_finite().any():
+            raise OptionError(
+                "--missing takes words, not numbers. A tree sets a code such as -999 apart by itself."
+            )
+
+    def trimmed(self, texts: pl.Series) -> pl.Series:
+        """Without padding, and with null for each cell that is missing among numbers or dates."""
+        texts = texts.str.strip_chars()
+        return texts.set(texts.is_in(list(self.missing)).fill_null(False), None)
+
+    def number_reading(self, column: Column, known: Feature | None) -> NumberReading:
+        texts = self.trimmed(column.values)
+        readings = number_readings(texts, self.options.decimal or ".,")
+        if len(readings) == 1:
+            return next(iter(readings.values()))
+        is_open = to_mask(readings["."].numbers != readings[","].numbers)
+        is_dotted = "." in texts[int(is_open.argmax())] if is_open.any() else True
+        is_mixed = _TELLING_COUNT <= is_open.sum() < texts.count()
+        decimal = self._decimal(column, is_dotted) or _decimal_of(known, is_dotted, is_mixed)
+        if decimal is None and self._is_dot_by_custom(readings["."], is_dotted, is_mixed):
+            decimal = "."
+        if decimal is None:
+            row = int(is_open.argmax())
+            either, other = (readings[mark].numbers[row] for mark in ".,")
+            raise TableError(
+                f"Column {column.name!r}: {column.first(is_open)} could be {either:g} or "
+                f"{other:g}. Give the decimal mark with --decimal . or --decimal ,"
+            )
+        return readings[decimal]
+
+    def moment_reading(self, column: Column, known: Feature | None) -> MomentReading:
+        settled = self.options.date_order or self._orders.get(column.name)
+        texts, kind = self.trimmed(column.values), known and known.kind
+        readings = moment_readings(texts, (settled,) if settled else ORDERS, kind)
+        orders = likeliest_orders(readings)
+        order = orders[0]
+        if len(orders) > 1:
+            order = self._order(column, orders, known) or self._ask_order(column, readings, orders)
+        chosen = readings[order]
+        if len(readings) > 1:
+            self._refuse_mixed_orders(column, readings, order)
+            if (
+                len(orders) > 1
+                or chosen.n_read > readings["mdy" if order == "dmy" else "dmy"].n_read
+            ):
+                self._orders[column.name] = order
+        if settled and chosen.depends_on_order and chosen.n_read < texts.count():
+            self._refuse_mixed_orders(column, moment_readings(texts, ORDERS, kind), settled)
+        return chosen
+
+    def _decimal(self, column: Column, is_dotted: bool) -> str | None:
+        if is_dotted and self.rows.is_sheet:
+            return "."
+        if column.name not in self._decimals:
+            found = (_decimal_in(texts) for texts in self._whole_column(column))
+            self._decimals[column.name] = next(filter(None, found), None)
+        # The columns of a data frame need not come from one file.
+        return self._decimals[column.name] or (self._table_decimal if self.rows.separator else None)
+
+    def _is_dot_by_custom(self, reading: NumberReading, is_dotted: bool, is_mixed: bool) -> bool:
+        separator = self.rows.separator
+        if separator in ("", ",") or {"$", "£"}.intersection(reading.format.units):
+            return True
+        return separator != ";" and not is_mixed if is_dotted else is_mixed
+
+    @cached_property
+    def _table_decimal(self) -> str | None:
+        marks = set()
+        for cells in self._samples():
+            if cells.dtype.is_float() and (cells % 1 > 0).any():
+                marks.add(".")
+            elif cells.dtype == pl.String and cells.str.contains(r"\d[.,]\d").any():
+                marks.update(_decimal_in(self.trimmed(cells)) or "")
+        return marks.pop() if len(marks) == 1 else None
+
+    def _order(self, column: Column, orders: list[str], known: Feature | None) -> str | None:
+        for texts in self._whole_column(column):
+            if (order := _order_in(texts)) in orders:
+                return order
+        if self._table_order in orders:
+            return self._table_order
+        order = known and order_of(known.date_format)
+        return order if order in orders else None
+
+    @cached_property
+    def _table_order(self) -> str | None:
+        texts = (cells for cells in self._samples() if cells.dtype == pl.String)
+        dated = (cells for cells in texts if cells.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]").any())
+        orders = {_order_in(self.trimmed(cells)) for cells in dated} - {None}
+        return orders.pop() if len(orders) == 1 else None
+
+    def _ask_order(
+        self, column: Column, readings: dict[str, MomentReading], orders: list[str]
+    ) -> str:
+        first, second = (readings[order].seconds for order in (orders[0], orders[-1]))
+        is_open = np.nan_to_num(first) != np.nan_to_num(second)
+        if np.isnan(first[is_open]).any() or np.isnan(second[is_open]).any():
+            self._refuse_mixed_orders(column, readings, orders[0])
+        meanings = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+        raise TableError(
+            f"Column {column.name!r}: {column.first(is_open)} could be "
+            f"{' or '.join(meanings[order] for order in orders)}, and no cell settles which. "
+            f"Give {' or '.join(f'--date-order {order}' for order in orders)}."
+        )
+
+    def _refuse_mixed_orders(
+        self, column: Column, readings: dict[str, MomentReading], order: str
+    ) -> None:
+        other = "dmy" if order != "dmy" else "mdy"
+        is_other = np.isnan(readings[order].seconds) & ~np.isnan(readings[other].seconds)
+        if is_other.any():
+            why = "--date-order says" if self.options.date_order else "its other cells are"
+            raise TableError(
+                f"Column {column.name!r}: {column.first(is_other)} is in the order {other}, but "
+                f"{why} {order}. Write all its dates one way, and see --date-order."
+            )
+
+    def _samples(self) -> Iterator[pl.Series]:
+        for position in range(len(self.rows.header)):
+            yield self.rows.column(position).values.head(_SAMPLE_ROWS)
+
+    def _whole_column(self, column: Column) -> Iterator[pl.Series]:
+        for rows in self.reread():
+            values = rows.column(rows.names.index(column.name)).values
+            if values.dtype == pl.String:
+                yield self.trimmed(values.unique())
+
+
+def _decimal_of(known: Feature | None, is_dotted: bool, is_mixed: bool) -> str | None:
+    if known is None:
+        return None
+    if known.number_format.decimal == "," or known.number_format.thousands == ",":
+        return known.number_format.decimal
+    return "." if is_dotted and not is_mixed else None
+
+
+def _decimal_in(texts: pl.Series) -> str | None:
+    """The decimal mark that these texts show beyond doubt, if they are numbers."""
+    texts = texts.drop_nulls()
+    marked = texts.filter(texts.str.contains("[.,]"))
+    readings = number_readings(marked) if len(marked) else {}
+    if len(readings) != 1:
+        return None
+    ((decimal, reading),) = readings.items()
+    is_numeric = number_readings(texts.head(200), decimal)[decimal].numbers.null_count()
+    is_clear = reading.numbers.null_count() <= len(marked) / 10
+    return decimal if is_clear and is_numeric <= min(len(texts), 200) / 10 else None
+
+
+def _order_in(texts: pl.Series) -> str | None:
+    readings = moment_readings(texts, ORDERS[:2], None)
+    if len(readings) == 1 or readings["dmy"].n_read == readings["mdy"].n_read:
+        return None
+    order = max(readings, key=lambda each: readings[each].n_read)
+    return order if readings[order].n_read > texts.count() / 2 else None

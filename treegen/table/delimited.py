@@ -1,0 +1,260 @@
+"""CSV and its relatives. Polars parses the cells; this decides what it is given."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from treegen.display import counted
+from treegen.errors import TableError
+from treegen.ir.feature import USUAL_MISSING
+from treegen.limits import MAX_ROW_BYTES
+from treegen.options.reading import ReadOptions
+from treegen.table import fringes
+from treegen.table.column import Mask, Positions, quoted
+from treegen.table.layout import Layout, find_layout
+from treegen.table.names import check_width, loosely
+from treegen.table.quoting import Block
+from treegen.table.rows import Rows, rows_of
+from treegen.table.streams import TableFile
+
+_HEAD_LINES = 300
+_HEAD_BYTES = 200_000
+_LEAST_HEAD_LINES = 12
+_MOST_SPARE_CELLS = 16
+_WHOLE_NUMBER = r"-?(?:0|[1-9]\d{0,14})"
+_WHOLE_NUMBERS = re.compile(rf"(?:{_WHOLE_NUMBER}\n)*")
+_NUMBERS = re.compile(rf"(?:{_WHOLE_NUMBER}(?:\.\d+)?(?:[eE][-+]?\d+)?\n)*")
+# Where a comma is the decimal mark, 1.234 is over a thousand.
+_GROUPED_NUMBERS = re.compile(r"(?:-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})\n)*")
+
+
+@dataclass(frozen=True)
+class _Types:
+    """The columns that Polars is to parse as numbers, and how each spells a missing one."""
+
+    numbers: dict[int, type[pl.DataType]]
+    missing: dict[str, str]
+
+
+class _NotNumbersError(Exception):
+    """A column that began as plain numbers does not go on so."""
+
+
+class DelimitedFile:
+    def __init__(
+        self, file: TableFile, options: ReadOptions, expected: Collection[str], is_sheet: bool
+    ) -> None:
+        self.file, self.options, self.is_sheet = file, options, is_sheet
+        head, self.line_end = _head(file, options.skip_lines or 0)
+        self.layout = find_layout(head, file.name, options, expected)
+        check_width(len(self.layout.header), file.name)
+        self.notes = list(self.layout.notes)
+        # With nothing but a model's inputs in the table, ",," is a row whose cells are all missing.
+        names = {loosely(name).lstrip("$") for name in self.layout.header}
+        self.keeps_empty_rows = len(expected) > 0 and names <= set(map(loosely, expected))
+        self.has_told_of_short_rows = False
+
+    def batches(self) -> Iterator[Rows]:
+        """The rows, with every cell as text."""
+        for frame, lines in self._frames(_Types({}, {})):
+            yield self._rows(frame, lines)
+
+    def whole(self) -> Rows:
+        """All the rows. Parsing numbers at once is much quicker, where it loses nothing."""
+        for types in _guess_types(self.layout, self.options):
+            try:
+                rows = self._joined(types)
+            except _NotNumbersError:
+                continue
+            return replace(rows, as_text=cache(lambda: self._joined(_Types({}, {}))))
+        return self._joined(_Types({}, {}))
+
+    def _joined(self, types: _Types) -> Rows:
+        frames, lines = zip(*self._frames(types), strict=True)
+        return self._rows(pl.concat(frames), np.concatenate(lines))
+
+    def _rows(self, frame: pl.DataFrame, lines: Positions) -> Rows:
+        layout = self.layout
+        rows = rows_of(frame, self.file.name, header=layout.header, has_header=layout.has_header)
+        return replace(
+            rows, lines=lines, separator=layout.separator, is_sheet=self.is_sheet, notes=self.notes
+        )
+
+    def _frames(self, types: _Types) -> Iterator[tuple[pl.DataFrame, Positions]]:
+        line = self.layout.first_line + 1
+        for block, is_last in self._blocks():
+            if block.ends_inside_quotes:
+                raise TableError(
+                    f"{self.file.name}: a quote on line {line + block.line_of_open_quote()} is "
+                    'never closed. Write a quote inside a cell as "", and quote the whole cell.'
+                )
+            frame = self._parse(block, types)
+            n_lines = block.count(self.line_end) if block.has_quotes else frame.height
+            is_line_per_row = n_lines + (not block.text.endswith(self.line_end)) <= frame.height
+            offsets = np.arange(frame.height) if is_line_per_row else block.row_lines()
+            lines = line + offsets
+            is_data = self._data_rows(frame, block, lines, is_last)
+            self._check_widths(frame, block, lines, is_data)
+            frame = frame[:, : len(self.layout.header)]
+            yield (frame, lines) if is_data.all() else (frame.filter(is_data), lines[is_data])
+            line += n_lines
+
+    def _blocks(self) -> Iterator[tuple[Block, bool]]:
+        """Runs of whole rows, from the first one on."""
+        carried, n_to_skip = b"", self.layout.first_line
+        for text, is_last in self.file.blocks(self.line_end):
+            start = 0
+            while n_to_skip and start < len(text):
+                start = text.find(self.line_end, start) + 1 or len(text)
+                n_to_skip -= 1
+            text = carried + text[start:]
+            block = Block(text, self.layout.separator.encode(), self.line_end)
+            block = block.with_standard_quotes()
+            carried = b""
+            if block.ends_inside_quotes and not is_last:
+                block, carried = block.split_at_open_row()
+                if len(carried) > MAX_ROW_BYTES:
+                    raise self.file.too_long("a quoted cell, or an unclosed quote,")
+            yield block, is_last
+
+    def _parse(self, block: Block, types: _Types) -> pl.DataFrame:
+        width = len(self.layout.header)
+        if not types.numbers and block.text:
+            width = min(max(width, int(block.cell_counts.max())), width + _MOST_SPARE_CELLS)
+        elif not block.columns_with_leading_zeros().isdisjoint(types.numbers):
+            raise _NotNumbersError
+        schema = {str(at): types.numbers.get(at, pl.String) for at in range(width)}
+        try:
+            return pl.read_csv(
+                block.text,
+                has_header=False,
+                schema=schema,
+                separator=self.layout.separator,
+                eol_char=self.line_end.decode(),
+                quote_char='"' if block.has_quotes else None,
+                null_values=types.missing or None,
+                missing_columns="insert",
+                extra_columns="raise" if types.numbers else "ignore",
+                raise_if_empty=False,
+            )
+        except pl.exceptions.PolarsError as error:
+            if types.numbers:
+                raise _NotNumbersError from error
+            reason = str(error).partition("\n")[0][:200]
+            raise TableError(f"{self.file.name} cannot be read as CSV: {reason!r}.") from error
+
+    def _data_rows(
+        self, frame: pl.DataFrame, block: Block, lines: Positions, is_last: bool
+    ) -> Mask:
+        layout = self.layout
+        is_blank = fringes.blank_rows(frame)
+        if is_blank.any() and any(dtype != pl.String for dtype in frame.dtypes):
+            raise _NotNumbersError  # "NA,NA" is no blank row, but is now the same as one
+        if is_blank.any() and self.keeps_empty_rows:
+            is_single = len(layout.header) == 1
+            is_blank &= frame[:, 0].is_null().to_numpy() if is_single else block.cell_counts == 1
+        is_remark = fringes.comment_rows(frame, block, layout)
+        is_remark |= fringes.repeated_headers(frame, layout)
+        if is_remark.any():
+            self._note("skipped comments or repeated headers", int(lines[is_remark.argmax()]))
+        is_data = ~(is_blank | is_remark)
+        if is_last and self.options.footer is not False:
+            start = fringes.footer_start(frame, is_data, block, layout)
+            if start < frame.height:
+                words = next(str(cell) for cell in frame.row(start) if cell is not None)
+                self._note(f"skipped a footer (--no-footer), {quoted(words)},", int(lines[start]))
+                is_data[start:] = False
+        return is_data
+
+    def _note(self, what: str, line: int) -> None:
+        if not any(note.startswith(what) for note in self.notes):
+            self.notes.append(f"{what} from line {line}")
+
+    def _check_widths(
+        self, frame: pl.DataFrame, block: Block, lines: Positions, is_data: Mask
+    ) -> None:
+        width = len(self.layout.header)
+        if (
+            frame.width > width
+            and (is_long := is_data & ~fringes.blank_rows(frame[:, width:])).any()
+        ):
+            row = int(is_long.argmax())
+            raise TableError(
+                f"{self.file.name}: line {lines[row]} has {block.cell_counts[row]} cells, but the "
+                f"table has {counted(width, 'column')}. Put quotes around any cell that holds "
+                f"{self.layout.separator!r}, or see --delimiter and --skip-lines."
+            )
+        if self.has_told_of_short_rows or not frame.to_series(width - 1).has_nulls():
+            return
+        if not block.has_quotes and block.count(block.separator) == frame.height * (width - 1):
+            return
+        if (is_short := is_data & (block.cell_counts < width)).any():
+            row = int(is_short.argmax())
+            self.has_told_of_short_rows = True
+            self.notes.append(
+                f"took the last cells of short rows as missing (line {lines[row]} has "
+                f"{block.cell_counts[row]} of {width})"
+            )
+
+
+def _head(file: TableFile, n_skipped: int) -> tuple[str, bytes]:
+    """The first lines, ending in "\\n", and the byte that ends them in the file."""
+    head = b""
+    for piece in file.pieces():
+        head += piece
+        if b"\n" in piece or b"\r" in piece:
+            if max(head.count(b"\n"), head.count(b"\r")) > n_skipped + _LEAST_HEAD_LINES:
+                break
+        elif len(head) > MAX_ROW_BYTES:
+            raise file.too_long("a line")
+        if head.count(b"\0", 0, 1000) > len(head[:1000]) / 8 or len(head) > 2 * MAX_ROW_BYTES:
+            break
+    if head.count(b"\0", 0, 1000) > len(head[:1000]) / 8:
+        raise TableError(
+            f"{file.name} is not a table that treegen can read. If it is UTF-16 without a byte "
+            "order mark, give --encoding utf-16-le."
+        )
+    unquoted = re.sub(b'"[^"]*"', b"", head[:_HEAD_BYTES])
+    is_mac = unquoted.count(b"\r") > 2 * unquoted.count(b"\n") + (b"\n" in unquoted)
+    line_end = b"\r" if is_mac else b"\n"
+    end = 0
+    for n_lines in range(n_skipped + _HEAD_LINES):
+        end = head.find(line_end, end) + 1 or len(head)
+        if end == len(head) or (end > _HEAD_BYTES and n_lines > n_skipped + _LEAST_HEAD_LINES):
+            break
+    text = head[:end].decode(errors="replace")
+    return text.translate({13: 10, 10: 13}) if is_mac else text, line_end
+
+
+def _guess_types(layout: Layout, options: ReadOptions) -> Iterator[_Types]:
+    """Ways to parse the columns that begin as plain numbers, the quickest first."""
+    width = len(layout.header)
+    sample = [cells for cells in layout.sample if len(cells) == width]
+    if options.decimal == "," or len(sample) < len(layout.sample) / 2:
+        return
+    numbers: dict[int, type[pl.DataType]] = {}
+    missing = {}
+    for position, cells in enumerate(zip(*sample, strict=True)):
+        distinct = set(cells) - {""}
+        spellings = distinct.intersection(USUAL_MISSING)
+        text = "".join(f"{cell}\n" for cell in distinct - spellings)
+        if not text or len(spellings) > 1:
+            continue
+        if _WHOLE_NUMBERS.fullmatch(text):
+            numbers[position] = pl.Int64
+        elif _NUMBERS.fullmatch(text) and not _GROUPED_NUMBERS.fullmatch(text):
+            numbers[position] = pl.Float64
+        if spellings and position in numbers:
+            missing[str(position)] = min(spellings)
+    if numbers:
+        yield _Types(numbers, missing)
+        # Fractions and missing cells may only start further down.
+        usual = min(missing.values(), default="NA")
+        missing = {str(at): missing.get(str(at), usual) for at in numbers}
+        yield _Types(
+            dict.fromkeys(numbers, pl.Float64) if layout.separator == "," else numbers, missing
+        )

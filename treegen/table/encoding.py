@@ -1,0 +1,190 @@
+"""Encode cells for a model's features, however this table spells them."""
+
+import logging
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from treegen.display import counted
+from treegen.errors import TableError
+from treegen.ir import Feature, Floats, Kind, Model
+from treegen.ir.cells import UNSEEN, read_cell
+from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+from treegen.table.column import Column, Mask, to_mask
+from treegen.table.conventions import Conventions
+from treegen.table.inference import is_readable
+from treegen.table.ordered import Ordered, holds_moments, read_moments, read_numbers
+from treegen.table.rows import Rows
+from treegen.table.symbols import symbol_codes
+
+logger = logging.getLogger("treegen")
+
+_TRUTH = {word: float(word in TRUE_WORDS) for word in FALSE_WORDS + TRUE_WORDS}
+_ENOUGH_TO_JUDGE = 10
+_MOST_WARNINGS = 5
+
+_UNSEEN = "that the model has not seen, such as {}. They go where missing values go."
+_RESPELLED = (
+    "padded or spelled unlike those that the model knows, such as {}. They were matched here, "
+    "but generated code takes them as unseen."
+)
+
+
+class Encoder:
+    """Encodes the batches of one table, and keeps count of what to warn of."""
+
+    def __init__(self, model: Model, positions: dict[int, int], conventions: Conventions) -> None:
+        self.model, self.positions, self.conventions = model, positions, conventions
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._examples: dict[tuple[str, str], str] = {}
+        self._percent_scales: dict[int, float] = {}
+
+    def matrix(self, rows: Rows) -> Floats:
+        # Pages of zeros cost nothing until they are touched, and unused inputs never are.
+        matrix = np.zeros((rows.n_rows, len(self.model.inputs)), order="F")
+        for index, feature in enumerate(self.model.inputs):
+            if index in self.positions and rows.n_rows:
+                matrix[:, index] = self._encode(index, rows)
+            elif feature.is_symbolic and not feature.symbols:
+                matrix[:, index] = np.nan
+        return matrix
+
+    def warn(self) -> None:
+        for (name, problem), count in self._counts.most_common(_MOST_WARNINGS):
+            details = problem.format(self._examples[name, problem])
+            logger.warning(f"Column {name!r} has {counted(count, 'cell')} with symbols {details}")
+        if len(self._counts) > _MOST_WARNINGS:
+            logger.warning(f"So have {len(self._counts) - _MOST_WARNINGS:,} more columns.")
+
+    def _encode(self, index: int, rows: Rows) -> Floats:
+        feature, position = self.model.inputs[index], self.positions[index]
+        column = rows.spelled(position) if feature.is_symbolic else rows.column(position)
+        if not is_readable(column):
+            raise TableError(
+                f"Column {column.name!r} holds {column.values.dtype.base_type()} cells, but the "
+                f"model needs a {feature.kind}."
+            )
+        if feature.is_symbolic:
+            return self._symbols(feature, column.distinct())
+        if not column.is_text and not _has_fitting_type(column, feature.kind):
+            is_present = to_mask(column.values.is_not_null() & (column.values == column.values))
+            if column.values.dtype.is_float():
+                is_present = to_mask(column.values.is_not_nan())
+            if is_present.any():
+                raise _unreadable(feature, column, is_present)
+            return np.full(len(column), np.nan)
+        if feature.kind.is_temporal:
+            return _with_strays(feature, read_moments(column, self.conventions, feature)).per_row()
+        found = _with_strays(feature, read_numbers(column, self.conventions, feature))
+        return self._in_model_units(index, found).per_row()
+
+    def _symbols(self, feature: Feature, column: Column) -> Floats:
+        cells = column.values.to_list()
+        codes = symbol_codes(feature, cells)
+        was_unseen = codes == UNSEEN
+        if not was_unseen.any():
+            return column.spread(codes)
+        for position in np.flatnonzero(was_unseen) if column.is_text else ():
+            if cells[position].strip() in self.conventions.added_missing:
+                codes[position] = np.nan
+            elif column.is_saved_as_text:
+                codes[position] = _respelled(feature, cells[position])
+        self._count(column, _UNSEEN, codes == UNSEEN)
+        self._count(column, _RESPELLED, was_unseen & (codes >= 0))
+        return column.spread(codes)
+
+    def _count(self, column: Column, problem: str, is_affected: Mask) -> None:
+        if is_affected.any():
+            self._counts[column.name, problem] += int(column.counts[is_affected].sum())
+            self._examples.setdefault((column.name, problem), column.first(is_affected))
+
+    def _in_model_units(self, index: int, found: Ordered) -> Ordered:
+        """A percentage is 45 to one table and 0.45 to another."""
+        has_sign = "%" in found.number_format.units
+        if has_sign == ("%" in self.model.inputs[index].number_format.units):
+            return found
+        if self.conventions.options.percent == "fraction":
+            # Through text, so that 7% is the same double as 0.07.
+            scaled = [
+                float(f"{value:.15f}e{-2 if has_sign else 2}") if np.isfinite(value) else value
+                for value in found.values
+            ]
+            return replace(found, values=np.array(scaled))
+        if self.conventions.options.percent is None and index not in self._percent_scales:
+            self._percent_scales[index] = 1.0
+            self._check_percent_scale(index, found, has_sign)
+        return found
+
+    def _check_percent_scale(self, index: int, found: Ordered, has_sign: bool) -> None:
+        cuts = np.concatenate([tree.threshold[tree.feature == index] for tree in self.model.trees])
+        sizes = np.abs(found.values[~np.isnan(found.values)])
+        cuts = np.abs(cuts[np.isfinite(cuts)])
+        if not len(cuts) or not len(sizes):
+            return
+        if has_sign:
+            is_off = cuts.max() <= 1 < np.median(sizes)
+        else:
+            is_off = len(found.column) >= _ENOUGH_TO_JUDGE and 0 < sizes.max() <= 1 < np.median(
+                cuts
+            )
+        if is_off:
+            here, there = ("percentages", "fractions") if has_sign else ("fractions", "percentages")
+            raise TableError(
+                f"Column {found.column.name!r} seems to hold {here}, such as "
+                f"{found.column.first(found.values == found.values)}, and the model {there}. Give "
+                "--percent fraction if 45% means 0.45, or --percent points if it means 45."
+            )
+
+
+def _has_fitting_type(column: Column, kind: Kind) -> bool:
+    dtype = column.values.dtype
+    if kind is Kind.TIME:
+        return dtype in (pl.Time, pl.Datetime)
+    if kind.is_temporal:
+        return dtype in (pl.Date, pl.Datetime)
+    return not holds_moments(column)
+
+
+def _with_strays(feature: Feature, found: Ordered) -> Ordered:
+    """Read the cells that the model has a meaning for, and refuse the rest."""
+    if not found.strays:
+        return found
+    texts = found.column.values.filter(found.is_stray).str.strip_chars()
+    meanings = {}
+    for text in texts.unique(maintain_order=True):
+        try:
+            meanings[text] = _stray_value(feature, text)
+        except TableError:
+            is_bad = to_mask(found.column.values.str.strip_chars() == text)
+            raise _unreadable(feature, found.column, is_bad) from None
+    values = found.values.copy()
+    values[found.is_stray] = [meanings[text] for text in texts]
+    return replace(found, values=values)
+
+
+def _stray_value(feature: Feature, text: str) -> float:
+    if feature.kind is not Kind.NUMBER or text in feature.missing:
+        return read_cell(feature, text)
+    if text.lower() not in _TRUTH:
+        raise TableError(text)
+    return _TRUTH[text.lower()]
+
+
+def _unreadable(feature: Feature, column: Column, is_bad: Mask) -> TableError:
+    advice = " Correct it, or name it with --missing." if column.is_text else ""
+    return TableError(
+        f"Column {column.name!r}: {column.first(is_bad)} is not a {feature.kind}, "
+        f"which the model needs.{advice}"
+    )
+
+
+def _respelled(feature: Feature, text: str) -> float:
+    text = text.strip()
+    spellings = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
+    if feature.match.is_numeric and not text.rstrip("0").partition(",")[2]:
+        spellings.append(text.replace(",", ".") if len(text.partition(",")[2]) < 3 else text)
+    codes = (read_cell(feature, spelling) for spelling in spellings)
+    return next((code for code in codes if code != UNSEEN), UNSEEN)

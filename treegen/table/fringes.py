@@ -1,0 +1,131 @@
+"""Rows of a text table that are not data: blank rows, comments, repeated headers and a footer."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from treegen.table.column import Mask, to_mask
+from treegen.table.layout import Layout, is_figure, is_word
+from treegen.table.missing import ANY_MISSING
+from treegen.table.quoting import Block
+
+_LONGEST_FOOTER = 30
+_TOTAL = re.compile(
+    r"(?:\w+ )?(?:totals?|sum|summe|gesamt|insgesamt|totale|totaal|(?P<mean>average|mean))"
+    r"(?: \w+| \(.*\))?:?",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(r"(?:sources?|notes?|generated|exported|created|printed|copyright|©|\*)\W", re.I)
+
+
+def blank_rows(frame: pl.DataFrame) -> Mask:
+    is_blank = np.ones(frame.height, np.bool_)
+    for cells in frame.iter_columns():
+        if cells.dtype == pl.String:
+            rows = np.flatnonzero(is_blank)
+            cells = cells.gather(rows) if len(rows) < len(cells) else cells
+            is_blank[rows] = ~to_mask(cells.str.contains(r"\S"))
+        else:
+            is_blank &= cells.is_null().to_numpy() if cells.has_nulls() else False
+        if not is_blank.any():
+            break
+    return is_blank
+
+
+def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
+    """Rows that start with "#", unless they look like data such as the colour #ff0000."""
+    first = frame.to_series(0)
+    is_comment = np.zeros(frame.height, np.bool_)
+    if first.dtype != pl.String or b"#" not in block.text:
+        return is_comment
+    rows = np.flatnonzero(to_mask(first.str.starts_with("#") & ~first.is_in(ANY_MISSING)))
+    if len(rows):
+        marked = frame[rows]
+        is_like_data = block.cell_counts[rows] >= len(layout.header)
+        is_like_data &= 0 not in layout.figure_columns
+        has_figures = np.zeros(len(rows), np.bool_)
+        for cells in marked.select(pl.nth(at) for at in _within(layout, frame)).iter_columns():
+            has_figures |= to_mask(cells.cast(pl.String).str.contains(r"^[^\p{L}]*\d[^\p{L}]*$"))
+        is_prose = to_mask(marked.to_series(0).str.contains(r"^#+\s"))
+        is_comment[rows] = ~is_like_data | (is_prose & ~has_figures)
+    return is_comment
+
+
+def repeated_headers(frame: pl.DataFrame, layout: Layout) -> Mask:
+    """Joining files end to end leaves these."""
+    is_header = np.full(frame.height, layout.has_header and len(layout.header) > 1)
+    is_header &= all(dtype == pl.String for dtype in frame.dtypes)
+    for name, cells in zip(layout.header, frame.iter_columns(), strict=False):
+        if not is_header.any():
+            break
+        is_header &= to_mask(cells.fill_null("").str.strip_chars_start("\ufeff") == name)
+    return is_header
+
+
+def footer_start(frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layout) -> int:
+    """The row of the last block where notes or totals start. Its height if there are none."""
+    rows = np.flatnonzero(is_data)[-_LONGEST_FOOTER - 1 :].tolist()
+    start = frame.height
+    for row in reversed(rows[1:]):
+        cells = ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
+        is_set_apart = not is_data[rows[0] : row].all()
+        if not (_is_note(cells, is_set_apart, row, block, layout) or _is_total(cells, frame, row)):
+            break
+        start = row
+    return start
+
+
+def _within(layout: Layout, frame: pl.DataFrame) -> list[int]:
+    return [at for at in layout.figure_columns if at < frame.width]
+
+
+def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layout: Layout) -> bool:
+    width, n_filled = len(layout.header), sum(map(bool, cells))
+    if width == 1 or not is_word(cells[0]):
+        return False
+    has_figures = any(is_figure(cells[at]) for at in layout.figure_columns if at < len(cells))
+    is_sparse = n_filled == 1 or 2 * n_filled <= width
+    if has_figures and not is_sparse:
+        return False
+    if not (is_sparse or layout.figure_columns or block.cell_counts[row] != width):
+        return False
+    if _NOTE.match(cells[0]) or 0 in layout.figure_columns:
+        return is_sparse or is_set_apart or bool(_NOTE.match(cells[0]))
+    if any(cells[0] == known[0].strip() for known in layout.sample[:-_LONGEST_FOOTER]):
+        return False
+    is_prose = cells[0].count(" ") >= 3
+    is_short = block.cell_counts[row] < width
+    return (is_set_apart and (is_short or " " in cells[0])) or (
+        not has_figures and is_sparse and (is_prose or (is_short and n_filled == 1))
+    )
+
+
+def _is_total(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
+    """Whether a row calls itself a total, as no other does, and has numbers that bear that out."""
+    position = next((at for at, cell in enumerate(cells) if cell), 0)
+    match = _TOTAL.fullmatch(cells[position])
+    names = frame.to_series(position)
+    if match is None or (names.head(row).cast(pl.String) == names[row]).any():
+        return False
+    for column in frame.head(row + 1).iter_columns():
+        numbers = _rough_numbers(column)
+        if (last := numbers[row]) is None:
+            continue
+        above = numbers.head(row).drop_nulls().to_numpy()
+        if len(above) and (
+            abs(last - above.mean()) <= above.std() / 10 if match["mean"] else False
+        ):
+            return True
+        if len(above) and not match["mean"] and abs(last) >= 0.9 * abs(above.sum()) > 0:
+            return True
+    return False
+
+
+def _rough_numbers(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        digits = cells.str.replace(r"[.,](\d{1,2}|\d{4,})(\D*)$", "_$1").str.replace_all(
+            r"[^-\d_]", ""
+        )
+        cells = digits.str.replace("_", ".", literal=True)
+    return cells.cast(pl.Float64, strict=False)

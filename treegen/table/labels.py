@@ -1,0 +1,168 @@
+"""Read the label and the row weights."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from treegen.errors import LimitError, TableError
+from treegen.ir import Floats, Kind, Label
+from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS
+from treegen.limits import MAX_CLASSES
+from treegen.table.column import Column
+from treegen.table.conventions import Conventions
+from treegen.table.inference import force_numbers, infer_ordered, is_readable
+from treegen.table.ordered import holds_moments, read_numbers
+from treegen.table.symbols import symbolic_feature
+
+_FEW_CODES = 10
+_CLASS_NAME = re.compile(r"(?:.*[\W_])?(?:class|label|category|type|code|cluster|species)", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    classes: tuple[Label, ...]
+    y: Floats
+    """NaN where a row has no label."""
+
+
+def read_target(column: Column, task: str | None, conventions: Conventions) -> Target:
+    if not is_readable(column):
+        raise TableError(f"The label {column.name!r} holds {column.values.dtype} cells.")
+    if task == "regression":
+        return _quantity(column, _numbers(column, conventions, "the task is regression"))
+    is_typed_text = column.is_text and not column.is_saved_as_text
+    if task == "classification" and (is_typed_text or holds_moments(column)):
+        return _symbols(column, conventions)
+    found = infer_ordered(column, conventions, is_label=True)
+    if found is None or (task and (found.strays or found.kind is not Kind.NUMBER)):
+        return _symbols(column, conventions)
+    if found.kind is not Kind.NUMBER:
+        raise _temporal(column)
+    target = _quantity(column, found.per_row())
+    if task is None and not _looks_like_codes(column.name, target.y):
+        return target
+    return _symbols(column, conventions) if is_typed_text else _numeric_classes(column, target.y)
+
+
+def read_known_target(
+    column: Column, classes: tuple[Label, ...], conventions: Conventions
+) -> Target:
+    """Typed as a model's label. Classes that it does not know come after those that it does."""
+    if not classes:
+        return read_target(column, "regression", conventions)
+    if not isinstance(classes[0], str | bool):
+        found = read_target(column, "classification", conventions)
+        positions = {label: position for position, label in enumerate(classes)}
+        codes = [positions.setdefault(_as_number(label), len(positions)) for label in found.classes]
+        y = np.append(np.array(codes, float), np.nan)[np.nan_to_num(found.y, nan=-1).astype(int)]
+        return Target(tuple(positions), y)
+    column = column.distinct()
+    positions = {label: position for position, label in enumerate(classes)}
+    spellings = _spellings(classes)
+    unknown = []
+    for cell in column.values:
+        text = "" if cell is None or cell != cell else str(cell)
+        known = (spellings.get(each) for each in (text, text.strip(), text.strip().lower()))
+        label = next((each for each in known if each is not None), None)
+        if label is None and text.strip() not in conventions.missing:
+            label = spellings.get(str(_as_number(text)), text.strip())
+        unknown.append(label)
+    for label in sorted(set(unknown) - {None} - positions.keys(), key=str):
+        positions[label] = len(positions)  # type: ignore[index]
+    _check_count(column, len(positions))
+    codes = [positions.get(label, np.nan) for label in unknown]  # type: ignore[arg-type, misc]
+    return Target(tuple(positions), column.spread(np.array(codes, float)))
+
+
+def read_weights(column: Column, conventions: Conventions) -> Floats:
+    if holds_moments(column) or not is_readable(column):
+        raise TableError(f"The weights in {column.name!r} are not numbers.")
+    found = read_numbers(column, conventions)
+    is_bad = ~(found.values >= 0) | np.isinf(found.values)
+    if is_bad.any():
+        raise TableError(
+            f"Column {column.name!r}: {found.column.first(is_bad)} is not a weight. "
+            "Each row needs a number of 0 or more."
+        )
+    if not found.values.any():
+        raise TableError(f"Every weight in column {column.name!r} is 0.")
+    return found.per_row()
+
+
+def _spellings(classes: tuple[Label, ...]) -> dict[str, Label]:
+    spellings = {str(label): label for label in classes}
+    words = {text.lower(): label for text, label in spellings.items()}
+    for family in (FALSE_WORDS, TRUE_WORDS):
+        members = [label for word, label in words.items() if word in family]
+        if len(members) == 1 and words.keys() <= {*FALSE_WORDS, *TRUE_WORDS}:
+            spellings = dict.fromkeys(family, members[0]) | spellings
+    return spellings
+
+
+def _as_number(label: Label) -> Label:
+    word = str(label).lower()
+    if word in TRUE_WORDS + FALSE_WORDS:
+        return int(word in TRUE_WORDS)
+    try:
+        number = float(label)
+    except ValueError:
+        return label
+    if not number.is_integer():
+        return number
+    return int(label if word.lstrip("-").isdecimal() else number)
+
+
+def _numbers(column: Column, conventions: Conventions, why: str) -> Floats:
+    found = force_numbers(column, conventions, why)
+    if found.kind is not Kind.NUMBER:
+        raise _temporal(column)
+    return found.per_row()
+
+
+def _temporal(column: Column) -> TableError:
+    return TableError(
+        f"The label {column.name!r} holds dates or times. Choose another with --label, "
+        "or treat each as a class with --task classification."
+    )
+
+
+def _quantity(column: Column, y: Floats) -> Target:
+    if np.isinf(y).any():
+        place = column.place(int(np.isinf(y).argmax()))
+        raise TableError(f"The label {column.name!r} is infinite {place}. Correct it or blank it.")
+    return Target((), y)
+
+
+def _looks_like_codes(name: str, y: Floats) -> bool:
+    most = 100 if _CLASS_NAME.fullmatch(name) else _FEW_CODES
+    for numbers in (y[:1000], y):
+        codes = pl.Series(numbers).drop_nans().unique()
+        if len(codes) > most or (codes % 1 != 0).any():
+            return False
+    return len(codes) <= 2 or 2 * len(codes) <= np.count_nonzero(y == y)
+
+
+def _numeric_classes(column: Column, y: Floats) -> Target:
+    numbers = np.sort(pl.Series(y + 0.0).drop_nans().unique().to_numpy())
+    _check_count(column, len(numbers))
+    is_whole = (numbers % 1 == 0).all() and (np.abs(numbers) <= LARGEST_WHOLE_SYMBOL).all()
+    classes = numbers.astype(np.int64) if is_whole else numbers
+    return Target(tuple(classes.tolist()), np.where(y == y, np.searchsorted(numbers, y), np.nan))
+
+
+def _symbols(column: Column, conventions: Conventions) -> Target:
+    if len(column.distinct().values) > 20 * MAX_CLASSES:
+        _check_count(column, len(column.distinct().values))
+    feature, y = symbolic_feature(column, conventions.added_missing, is_label=True)
+    _check_count(column, len(feature.symbols))
+    return Target(feature.symbols, y)
+
+
+def _check_count(column: Column, n_classes: int) -> None:
+    if n_classes > MAX_CLASSES:
+        raise LimitError(
+            f"The label {column.name!r} has {n_classes:,} classes; the limit is {MAX_CLASSES:,}. "
+            "Choose another with --label, or give --task regression if it holds numbers."
+        )

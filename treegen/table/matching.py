@@ -1,0 +1,64 @@
+"""Find a model's inputs among a table's columns."""
+
+import logging
+
+from treegen.display import counted
+from treegen.errors import TableError
+from treegen.ir import Model
+from treegen.table.arrays import array_names
+from treegen.table.names import NameIndex, listed, unnamed
+from treegen.table.roles import nearest
+from treegen.table.rows import Rows
+
+logger = logging.getLogger("treegen")
+
+
+def match_columns(rows: Rows, model: Model, set_aside: tuple[int, ...] = ()) -> dict[int, int]:
+    """The position in `rows` of each input that the model uses. `set_aside` holds no inputs."""
+    index = NameIndex(rows.names)
+    free = [position for position in range(len(rows.names)) if position not in set_aside]
+    named = _by_name(rows, index, model)
+    is_array = not rows.has_header and rows.names == array_names(len(rows.names))
+    if len(free) == len(model.inputs) and _goes_by_position(rows, model, named):
+        if rows.separator:
+            logger.info(f"Took the columns in the model's order: {listed(model.features)}.")
+        return {used: free[used] for used in model.used_inputs}
+    absent = [model.features[used] for used in model.used_inputs if used not in named]
+    if not rows.has_header and (absent or is_array):
+        fix = "Add a header" if rows.separator else "Give a table with names"
+        raise TableError(
+            f"{rows.source} has {counted(len(free), 'column')} without names, but the model has "
+            f"{len(model.inputs):,}: {listed(model.features)}. {fix}, or just those in that order."
+        )
+    if absent:
+        others = f" It also lacks {listed(absent[1:])}." if absent[1:] else ""
+        raise TableError(
+            f"{rows.source} has no column {absent[0]!r}, which the model needs. "
+            f"{nearest(absent[0], rows, index)}{others}"
+        )
+    return {used: named[used] for used in model.used_inputs}
+
+
+def _by_name(rows: Rows, index: NameIndex, model: Model) -> dict[int, int]:
+    found = {}
+    for position, feature in enumerate(model.inputs):
+        for name in (feature.name, feature.header):
+            if name in index.exact:
+                found.setdefault(position, index.exact[name])
+    taken = {*found.values(), index.exact.get(model.label)}
+    for position, feature in enumerate(model.inputs):
+        if position not in found and (match := index.find(feature.name)) not in {None, *taken}:
+            found[position] = match
+            taken.add(match)
+    numbered = [index.exact.get(name.removeprefix("x")) for name in model.features]
+    if not found and not rows.has_header and None not in numbered:
+        return dict(enumerate(numbered))  # type: ignore[arg-type]
+    return found
+
+
+def _goes_by_position(rows: Rows, model: Model, named: dict[int, int]) -> bool:
+    if rows.has_header:
+        # A library's file may have had no names, and nor may the table that was learned from.
+        blanks = [unnamed(position) for position in range(len(model.inputs))]
+        return not named and list(model.features) in (array_names(len(model.inputs)), blanks)
+    return len(named) < len(model.inputs) or not rows.names[0].isdecimal()

@@ -1,0 +1,211 @@
+"""Dates and times, whether typed or written as text."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from treegen.ir import Floats, Kind
+
+SECONDS_PER_DAY = 86_400
+ORDERS = ("dmy", "mdy", "ymd")
+
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
+_FIELD = rf"(\d{{4}}|\d\d?|{_MONTH})"
+_GAP = r"([-/]|[.,]? |\.)"
+_DATE = re.compile(
+    rf"(?:({_WEEKDAY})(,? ))?{_FIELD}{_GAP}{_FIELD}(?:{_GAP}{_FIELD})?(T|,? +| at )?",
+    re.IGNORECASE | re.ASCII,
+)
+_ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
+_CLOCK = re.compile(rf"(?<!\d)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?({_ZONE})?$", re.ASCII)
+_ISO = r"^(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?)?|\d\d:[\d:.]+)$"
+_MOST_FORMATS = 8
+_TEXTS_TO_TRY = 50
+
+
+@dataclass(frozen=True, eq=False)
+class MomentReading:
+    kind: Kind
+    date_format: str
+    """The format of most of the texts. Empty for ISO 8601."""
+    seconds: Floats
+    """Since 1970, or since midnight. NaN where the text is not of this kind."""
+    depends_on_order: bool = False
+
+    @property
+    def n_read(self) -> int:
+        return int(np.count_nonzero(self.seconds == self.seconds))
+
+
+def looks_like_moment(text: str) -> bool:
+    return format_of(text.strip(), "dmy") is not None
+
+
+def in_units(seconds: Floats, kind: Kind) -> Floats:
+    """What trees see."""
+    if kind is Kind.DATE:
+        return np.floor(seconds / SECONDS_PER_DAY)
+    return seconds % SECONDS_PER_DAY if kind is Kind.TIME else seconds
+
+
+def typed_reading(cells: pl.Series, wanted: Kind | None) -> MomentReading:
+    """For a Date, Datetime or Time series."""
+    if cells.dtype == pl.Time:
+        return MomentReading(Kind.TIME, "", _floats(cells.to_physical() // 10**9))
+    has_zone = getattr(cells.dtype, "time_zone", None) is not None
+    if has_zone and wanted in (Kind.DATE, Kind.TIME):
+        cells = cells.dt.replace_time_zone(None)
+    seconds = _seconds(cells)
+    return MomentReading(_date_kind(seconds, has_zone), "", seconds)
+
+
+def moment_readings(
+    texts: pl.Series, orders: tuple[str, ...], wanted: Kind | None
+) -> dict[str, MomentReading]:
+    """How these trimmed texts read in each order of day, month and year, if that matters."""
+    if wanted in (Kind.DATE, Kind.TIME):  # these go by the local clock
+        texts = texts.str.replace(rf"(:\d\d(?:\.\d+)?(?: ?[AaPp][Mm])?){_ZONE}$", "$1")
+    first = _reading(texts, orders[0], wanted)
+    others = orders[1:] if first.depends_on_order else ()
+    return {orders[0]: first} | {order: _reading(texts, order, wanted) for order in others}
+
+
+def likeliest_orders(readings: dict[str, MomentReading]) -> list[str]:
+    """The orders that read the most cells, and that give different dates."""
+    most = max(reading.n_read for reading in readings.values())
+    orders = [order for order, reading in readings.items() if reading.n_read == most]
+    if most and "ymd" in orders[1:]:
+        # Nearly any 25/12/19 could be in 2025, but days read as years spread over decades.
+        spans = {order: np.ptp(_present(readings[order].seconds)) for order in orders}
+        if spans["ymd"] == 0 or spans["ymd"] >= min(spans[order] for order in orders[:-1]):
+            orders.remove("ymd")
+    first = readings[orders[0]].seconds
+    is_same = all(np.array_equal(first, readings[order].seconds, True) for order in orders)
+    return orders[:1] if is_same else orders
+
+
+def order_of(date_format: str) -> str | None:
+    """The order that a format settles. One such as %Y-%m-%d says nothing about 01/02/2024."""
+    order = "".join(re.findall("%([dmyY])", date_format))
+    return order.lower() if order.lower() in ORDERS and order != "Ymd" else None
+
+
+def format_of(text: str, order: str) -> str | None:
+    """The `strptime` format that `text` seems to have."""
+    if len(text) > 60:
+        return None
+    clock = _CLOCK.search(text)
+    if clock is None:
+        return _date_format(text, order)
+    seconds, fraction, half, zone = clock.groups("")
+    time_format = ("%I" if half else "%H") + ":%M" + ":%S" * bool(seconds) + ".%f" * bool(fraction)
+    time_format += half and half[:-2] + "%p"
+    time_format += zone if zone.endswith(("UTC", "GMT")) else re.sub(r"\S+", "%z", zone)
+    date_format = _date_format(text[: clock.start()], order) if clock.start() else ""
+    return None if date_format is None else date_format + time_format
+
+
+def _date_format(text: str, order: str) -> str | None:
+    if (match := _DATE.fullmatch(text)) is None:
+        return None
+    weekday, after_weekday, first, gap, second, last_gap, third, end = match.groups("")
+    fields = [first, second, third] if third else [first, second]
+    if not third:
+        order = "ym" if first.isdigit() and len(first) == 4 else "my"
+    elif first.isalpha() or (len(first) == 4 and first.isdigit()):
+        order = "mdy" if first.isalpha() else "ymd"
+    elif second.isalpha():
+        order = "dmy"
+    elif len(third) == 4 and order == "ymd":
+        return None
+    parts = dict(zip(order, fields, strict=True))
+    year, month, day = parts["y"], parts["m"], parts.get("d", "1")
+    is_version = gap == "." and len(year) == 2 and min(len(month), len(day)) == 1
+    if not (year + day).isdigit() or len(year) == 1 or len(day) > 2 or is_version:
+        return None
+    if month.isdigit() and (gap not in "-/." or last_gap not in (gap, "") or len(month) > 2):
+        return None
+    if not third and (len(year) < 4 or gap == "."):
+        return None
+    month_code = "%m" if month.isdigit() else "%b" if len(month) == 3 else "%B"
+    codes = {"y": "%Y" if len(year) == 4 else "%y", "m": month_code, "d": "%d"}
+    gaps = zip(order, (gap, last_gap, ""), strict=False)
+    start = weekday and ("%a" if len(weekday) == 3 else "%A") + after_weekday
+    return start + "".join(codes[part] + after for part, after in gaps) + end
+
+
+def _reading(texts: pl.Series, order: str, wanted: Kind | None) -> MomentReading:
+    """A column can mix formats, such as dates with and without a time."""
+    seconds = np.full(len(texts), np.nan)
+    counts: dict[str, int] = {}
+    depends_on_order, is_time = False, None
+    unread = np.flatnonzero(texts.is_not_null().to_numpy())
+    while len(unread) and len(counts) < _MOST_FORMATS:
+        rest = texts if len(unread) == len(texts) else texts.gather(unread)
+        for text in rest.gather_every(len(rest) // _TEXTS_TO_TRY + 1):
+            date_format = format_of(text, order)
+            if date_format is None or date_format in counts:
+                continue
+            if is_time in (None, "%y" not in date_format.lower()):
+                break
+        else:
+            break
+        is_time = "%y" not in date_format.lower()
+        depends_on_order |= format_of(text, "dmy") != format_of(text, "mdy")
+        seconds[unread] = _parse(rest, date_format)
+        is_unread = np.isnan(seconds[unread])
+        counts[date_format] = len(unread) - int(is_unread.sum())
+        unread = unread[is_unread]
+    # Whatever reads "June" also reads "May", which looks like an abbreviation.
+    main = max(
+        counts, key=lambda each: (counts[each] > 0 and "%B" in each, counts[each]), default=""
+    )
+    has_zone = any("%z" in each for each in counts)
+    kind = Kind.TIME if is_time else _date_kind(seconds, has_zone)
+    if is_time and wanted not in (None, Kind.TIME):
+        seconds[:] = np.nan
+    if wanted is None and texts.filter(seconds == seconds).str.contains(_ISO).all():
+        main = ""
+    return MomentReading(kind, main, seconds, depends_on_order)
+
+
+def _parse(texts: pl.Series, date_format: str) -> Floats:
+    polars_format = date_format.replace(".%f", "%.f").replace("%z", "%#z")
+    if "%y" not in date_format.lower():
+        texts = "1970-01-01 " + texts.str.replace(f"{_ZONE}$", "")
+        polars_format = "%Y-%m-%d " + re.sub(" ?(%#z|UTC|GMT)", "", polars_format)
+    elif "%d" not in date_format:
+        texts, polars_format = "01 " + texts, "%d " + polars_format
+    moments = texts.str.to_datetime(polars_format, time_unit="us", strict=False, cache=False)
+    if "%y" in date_format:  # Python reads 69 as 1969, and Polars as 2069
+        moments = moments.dt.offset_by("-100y").zip_with(moments.dt.year() == 2069, moments)
+    seconds = _seconds(moments)
+    if "%Y" in date_format and (seconds < -30_610_224_000).any():  # before the year 1000
+        has_year = texts.str.contains(r"\d{4}") & moments.dt.year().is_between(1, 9999)
+        seconds = np.where(has_year.fill_null(False).to_numpy(), seconds, np.nan)
+    return seconds
+
+
+def _date_kind(seconds: Floats, has_zone: bool) -> Kind:
+    return Kind.DATETIME if has_zone or (seconds % SECONDS_PER_DAY > 0).any() else Kind.DATE
+
+
+def _seconds(moments: pl.Series) -> Floats:
+    if moments.dtype == pl.Date:
+        return _floats(moments.to_physical()) * SECONDS_PER_DAY
+    per_second = {"ms": 10**3, "us": 10**6, "ns": 10**9}[moments.dtype.time_unit]  # type: ignore[attr-defined]
+    return _floats(moments.to_physical() // per_second)
+
+
+def _floats(numbers: pl.Series) -> Floats:
+    return numbers.cast(pl.Float64).to_numpy()
+
+
+def _present(seconds: Floats) -> Floats:
+    return seconds[seconds == seconds]

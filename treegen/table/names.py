@@ -1,0 +1,103 @@
+"""Column names: making them distinct, header sigils, and finding the one that a user means."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from treegen.errors import LimitError
+from treegen.limits import MAX_COLUMNS
+
+_SIGILS = "$!<>?"
+# A letter must follow, so ">50K" and "$ amount" are ordinary names. So is "<DATE>".
+_SIGIL_NAME = re.compile(r"[$!<>?]{1,3}[^\W\d](?!.*>$)")
+_SHOWN_NAMES = 6
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A column's name, and the sigils that its header put before it."""
+
+    position: int
+    name: str
+    sigils: str = ""
+
+    @property
+    def is_goal(self) -> bool:
+        return "<" in self.sigils or ">" in self.sigils
+
+    @property
+    def is_numeric(self) -> bool:
+        return "$" in self.sigils or self.is_goal
+
+
+def unnamed(position: int) -> str:
+    return f"column {position + 1}"
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Name the unnamed, and number each use of a repeated name.
+
+    None of those keeps the bare name. Other programs disagree on which column it would mean, so
+    generated code that asked for it could get the wrong one.
+    """
+    uses = Counter(names)
+    if len(uses) == len(names) and "" not in uses:
+        return list(names)
+    seen: Counter[str] = Counter()
+    taken, result = set(names), []
+    for position, name in enumerate(names):
+        if not name or uses[name] > 1:
+            seen[name] += 1
+            name = f"{name} ({seen[name]})" if name else unnamed(position)
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        result.append(name)
+    return result
+
+
+def read_sigils(names: Sequence[str]) -> list[Heading]:
+    if not any(_SIGIL_NAME.match(name) for name in names):
+        return [Heading(position, name) for position, name in enumerate(names)]
+    bare = [name.lstrip(_SIGILS) for name in names]
+    return [
+        Heading(position, name, names[position].removesuffix(bare[position]))
+        for position, name in enumerate(distinct_names(bare))
+    ]
+
+
+def loosely(name: str) -> str:
+    """What is left of a name after the changes that saving a table another way can make."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+class NameIndex:
+    """Finds a column by its name, with or without sigils, and failing that loosely."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.headings = read_sigils(names)
+        self.exact = {heading.name: heading.position for heading in self.headings}
+        self.exact.update({name: position for position, name in enumerate(names)})
+        self._loose: dict[str, set[int]] = {}
+
+    def find(self, name: str) -> int | None:
+        if name in self.exact:
+            return self.exact[name]
+        if not self._loose:
+            for known, position in self.exact.items():
+                self._loose.setdefault(loosely(known), set()).add(position)
+        positions = self._loose.get(loosely(name), set())
+        return min(positions) if len(positions) == 1 else None
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names, quoted."""
+    more = f" and {len(names) - _SHOWN_NAMES:,} more" if len(names) > _SHOWN_NAMES else ""
+    return ", ".join(map(repr, names[:_SHOWN_NAMES])) + more
+
+
+def check_width(n_columns: int, source: str) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise LimitError(f"{source} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")

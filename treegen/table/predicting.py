@@ -1,0 +1,83 @@
+"""Read a table for a model, which says what type each column has."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from treegen.errors import TableError
+from treegen.ir import Floats, Model
+from treegen.options.reading import ReadOptions
+from treegen.table.conventions import Conventions
+from treegen.table.dataset import Batch, Dataset
+from treegen.table.encoding import Encoder
+from treegen.table.labels import read_known_target, read_weights
+from treegen.table.matching import match_columns
+from treegen.table.names import NameIndex
+from treegen.table.roles import find_columns
+from treegen.table.rows import Rows
+from treegen.table.sources import open_table
+from treegen.table.training import kept_part, labelled_rows, require_rows
+
+logger = logging.getLogger("treegen")
+
+
+def to_matrix(source: Any, model: Model, options: ReadOptions) -> Floats:
+    with open_table(source, options, _names(model)) as table:
+        rows = table.whole()
+        encoder = Encoder(model, match_columns(rows, model), Conventions(rows, options))
+        matrix = encoder.matrix(rows)
+    _tell(rows, encoder)
+    return matrix
+
+
+def to_batches(source: Any, model: Model, options: ReadOptions) -> Iterator[Batch]:
+    with open_table(source, options, _names(model)) as table:
+        encoder = None
+        for rows in table.batches():
+            if encoder is None:
+                conventions = Conventions(rows, options, table.batches)
+                encoder = Encoder(model, match_columns(rows, model), conventions)
+            header = tuple(rows.header if rows.has_header else rows.names)
+            yield Batch(rows.frame(), encoder.matrix(rows), header)
+        if encoder is not None:
+            _tell(rows, encoder)
+
+
+def to_labelled(
+    source: Any, model: Model, options: ReadOptions, label: str | None, weight: str | None
+) -> Dataset:
+    name = model.label if label is None else label
+    with open_table(source, options, {*_names(model), name}) as table:
+        rows = table.whole()
+        require_rows(rows)
+        index, conventions = NameIndex(rows.names), Conventions(rows, options)
+        if label is None and index.find(name) is None:
+            raise TableError(
+                f"{rows.source} has no column {name!r}, which the model predicts. "
+                "Name the column of true values with --label."
+            )
+        positions = find_columns(rows, index, [name], "--label")
+        positions += find_columns(rows, index, [] if weight is None else [weight], "--weight")
+        is_text = bool(model.classes) and isinstance(model.classes[0], str)
+        column = rows.spelled(positions[0]) if is_text else rows.column(positions[0])
+        target = read_known_target(column, model.classes, conventions)
+        is_kept = labelled_rows(rows, name, target)
+        weights = None
+        if weight is not None:
+            weights = read_weights(kept_part(rows.column(positions[1]), is_kept), conventions)
+        encoder = Encoder(model, match_columns(rows, model, tuple(positions)), conventions)
+        matrix = encoder.matrix(rows)
+    _tell(rows, encoder)
+    kept = slice(None) if is_kept is None else is_kept
+    columns = tuple(column[kept] for column in matrix.T)
+    return Dataset(model.inputs, columns, model.label, target.classes, target.y[kept], weights)
+
+
+def _names(model: Model) -> set[str]:
+    return {*model.features, *(feature.header for feature in model.inputs if feature.header)}
+
+
+def _tell(rows: Rows, encoder: Encoder) -> None:
+    if rows.notes:
+        logger.info(f"In {rows.source}, {'; '.join(rows.notes)}.")
+    encoder.warn()

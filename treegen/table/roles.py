@@ -1,0 +1,96 @@
+"""What each column is for, by the options and the header's sigils."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from treegen.errors import OptionError, TableError, suggest
+from treegen.options.reading import ColumnOptions
+from treegen.table.names import Heading, NameIndex, listed, unnamed
+from treegen.table.rows import Rows
+
+
+@dataclass(frozen=True)
+class Roles:
+    label: Heading
+    why_label: str
+    """Empty if the user named it."""
+    weight: Heading | None
+    features: list[Heading]
+    skipped: list[Heading]
+    """By their sigils."""
+    numeric: set[Heading]
+    symbolic: set[Heading]
+    has_sigils: bool
+
+
+def assign_roles(rows: Rows, options: ColumnOptions) -> Roles:
+    index = NameIndex(rows.names)
+    headings = index.headings
+
+    def find(names: Iterable[str], option: str) -> set[Heading]:
+        return {headings[at] for at in find_columns(rows, index, names, option)}
+
+    ignored = find(options.ignore, "--ignore")
+    numeric, symbolic = find(options.numeric, "--numeric"), find(options.symbolic, "--symbolic")
+    for heading in numeric & symbolic:
+        raise OptionError(f"Column {heading.name!r} cannot be both --numeric and --symbolic.")
+    weight = None if options.weight is None else find([options.weight], "--weight").pop()
+    others = [heading for heading in headings if heading not in ignored and heading != weight]
+    if options.label is None:
+        label, why = _default_label(others, rows)
+    else:
+        label, why = find([options.label], "--label").pop(), ""
+    if label in ignored or label == weight:
+        option = "--ignore" if label in ignored else "--weight"
+        raise OptionError(f"Column {label.name!r} is the label, so it cannot be given to {option}.")
+    others.remove(label)
+    is_skipped = {heading: heading.is_goal or "?" in heading.sigils for heading in others}
+    features = [heading for heading in others if not is_skipped[heading]]
+    skipped = [heading for heading in others if is_skipped[heading]]
+    has_sigils = any(heading.sigils for heading in headings)
+    return Roles(label, why, weight, features, skipped, numeric, symbolic, has_sigils)
+
+
+def find_columns(rows: Rows, index: NameIndex, names: Iterable[str], option: str) -> list[int]:
+    positions = []
+    for name in names:
+        position = index.find(name)
+        if position is None and name.isdecimal() and len(name) < 9:
+            position = index.find(unnamed(int(name) - 1))
+        if position is None:
+            raise TableError(
+                f"{rows.source} has no column {name!r} for {option}. {nearest(name, rows, index)}"
+            )
+        positions.append(position)
+    return positions
+
+
+def nearest(name: str, rows: Rows, index: NameIndex) -> str:
+    """A sentence on what the user may have meant by a name that is not there."""
+    if rows.separator and not rows.has_header:
+        last = unnamed(len(rows.header) - 1)
+        return f"It seems to have no header (see --header), so they are 'column 1' to {last!r}."
+    if rows.separator and len(rows.header) == 1:
+        return f"Its one column is {rows.names[0][:80]!r}. If it has more, give --delimiter."
+    return suggest(name, (heading.name[:200] for heading in index.headings))
+
+
+def _default_label(headings: list[Heading], rows: Rows) -> tuple[Heading, str]:
+    marked = [heading for heading in headings if "!" in heading.sigils]
+    if len(marked) > 1:
+        names = listed([heading.name for heading in marked])
+        raise TableError(f"The header marks several labels with !: {names}. Give --label.")
+    if marked:
+        return marked[0], "the ! column"
+    if goals := [heading for heading in headings if heading.is_goal]:
+        return goals[-1], "the last goal column" if len(goals) > 1 else "the goal column"
+    usable = [heading for heading in headings if "?" not in heading.sigils]
+    # Notes beside a table have no name, and pandas puts its index last in a Parquet file.
+    named = [
+        heading
+        for heading in usable
+        if rows.header[heading.position].strip() and not heading.name.startswith("__index_level_")
+    ]
+    if not usable:
+        raise TableError(f"{rows.source} has no column left to predict. See --label and --ignore.")
+    return (named or usable)[-1], "the last column"

@@ -1,0 +1,73 @@
+"""Some or all of a table's rows, whatever their source."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from treegen.table.column import Column, Positions
+from treegen.table.names import check_width, distinct_names
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    source: str
+    """What messages call the table."""
+    header: Sequence[str]
+    """The names as the source spells them. They may be empty, padded or repeated."""
+    n_rows: int
+    fetch: Callable[[int], Column]
+    """The column at a position. It is converted or read only now, to save time and memory."""
+    has_header: bool = True
+    lines: Positions | None = None
+    separator: str = ""
+    """Between the cells of a text file. Empty for a source that has types."""
+    is_sheet: bool = False
+    as_text: Callable[[], "Rows"] | None = None
+    """Where the parser has already made numbers of some text: these rows without that."""
+    notes: list[str] = field(default_factory=list)
+    """What was decided about the layout, for the user."""
+
+    def __post_init__(self) -> None:
+        check_width(len(self.header), self.source)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return distinct_names([name.strip() if self.separator else name for name in self.header])
+
+    def column(self, position: int) -> Column:
+        column = self.fetch(position)
+        values, is_categorical = column.values, column.is_categorical
+        if isinstance(values.dtype, pl.Categorical | pl.Enum):
+            values, is_categorical = values.cast(pl.String), True
+        name, is_text = self.names[position], bool(self.separator)
+        column = Column(values, column.codes, is_categorical, name, is_text, self.lines)
+        column.check_cell_length()
+        return column
+
+    def spelled(self, position: int) -> Column:
+        """The column for use as symbols, where "1.50" is not "1.5"."""
+        column = self.column(position)
+        if self.as_text is not None and column.values.dtype.is_float():
+            return self.as_text().column(position)
+        return column
+
+    def frame(self) -> pl.DataFrame:
+        cells = [self.fetch(position).cells() for position in range(len(self.header))]
+        return pl.DataFrame(dict(zip(self.names, cells, strict=True)))
+
+
+def rows_of(frame: pl.DataFrame, source: str, **details: object) -> Rows:
+    columns = frame.get_columns()
+    rows = Rows(source, frame.columns, frame.height, lambda position: Column(columns[position]))
+    return replace(rows, **details)  # type: ignore[arg-type]
+
+
+def numbered(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """The batches, with their rows counted from the start of the first."""
+    first = 1
+    for rows in batches:
+        yield replace(rows, lines=np.arange(first, first + rows.n_rows))
+        first += rows.n_rows

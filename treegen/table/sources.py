@@ -1,0 +1,118 @@
+"""Tell what kind of table a source is, and open it."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import polars as pl
+
+from treegen.errors import OptionError, TableError
+from treegen.options.reading import ReadOptions
+from treegen.table.columnar import ColumnarFile
+from treegen.table.delimited import DelimitedFile
+from treegen.table.frames import IN_MEMORY, column_rows, memory_rows
+from treegen.table.json_lines import JsonLinesFile
+from treegen.table.rows import Rows, numbered, rows_of
+from treegen.table.streams import TableFile, table_file
+from treegen.table.workbooks import is_workbook, sheet_as_text
+
+
+class Table(Protocol):
+    def whole(self) -> Rows: ...
+
+    def batches(self) -> Iterator[Rows]:
+        """At least one batch, if only an empty one. Each call starts from the first row."""
+
+
+@contextmanager
+def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> Iterator[Table]:
+    """`expected` has names that the header is likely to hold, which helps to find it."""
+    try:
+        if not isinstance(source, str | os.PathLike):
+            _refuse(options, "query", "sheet")
+            is_lazy = isinstance(source, pl.LazyFrame)
+            yield (
+                ColumnarFile(source, IN_MEMORY, False) if is_lazy else _Loaded(memory_rows(source))
+            )
+        elif _is_url(source):
+            _refuse(options, "sheet")
+            yield _Query(source, options.query)
+        else:
+            _refuse(options, "query")
+            with table_file(os.fspath(source), options.encoding) as file:
+                yield from _open_file(file, options, expected)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0][:300]
+        raise TableError(
+            f"The table is damaged, or of a kind that cannot be read: {reason}"
+        ) from error
+
+
+def _is_url(source: object) -> bool:
+    if not isinstance(source, str) or ":" not in source:
+        return False
+    from treegen.databases import is_url
+
+    return is_url(source)
+
+
+def _refuse(options: ReadOptions, *names: str) -> None:
+    needs = {"query": "a database URL", "sheet": "a workbook"}
+    for name in names:
+        if getattr(options, name) is not None:
+            raise OptionError(f"--{name} applies only where the table is {needs[name]}.")
+
+
+def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str]) -> Iterator[Table]:
+    start = file.start(4096)
+    if is_workbook(start):
+        with sheet_as_text(file, options.sheet) as (text, notes):
+            table = DelimitedFile(text, replace(options, delimiter=","), expected, is_sheet=True)
+            table.notes[:0] = notes
+            yield table
+        return
+    _refuse(options, "sheet")
+    if start.startswith(b"SQLite format 3\0"):
+        raise TableError(f"{file.name} is a database. Give it as sqlite:///PATH, with --query.")
+    if start.startswith((b"PAR1\x15", b"PAR1\x00", b"ARROW1\0")):
+        with file.unpacked() as path:
+            scan = pl.scan_parquet if start.startswith(b"PAR1") else pl.scan_ipc
+            yield ColumnarFile(scan(path, glob=False), file.name)
+    elif re.match(rb'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})', next(file.pieces(), b"")):
+        yield JsonLinesFile(file)
+    else:
+        yield DelimitedFile(file, options, expected, is_sheet=False)
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    rows: Rows
+
+    def whole(self) -> Rows:
+        return self.rows
+
+    def batches(self) -> Iterator[Rows]:
+        yield self.rows
+
+
+class _Query:
+    def __init__(self, url: str, query: str | None) -> None:
+        if query is None:
+            raise OptionError('To read a database, give --query, as in --query "SELECT * FROM t".')
+        self.url, self.query = url, query
+
+    def whole(self) -> Rows:
+        batches = [(rows.header, rows.frame()) for rows in self.batches()]
+        frame = pl.concat([frame for _, frame in batches], how="vertical_relaxed")
+        return rows_of(frame, "The query", header=batches[0][0])
+
+    def batches(self) -> Iterator[Rows]:
+        from treegen.databases import read_query
+
+        return numbered(
+            column_rows(names, list(zip(*records, strict=True)) or [()] * len(names), "The query")
+            for names, records in read_query(self.url, self.query)
+        )

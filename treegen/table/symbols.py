@@ -1,0 +1,98 @@
+"""Read a column as symbols, when there is no model to say which."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import LimitError
+from treegen.ir import Feature, Floats, Kind, Match
+from treegen.ir.cells import read_cell
+from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS, USUAL_MISSING
+from treegen.limits import MAX_SYMBOLS
+from treegen.table.column import Column
+from treegen.table.missing import missing_among_symbols
+
+_WHOLE_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:\.0+)?")
+
+
+def symbolic_feature(
+    column: Column, added_missing: Collection[str], is_label: bool = False
+) -> tuple[Feature, Floats]:
+    """A label keeps its own spelling and type, where a feature is made the same for any source."""
+    column = column.distinct()
+    # Padding and spellings of missing can only make a few values into one.
+    if len(column.values) > 2 * MAX_SYMBOLS:
+        raise _too_many(column, len(column.values))
+    cells = column.values.to_list()
+    is_exact = is_label and column.is_text and not column.is_saved_as_text
+    texts = {_text(cell) for cell in cells if cell is not None and cell == cell}
+    symbols, padding = _trimmed(texts, column.is_saved_as_text, is_exact)
+    symbols -= missing_among_symbols(symbols).union(added_missing)
+    if len(symbols) > MAX_SYMBOLS:
+        raise _too_many(column, len(symbols))
+    missing = tuple(dict.fromkeys((*USUAL_MISSING, *added_missing)))
+    feature = Feature(column.name, Kind.SYMBOL, missing=missing)
+    if not is_exact and (pair := _boolean_pair(symbols - {"None"}, is_label and column.is_text)):
+        feature = replace(feature, symbols=pair, match=Match.BOOLEAN)
+    elif not is_exact and (numbers := _whole_numbers(symbols - {"None"})):
+        feature = replace(feature, symbols=numbers, match=Match.WHOLE)
+    else:
+        feature = replace(feature, symbols=tuple(sorted(symbols)), padding=padding)
+    return feature, column.spread(symbol_codes(feature, cells))
+
+
+def symbol_codes(feature: Feature, cells: list[Any]) -> Floats:
+    """As `read_cell` gives them. A known text is its own symbol, which saves most calls."""
+    known = feature.codes if feature.match is Match.TEXT else {}
+    return np.array(
+        [known[cell] if cell in known else read_cell(feature, cell) for cell in cells], float
+    )
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, str | bool) or not hasattr(cell, "__float__"):
+        return str(cell)
+    return str(int(cell) if float(cell).is_integer() else cell)
+
+
+def _trimmed(texts: set[str], is_saved_as_text: bool, is_exact: bool) -> tuple[set[str], str]:
+    """The symbols, and the padding that was trimmed to get them."""
+    padded = [text for text in texts if text != text.strip()]
+    if not is_saved_as_text:
+        symbols = {text.strip(" ") for text in texts} if padded else texts
+        is_merged = len(symbols - {""}) < sum(bool(text.strip(" ")) for text in texts)
+        return (texts, "") if is_exact or is_merged else (symbols, " ")
+    trimmed = {char for text in padded for char in text.replace(text.strip(), "", 1)}
+    return {text.strip() for text in texts}, " " + "".join(sorted(trimmed - {" "}))
+
+
+def _boolean_pair(symbols: set[str], keeps_spelling: bool) -> tuple[Any, Any] | None:
+    if not 0 < len(symbols) <= 12:
+        return None
+    words = {symbol.lower(): symbol for symbol in sorted(symbols, reverse=True)}
+    if not words.keys() <= {*FALSE_WORDS, *TRUE_WORDS}:
+        return None
+    if not keeps_spelling and words.keys() <= {"false", "true"}:
+        return False, True
+    for false, true in zip(FALSE_WORDS, TRUE_WORDS, strict=True):
+        if false.isalpha() and false in words and true in words:
+            is_literal = false == "false" and not keeps_spelling
+            return (False, True) if is_literal else (words[false], words[true])
+    return None
+
+
+def _whole_numbers(symbols: set[str]) -> tuple[int, ...] | None:
+    if not all(map(_WHOLE_NUMBER.fullmatch, symbols)):
+        return None
+    numbers = sorted({int(symbol.partition(".")[0]) for symbol in symbols})
+    return tuple(numbers) if all(abs(each) <= LARGEST_WHOLE_SYMBOL for each in numbers) else None
+
+
+def _too_many(column: Column, n_symbols: int) -> LimitError:
+    return LimitError(
+        f"Column {column.name!r} has {n_symbols:,} symbols; the limit is {MAX_SYMBOLS:,}. "
+        "Leave it out with --ignore, or group its symbols."
+    )

@@ -1,0 +1,75 @@
+"""Spreadsheets. A sheet becomes CSV, since it has the same titles, footers and stray cells."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from treegen.errors import TableError, import_extra, suggest
+from treegen.files import reporting_failure
+from treegen.table.names import check_width, listed
+from treegen.table.streams import TableFile
+
+
+def is_workbook(start: bytes) -> bool:
+    return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+@contextmanager
+def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[tuple[TableFile, list[str]]]:
+    """A CSV file whose lines are the sheet's rows, and what to tell the user of the choice."""
+    fastexcel = import_extra("fastexcel", "excel", "Reading a workbook")
+    try:
+        with file.open() as stream:
+            workbook = fastexcel.read_excel(stream.read())
+        name = _choose(workbook, sheet, file.name)
+        frame = _cells(workbook, name, file.name)
+    except fastexcel.FastExcelError as error:
+        reason = str(error).partition("\n")[0]
+        raise TableError(f"{file.name} is not a workbook that can be read: {reason}") from error
+    others = [other for other in workbook.sheet_names if other != name]
+    notes = [f"took sheet {name!r} and not {listed(others)} (--sheet)"] if others else []
+    with tempfile.TemporaryDirectory(prefix="treegen-") as folder:
+        path = Path(folder, "sheet.csv")
+        with reporting_failure("write", path):
+            frame.write_csv(path, include_header=False)
+        yield TableFile(path, file.name, "utf-8"), notes if sheet is None else []
+
+
+def _choose(workbook: Any, sheet: str | None, source: str) -> str:
+    names: list[str] = workbook.sheet_names
+    if sheet is None:
+        # A cover sheet holds a line or two of text, and no table.
+        sheets = (workbook.load_sheet(name, header_row=None, n_rows=2) for name in names)
+        tables = (each for each in sheets if each.visible == "visible" and each.width > 1)
+        return (
+            next((each.name for each in tables if each.height > 1), names[0])
+            if names[1:]
+            else names[0]
+        )
+    if sheet not in names and sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    if sheet not in names:
+        raise TableError(f"{source} has no sheet {sheet!r}. {suggest(sheet, names)}")
+    return sheet
+
+
+def _cells(workbook: Any, name: str, source: str) -> pl.DataFrame:
+    def load(dtype: str) -> pl.DataFrame:
+        sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+        check_width(sheet.width, source)
+        return pl.DataFrame(sheet) if sheet.width else pl.DataFrame()
+
+    # As text, numbers come rounded to nine places. As numbers, text such as 007 is lost.
+    texts, numbers = load("string"), load("float")
+    columns = []
+    for text, number in zip(texts.iter_columns(), numbers.iter_columns(), strict=True):
+        rounded = text.cast(pl.Float64, strict=False)
+        is_rounded = ((rounded != number) & ((rounded - number).abs() < 1e-8)).fill_null(False)
+        exact = number.cast(pl.String).zip_with(is_rounded, text)
+        dated = exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-3[01] ", "$1")
+        columns.append(dated.alias(text.name))
+    return pl.DataFrame(columns)
