@@ -121,3 +121,9 @@ def test_lone_unreachable_and_uncounted_leaves():
 
 def test_a_deep_tree_has_short_rules():
     assert max(map(len, leaf_rules(deep_model()).values())) < 80
+
+
+def test_fractional_weights_are_not_called_rows():
+    model = model_of([Feature("x")], Split("x", 1, 0.0, 1.0))
+    weighted = model.with_trees([replace(model.trees[0], weight=[3.456, 2.456, 1.0])])
+    assert leaf_rules(weighted)[1] == "x <= 1 (weight 2.46)"

@@ -4,6 +4,7 @@ import math
 
 from treegen.ir.cells import clean_value
 from treegen.ir.feature import Feature, Kind
+from treegen.ir.tree import Tree
 
 
 def number_text(number: float) -> str:
@@ -23,6 +24,12 @@ def weight_text(weight: float) -> str:
     return number_text(round(weight, 2) if weight >= 1 else float(f"{weight:.2g}"))
 
 
-def rows_text(weight: float) -> str:
-    count = weight_text(weight)
-    return f"{count} {'row' if count == '1' else 'rows'}"
+def counts_rows(tree: Tree) -> bool:
+    """False where weights are fractions, as with sample weights or XGBoost's cover."""
+    return bool((tree.weight == tree.weight.round()).all())
+
+
+def size_text(amount: str, *, is_rows: bool) -> str:
+    if not is_rows:
+        return f"weight {amount}"
+    return f"{amount} {'row' if amount == '1' else 'rows'}"

@@ -9,7 +9,7 @@ import numpy as np
 from treegen.display import shown
 from treegen.ir.feature import Feature
 from treegen.ir.model import Model
-from treegen.ir.notation import number_text, rows_text, threshold_text
+from treegen.ir.notation import counts_rows, number_text, size_text, threshold_text, weight_text
 from treegen.ir.regions import Allowed, codes_in, regions
 from treegen.ir.tree import LEAF
 
@@ -29,8 +29,11 @@ def leaf_rules(model: Model) -> dict[int, str]:
             rules[node] = " and ".join(conditions) or "always"
     if not tree.weight.any():
         return rules
-    weight = tree.weight.tolist()
-    return {leaf: f"{rule} ({rows_text(weight[leaf])})" for leaf, rule in rules.items()}
+    weight, is_rows = tree.weight.tolist(), counts_rows(tree)
+    return {
+        leaf: f"{rule} ({size_text(weight_text(weight[leaf]), is_rows=is_rows)})"
+        for leaf, rule in rules.items()
+    }
 
 
 def _condition(feature: Feature, allowed: Allowed) -> str:

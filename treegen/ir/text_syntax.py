@@ -14,7 +14,7 @@ ROWS = r"\(\s?(\d[\d,]*+(?:\.\d*+)?(?:e[-+]?\d{1,2})?)(?: rows?)?\s?\)$"
 """The row count that ends a leaf."""
 
 _SYNTAX = re.compile(
-    r"^[$|#*:]|[,\[\]{}]|(?<!\w)['\"]|[ *]:|: |[:*]$| # | #$|(^| )\.\.( |$)"
+    r"^[$|#*:]|[,\[\]]|(?<!\w)['\"]|[ *]:|: |[:*]$| # | #$|(^| )\.\.( |$)"
     rf"|(^| )(or|is) (missing|other)\b| (or|is)$|{ROWS}"
 )
 _NAME_SYNTAX = re.compile(r"=|[<>!]$")

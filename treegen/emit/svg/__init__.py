@@ -22,6 +22,7 @@ from treegen.emit.svg.legend import Legend
 from treegen.emit.templates import render
 from treegen.errors import OptionError
 from treegen.ir import Combine, Model, Tree
+from treegen.ir.notation import counts_rows, size_text
 
 _MARGIN = 24
 _TITLE_SIZE = 18
@@ -41,7 +42,9 @@ def generate(job: Job) -> str:
     ends = [twig for twig in twigs if not twig.children]
     names_classes = tree.width == len(model.classes)
     key: Key = ClassKey(model, ends) if names_classes else NumberKey(model, ends)
-    table = LeafTable(ends, key, "score" if key.holds_scores and not names_classes else model.label)
+    heading = "score" if key.holds_scores and not names_classes else model.label
+    measure = "rows" if counts_rows(tree) else "weight"
+    table = LeafTable(ends, key, heading, measure)
 
     subtitle = _subtitle(model, number, tree, key)
     tree_width = max(twig.right for twig in twigs) + 16
@@ -55,7 +58,7 @@ def generate(job: Job) -> str:
     _draw_conditions(canvas, twigs[1:])
     table.draw(canvas, table_left, _TREE_TOP)
     legend = Legend(canvas, _MARGIN, width - _MARGIN, _TREE_TOP + ends[-1].y + 42)
-    legend.draw(key, twigs)
+    legend.draw(key, twigs, measure)
     used = [model.inputs[index] for index in model.used_inputs]
     return render(
         "svg.svg.jinja",
@@ -74,11 +77,10 @@ def _subtitle(model: Model, number: int, tree: Tree, key: Key) -> str:
     parts = [] if model.is_single_tree else [f"Tree {number} of {len(model.trees)}"]
     parts.append(counted(tree.n_leaves, "leaf", "leaves"))
     if tree.weight[0]:
-        rows = brief_number(tree.weight[0], digits=3)
-        parts.append(f"{rows} {'row' if rows == '1' else 'rows'}")
+        parts.append(size_text(brief_number(tree.weight[0], digits=3), is_rows=counts_rows(tree)))
     if key.holds_scores and tree.width < len(model.classes):
         fed = 1 if model.has_shared_score else tree.output
-        parts.append(f"leaves add to the score of {name(fed)}")
+        parts.append(f"leaves add to the score of class {name(fed)}")
     elif key.holds_scores:
         parts.append(f"leaves add to {'a score per class' if model.classes else 'the score'}")
     elif not model.is_single_tree:
@@ -127,4 +129,4 @@ def _draw_conditions(canvas: Canvas, twigs: Sequence[Twig]) -> None:
             middle = top + LINE_HEIGHT * (position + 0.5)
             canvas.text(x, middle, line, tooltip=twig.condition.tooltip)
         if twig.takes_missing:
-            canvas.ring(x + 3, y + 0.5)
+            canvas.ring(x - 3, y)

@@ -1,8 +1,11 @@
 """SVG shapes, and the one place where text is measured, shortened and escaped."""
 
 import html
+import os
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,6 +13,8 @@ from treegen.display import printable
 
 FONT_SIZE = 13
 INK, FAINT_INK, WHITE = "#1f2328", "#59636e", "#ffffff"
+
+_CONTEXT = 3  # characters kept before the first that differs
 
 # In ems. The viewer picks the font, so these are a little over what Arial needs.
 _WIDTHS = {
@@ -53,6 +58,20 @@ def shortened(text: str, room: float, size: float = FONT_SIZE) -> str:
     head = sum(width <= 0.6 * ems for width in accumulate(map(_ems, text[:most])))
     tail = sum(width <= 0.4 * ems for width in accumulate(map(_ems, text[::-1][:most])))
     return f"{text[:head].rstrip()}…{text[len(text) - tail :].lstrip()}"
+
+
+def shortened_apart(texts: Iterable[str], room: float) -> dict[str, str]:
+    """Each text's short form. Those that would look the same start near where they differ."""
+    alike = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[shortened(text, room)].append(text)
+    forms = {}
+    for short, group in alike.items():
+        shared = os.path.commonprefix(group) if len(group) > 1 else ""  # noqa: RUF071
+        start = max(len(shared) - _CONTEXT, 0)
+        for text in group:
+            forms[text] = shortened(f"…{text[start:]}", room) if start else short
+    return forms
 
 
 def escaped(text: str) -> str:

@@ -7,12 +7,15 @@ from treegen.emit.svg.canvas import INK, WHITE
 CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 """Okabe and Ito's palette."""
 
-GREY = "#c4c9cf"
+GREY, DARK_GREY = "#c4c9cf", "#7d8590"
 
-LOW_TO_HIGH = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725")
-"""Samples of viridis, whose lightness rises evenly."""
+LOW_TO_HIGH = (
+    *("#440154", "#482475", "#414487", "#355f8d", "#2a788e"),
+    *("#21918c", "#22a884", "#44bf70", "#7ad151", "#bddf26"),
+)
+"""Samples of viridis, whose lightness rises evenly. Its yellow end is too faint for a line."""
 
-NEGATIVE_TO_POSITIVE = ("#0072b2", "#79b4d8", "#dfe1e4", "#eeb262", "#d55e00")
+NEGATIVE_TO_POSITIVE = ("#0072b2", "#6aaad2", GREY, "#e8a956", "#d55e00")
 
 
 def along(scale: Sequence[str], position: float) -> str:
@@ -26,7 +29,7 @@ def along(scale: Sequence[str], position: float) -> str:
 def ink_on(colour: str) -> str:
     """Dark or white, whichever reads better."""
     red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(colour))
-    return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.22 else WHITE
+    return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.26 else WHITE
 
 
 def _channels(colour: str) -> bytes:

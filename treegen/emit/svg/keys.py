@@ -6,13 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.emit.svg.colours import CLASS_COLOURS, GREY, LOW_TO_HIGH, NEGATIVE_TO_POSITIVE, along
+from treegen.emit.svg.canvas import shortened_apart
+from treegen.emit.svg.colours import (
+    CLASS_COLOURS,
+    DARK_GREY,
+    GREY,
+    LOW_TO_HIGH,
+    NEGATIVE_TO_POSITIVE,
+    along,
+)
 from treegen.emit.svg.labels import brief_number
 from treegen.emit.svg.layout import Twig
 from treegen.ir import Combine, Floats, Link, Model
 from treegen.ir.mixes import holds_shares, leaf_classes
 from treegen.ir.notation import number_text
 
+_CLASS_ROOM = 160
 _MOST_CLASSES_IN_TOOLTIP = 10
 
 
@@ -62,6 +71,8 @@ class ClassKey:
 
     def __init__(self, model: Model, ends: Sequence[Twig]) -> None:
         self.model = model
+        short = shortened_apart(map(str, model.classes), _CLASS_ROOM)
+        self.names = [short[str(label)] for label in model.classes]
         self.holds_scores = not holds_shares(model)
         values = np.array([twig.value for twig in ends])
         n_leaves = np.bincount(self._winners(values), minlength=len(model.classes))
@@ -72,14 +83,16 @@ class ClassKey:
     def look(self, value: Floats) -> Look:
         [winner] = self._winners(value[None])
         amounts: list[float] = value.tolist()
-        name, colour = str(self.model.classes[winner]), self.colours.get(winner, GREY)
+        name, colour = self.names[winner], self.colours.get(winner, DARK_GREY)
         write = brief_number if self.holds_scores else _percent
         largest = np.argsort(-value, kind="stable")[:_MOST_CLASSES_IN_TOOLTIP].tolist()
         parts = [f"{self.model.classes[i]}: {write(amounts[i])}" for i in largest if amounts[i]]
-        tooltip, share = ", ".join(parts) or name, write(amounts[winner])
+        tooltip, share = ", ".join(parts), write(amounts[winner])
         if self.holds_scores:
             return Look(name, colour, colour, tooltip, share=share)
         mix = [(colour, amounts[position]) for position, colour in self.colours.items()]
+        if winner not in self.colours:
+            mix.insert(0, (colour, amounts[winner]))
         mix.append((GREY, 1 - sum(amount for _, amount in mix)))
         even = 1 / len(amounts)
         purity = (amounts[winner] - even) / (1 - even) if len(amounts) > 1 else 1.0

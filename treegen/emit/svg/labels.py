@@ -1,17 +1,18 @@
 """The condition on a branch, short enough to draw."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from treegen.display import shown
 from treegen.emit.siblings import Branch
-from treegen.emit.svg.canvas import shortened, width_of
-from treegen.ir import Feature, Kind
+from treegen.emit.svg.canvas import shortened_apart, width_of
+from treegen.ir import Feature, Kind, Symbol
 from treegen.ir.notation import threshold_text
 
 _NAME_ROOM = 136
-_TEST_ROOM = 150
-_MOST_SYMBOLS_IN_TOOLTIP = 200
+_SYMBOL_ROOM, _TEST_ROOM = 136, 160
+_MOST_SYMBOLS_DRAWN, _MOST_SYMBOLS_IN_TOOLTIP = 10, 200
 
 
 class Condition(NamedTuple):
@@ -24,11 +25,20 @@ class Condition(NamedTuple):
         return [self.name, self.test] if is_stacked else [f"{self.name} {self.test}"]
 
 
-def condition_of(feature: Feature, branch: Branch) -> Condition:
-    test, full = _symbols(branch) if feature.is_symbolic else _range(feature, branch)
-    name = shortened(feature.name, _NAME_ROOM)
-    is_whole = (name, test) == (feature.name, full)
-    return Condition(name, test, "" if is_whole else f"{feature.name} {full}")
+def short_names(features: Sequence[Feature]) -> dict[str, str]:
+    return shortened_apart((feature.name for feature in features), _NAME_ROOM)
+
+
+def conditions_of(feature: Feature, name: str, siblings: Sequence[Branch]) -> list[Condition]:
+    """`name` is the feature's short one."""
+    firsts = (_symbol_text(symbol) for branch in siblings for symbol in branch.symbols[:1])
+    short = shortened_apart(firsts, _SYMBOL_ROOM)
+    conditions = []
+    for branch in siblings:
+        test, full = _symbols(branch, short) if feature.is_symbolic else _range(feature, branch)
+        is_whole = (name, test) == (feature.name, full)
+        conditions.append(Condition(name, test, "" if is_whole else f"{feature.name} {full}"))
+    return conditions
 
 
 def _range(feature: Feature, branch: Branch) -> tuple[str, str]:
@@ -37,32 +47,35 @@ def _range(feature: Feature, branch: Branch) -> tuple[str, str]:
     sign, cut = ("≤", branch.high) if branch.low == -math.inf else (">", branch.low)
     if cut == math.inf:
         return "is not missing", "is not missing"
-    full = short = threshold_text(feature, cut).replace("T", " ")
-    if feature.kind is Kind.NUMBER and len(full) > 10:
-        short = brief_number(cut, digits=6)
-    return f"{sign} {short}", f"{sign} {full}"
+    exact = threshold_text(feature, cut).replace("T", " ")
+    if feature.kind is not Kind.NUMBER or len(exact) <= 10:
+        return f"{sign} {exact}", f"{sign} {exact}"
+    short = brief_number(cut, digits=6).replace(",", "")
+    # XGBoost's `< 128` is stored as `<= 127.999996`. Drawn as `<= 128`, it would misplace 128.
+    strict = {"≤": "<", ">": "≥"}[sign] if float(short) > cut else sign
+    return f"{strict} {short}", f"{sign} {exact}"
 
 
-def _symbols(branch: Branch) -> tuple[str, str]:
+def _symbols(branch: Branch, short: dict[str, str]) -> tuple[str, str]:
     if not branch.symbols:
-        test = "is anything else" if branch.takes_others else "is missing"
-        return test, test
+        words = "is anything else" if branch.takes_others else "is missing"
+        return words, words
     # Unseen symbols follow the ring that marks missing values, unless the label says otherwise.
     ending = " or other" * (branch.takes_others and not branch.takes_missing)
-    texts = [
-        shown(text) if "," in text or text != text.strip() or not text else text
-        for text in map(str, branch.symbols[:_MOST_SYMBOLS_IN_TOOLTIP])
-    ]
+    texts = list(map(_symbol_text, branch.symbols[:_MOST_SYMBOLS_IN_TOOLTIP]))
 
-    def first(count: int) -> tuple[str, str]:
-        n_more = len(branch.symbols) - count
-        return f"= {', '.join(texts[:count])}", f" +{n_more}" * (n_more > 0) + ending
+    def test(listed: list[str]) -> str:
+        n_more = len(branch.symbols) - len(listed)
+        return f"= {', '.join(listed)}" + f" +{n_more} more" * (n_more > 0) + ending
 
-    count = 1
-    while count < len(texts) and width_of("".join(first(count + 1))) <= _TEST_ROOM:
-        count += 1
-    listed, rest = first(count)
-    return shortened(listed, _TEST_ROOM - width_of(rest)) + rest, "".join(first(len(texts)))
+    counts = range(min(len(texts), _MOST_SYMBOLS_DRAWN), 1, -1)
+    fitting = (texts[:count] for count in counts if width_of(test(texts[:count])) <= _TEST_ROOM)
+    return test(next(fitting, [short[texts[0]]])), test(texts)
+
+
+def _symbol_text(symbol: Symbol) -> str:
+    text = str(symbol)
+    return shown(text) if "," in text or text != text.strip() or not text else text
 
 
 def brief_number(number: float, digits: int = 4) -> str:

@@ -8,25 +8,35 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from treegen.emit.siblings import Branch, Siblings
 from treegen.emit.svg.canvas import width_of
-from treegen.emit.svg.labels import Condition, condition_of
+from treegen.emit.svg.labels import Condition, conditions_of, short_names
 from treegen.ir import LEAF, Feature, Floats, Tree
 
-BEND = 36
+BEND = 32
 """The width in which branches fan out, which holds no text."""
 LINE_HEIGHT = 15
 
-_MOST_ROWS = 64
-_MOST_SIBLINGS = 24
-_LEVELS_AT_ANY_WIDTH = 6
-_ROOMY_WIDTH, _MOST_WIDTH = 680, 860
 _STEM = 14
-_THICKEST, _THINNEST = 24, 1.2
+_THICKEST, _THINNEST = 28, 1.0
 _ROW_HEIGHT = 26
+
+
+class _Room(NamedTuple):
+    rows: int
+    siblings: int
+    width: int
+    levels: int
+    """Drawn however wide that makes the picture."""
+
+
+_WHOLE = _Room(rows=64, siblings=64, width=860, levels=6)
+_OVERVIEW = _Room(rows=24, siblings=12, width=680, levels=4)
+"""For a tree that is too large to draw whole: what fits a slide."""
 
 
 @dataclass(eq=False)
@@ -36,7 +46,8 @@ class Twig:
     weight: float
     value: Floats
     n_leaves: int
-    condition: Condition = Condition()
+    thickness: float
+    condition: Condition = field(default_factory=Condition)
     takes_missing: bool = False
     below: list[Branch] = field(default_factory=list)
     children: list["Twig"] = field(default_factory=list)
@@ -46,7 +57,6 @@ class Twig:
     right: float = _STEM
     """Where its children fan out, or else where its label ends."""
     y: float = 0.0
-    thickness: float = 0.0
     lines: list[str] = field(default_factory=list)
 
     @property
@@ -58,7 +68,7 @@ def lay_out(tree: Tree, inputs: Sequence[Feature]) -> list[Twig]:
     """The root, then the rest in preorder, with x and y counted from the tree's own corner."""
     unfolder = _Unfolder(tree, inputs)
     twigs = unfolder.unfolded(is_stacked=False)
-    if max(twig.right for twig in twigs) > _ROOMY_WIDTH:
+    if any(twig.is_folded or twig.right > _OVERVIEW.width for twig in twigs):
         twigs = unfolder.unfolded(is_stacked=True)
     width = max(twig.right for twig in twigs)
     for twig in twigs[1:]:
@@ -72,6 +82,10 @@ def lay_out(tree: Tree, inputs: Sequence[Feature]) -> list[Twig]:
 class _Unfolder:
     def __init__(self, tree: Tree, inputs: Sequence[Feature]) -> None:
         self.tree, self.inputs, self.siblings = tree, inputs, Siblings(tree, inputs)
+        self.room = _WHOLE if tree.n_leaves <= _WHOLE.rows else _OVERVIEW
+        tested = np.unique(tree.feature[tree.feature != LEAF]).tolist()
+        self.names = short_names([inputs[index] for index in tested])
+        self.heaviest = float(tree.weight.max())
         self.n_leaves = (tree.feature == LEAF).astype(int)
         for splits in reversed(tree.split_levels()):
             left, right = tree.left[splits], tree.right[splits]
@@ -84,9 +98,9 @@ class _Unfolder:
         while waiting:
             *_, twig = heapq.heappop(waiting)
             children = self._children(twig, is_stacked)
-            is_narrow = all(child.right <= _MOST_WIDTH for child in children)
-            is_in_view = is_narrow or twig.depth < _LEVELS_AT_ANY_WIDTH
-            if children and is_in_view and n_rows + len(children) - 1 <= _MOST_ROWS:
+            is_narrow = all(child.right <= self.room.width for child in children)
+            is_in_view = is_narrow or twig.depth < self.room.levels
+            if children and is_in_view and n_rows + len(children) - 1 <= self.room.rows:
                 twig.children = children
                 n_rows += len(children) - 1
                 for child in children:
@@ -100,17 +114,29 @@ class _Unfolder:
     def _twig(self, node: int) -> Twig:
         node, below = self.siblings.below(node)
         weight, n_leaves = self.siblings.weight[node], int(self.n_leaves[node])
-        return Twig(weight, self.tree.value[node], n_leaves, below=below)
+        return Twig(weight, self.tree.value[node], n_leaves, self._thickness(weight), below=below)
+
+    def _thickness(self, weight: float) -> float:
+        return max(_THICKEST * weight / self.heaviest, _THINNEST) if self.heaviest else 3.0
+
+    def _labelled(self, branches: Sequence[Branch]) -> list[Twig]:
+        by_rows = sorted(branches, key=lambda branch: -self.siblings.weight[branch.node])
+        rest = by_rows[self.room.siblings - 1 :] if len(by_rows) > self.room.siblings else []
+        hidden = {branch.node for branch in rest}
+        drawn = [(each, self._twig(each.node)) for each in branches if each.node not in hidden]
+        if rest:
+            drawn.append(self._summary(rest))
+        feature = self.inputs[branches[0].index]
+        conditions = conditions_of(feature, self.names[feature.name], [each for each, _ in drawn])
+        for (branch, twig), condition in zip(drawn, conditions, strict=True):
+            twig.condition, twig.takes_missing = condition, branch.takes_missing
+        return [twig for _, twig in drawn]
 
     def _children(self, parent: Twig, is_stacked: bool) -> list[Twig]:
-        by_rows = sorted(parent.below, key=lambda branch: -self.siblings.weight[branch.node])
-        rest = by_rows[_MOST_SIBLINGS - 1 :] if len(by_rows) > _MOST_SIBLINGS else []
-        hidden = {branch.node for branch in rest}
-        children = [self._child(branch) for branch in parent.below if branch.node not in hidden]
-        if rest:
-            children.append(self._summary(rest))
+        children = self._labelled(parent.below) if parent.below else []
         for child in children:
-            child.depth, child.left = parent.depth + 1, parent.right + BEND
+            child.depth = parent.depth + 1
+            child.left = parent.right + BEND + 3 + child.thickness / 3  # clear of a thick bend
             child.lines = child.condition.lines(is_stacked=is_stacked and bool(child.below))
             child.right = child.left + max(map(width_of, child.lines))
         forks = [child for child in children if child.below]
@@ -118,30 +144,25 @@ class _Unfolder:
             child.right = max(fork.right for fork in forks)
         return children
 
-    def _child(self, branch: Branch) -> Twig:
-        twig = self._twig(branch.node)
-        twig.condition = condition_of(self.inputs[branch.index], branch)
-        twig.takes_missing = branch.takes_missing
-        return twig
-
-    def _summary(self, branches: Sequence[Branch]) -> Twig:
-        """One twig for the smallest of too many siblings."""
-        nodes, index = [branch.node for branch in branches], branches[0].index
+    def _summary(self, branches: Sequence[Branch]) -> tuple[Branch, Twig]:
+        """One branch and twig for the smallest of too many siblings."""
+        nodes = [branch.node for branch in branches]
+        merged = Branch(
+            LEAF,
+            branches[0].index,
+            any(branch.takes_missing for branch in branches),
+            symbols=sorted(symbol for branch in branches for symbol in branch.symbols),
+            takes_others=any(branch.takes_others for branch in branches),
+        )
         weights = self.tree.weight[nodes]
         value = np.average(self.tree.value[nodes], 0, weights if weights.any() else None)
-        takes_missing = any(branch.takes_missing for branch in branches)
-        symbols = sorted(symbol for branch in branches for symbol in branch.symbols)
-        merged = Branch(LEAF, index, takes_missing, symbols=symbols)
-        merged.takes_others = any(branch.takes_others for branch in branches)
-        condition = condition_of(self.inputs[index], merged)
-        return Twig(weights.sum(), value, self.n_leaves[nodes].sum(), condition, takes_missing)
+        weight, n_leaves = float(weights.sum()), int(self.n_leaves[nodes].sum())
+        return merged, Twig(weight, value, n_leaves, self._thickness(weight))
 
 
 def _place_in_rows(twigs: list[Twig]) -> None:
-    heaviest = max(twig.weight for twig in twigs)
     tops, top = {}, 0.0
     for twig in twigs:
-        twig.thickness = max(_THICKEST * twig.weight / heaviest, _THINNEST) if heaviest else 3.0
         tops[twig] = top
         if not twig.children:
             label_height = LINE_HEIGHT * max(len(twig.lines), 1)

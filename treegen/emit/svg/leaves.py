@@ -4,26 +4,25 @@ from collections.abc import Iterable, Sequence
 
 from treegen.display import counted
 from treegen.emit.svg.canvas import FAINT_INK, WHITE, Canvas, shortened, width_of
-from treegen.emit.svg.colours import ink_on
+from treegen.emit.svg.colours import along, ink_on
 from treegen.emit.svg.keys import Key, Look
 from treegen.emit.svg.labels import brief_number
 from treegen.emit.svg.layout import Twig
 
 SMALL = 12
 
-_TEXT_ROOM = 150
 _PILL_HEIGHT = 20
 _MIX_WIDTH = 64
 _GAP = 10
 
 
 class LeafTable:
-    def __init__(self, ends: Sequence[Twig], key: Key, heading: str) -> None:
+    def __init__(self, ends: Sequence[Twig], key: Key, heading: str, measure: str) -> None:
         self.ends, self.looks = ends, [key.look(twig.value) for twig in ends]
-        self.heading = heading
+        self.heading, self.measure = heading, measure
         self.share_heading = "score" if key.holds_scores else "class mix"
         self.has_rows = any(twig.weight for twig in ends)
-        texts = [shortened(look.text, _TEXT_ROOM) for look in self.looks]
+        texts = [look.text for look in self.looks]
         self.pill_width = max(_widest(texts) + 16, 52, min(_widest([heading]), 110))
         self.mix_left = self.pill_width + _GAP
         self.share_right = self.pill_width
@@ -32,7 +31,7 @@ class LeafTable:
             self.share_right = self.mix_left + bar + 4 + _widest(each.share for each in self.looks)
         self.rows_right = self.share_right
         if self.has_rows:
-            self.rows_right += _GAP + _widest(["rows", *map(_rows, ends)])
+            self.rows_right += _GAP + _widest([measure, *map(_rows, ends)])
         notes = [_note(twig) for twig in ends if twig.is_folded]
         self.width = self.rows_right + (_GAP + _widest(notes) if notes else 0)
 
@@ -62,19 +61,19 @@ class LeafTable:
         if self.share_right > self.pill_width:
             canvas.text(left + self.mix_left, y, self.share_heading, size=SMALL, fill=FAINT_INK)
         if self.has_rows:
-            _figure(canvas, left + self.rows_right, y, "rows")
+            _figure(canvas, left + self.rows_right, y, self.measure)
 
     def _draw_pill(
         self, canvas: Canvas, x: float, y: float, look: Look, *, is_folded: bool
     ) -> None:
         style = {"fill": look.colour}
         if is_folded:
-            style = {"fill": WHITE, "stroke": look.colour, "stroke_width": "1.8"}
-            style["stroke_dasharray"] = "5 2"
+            style = {"fill": along((WHITE, look.colour), 0.22), "stroke": look.colour}
+            style |= {"stroke_width": "1.5", "stroke_dasharray": "5 2"}
         canvas.bar(x, y, self.pill_width, _PILL_HEIGHT, rx="5", **style)
-        text, ink = shortened(look.text, _TEXT_ROOM), ink_on(style["fill"])
+        ink = ink_on(style["fill"])
         middle = x + self.pill_width / 2
-        canvas.text(middle, y, text, fill=ink, text_anchor="middle", tooltip=look.tooltip)
+        canvas.text(middle, y, look.text, fill=ink, text_anchor="middle", tooltip=look.tooltip)
 
 
 def _figure(canvas: Canvas, right: float, y: float, text: str) -> None:

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 from treegen.display import counted
-from treegen.emit.svg.canvas import FAINT_INK, WHITE, Canvas, shortened, width_of
-from treegen.emit.svg.colours import GREY, along
+from treegen.emit.svg.canvas import FAINT_INK, WHITE, Canvas, width_of
+from treegen.emit.svg.colours import DARK_GREY, GREY, along
 from treegen.emit.svg.keys import ClassKey, Key, NumberKey
 from treegen.emit.svg.layout import Twig
 from treegen.emit.svg.leaves import SMALL
 
 _LINE_HEIGHT = 22
 _GAP = 20
-_CLASS_ROOM = 190
 _SCALE_STEPS, _STEP_WIDTH = 24, 5
 
 
@@ -20,27 +19,29 @@ class Legend:
         self.canvas, self.left, self.right = canvas, left, right
         self.x, self.y = left, y
 
-    def draw(self, key: Key, twigs: Sequence[Twig]) -> None:
+    def draw(self, key: Key, twigs: Sequence[Twig], measure: str) -> None:
         if isinstance(key, ClassKey):
             self._classes(key)
         elif key.low < key.high:
             self._scale(key)
         if twigs[0].children and twigs[0].weight:
-            x = self._entry(24, "branch width: rows")
+            x = self._entry(24, f"branch width: {measure}")
             self.canvas.add("path", d=f"M{x:.0f} {self.y - 5:.0f}l24 4.5v1l-24 4.5z", fill=GREY)
         if twigs[0].children:
             self.canvas.ring(self._entry(8, "takes missing values") + 4, self.y)
         if any(twig.is_folded for twig in twigs):
-            x = self._entry(22, "mean of leaves not drawn")
+            x = self._entry(22, "several leaves, folded")
             dashed = {"stroke": FAINT_INK, "stroke_dasharray": "4 2"}
             self.canvas.bar(x, self.y, 22, 12, rx="3", fill=WHITE, **dashed)
 
     def _classes(self, key: ClassKey) -> None:
-        entries = [(str(key.model.classes[i]), colour) for i, colour in key.colours.items()]
-        if n_others := len(key.model.classes) - len(entries):
-            entries.append((counted(n_others, "other class", "other classes"), GREY))
-        for name, colour in entries:
-            self.canvas.bar(self._entry(12, name), self.y, 12, 12, rx="3", fill=colour)
+        for position, colour in key.colours.items():
+            x = self._entry(12, key.names[position], str(key.model.classes[position]))
+            self.canvas.bar(x, self.y, 12, 12, rx="3", fill=colour)
+        if n_others := len(key.names) - len(key.colours):
+            x = self._entry(12, counted(n_others, "other class", "other classes"))
+            self.canvas.bar(x, self.y, 6, 12, fill=DARK_GREY)
+            self.canvas.bar(x + 6, self.y, 6, 12, fill=GREY)
 
     def _scale(self, key: NumberKey) -> None:
         low = key.text(key.low)
@@ -52,13 +53,12 @@ class Legend:
             colour = along(key.scale, step / (_SCALE_STEPS - 1))
             self.canvas.bar(x + step * _STEP_WIDTH, self.y, _STEP_WIDTH + 1, 12, fill=colour)
 
-    def _entry(self, sample_width: float, words: str) -> float:
-        """Write `words` after a space for their sample, and give that space's x."""
-        text = shortened(words, _CLASS_ROOM, SMALL)
+    def _entry(self, sample_width: float, text: str, in_full: str = "") -> float:
+        """Write `text` after a space for its sample, and give that space's x."""
         width = sample_width + 6 + width_of(text, SMALL)
         if self.x + width > self.right:
             self.x, self.y = self.left, self.y + _LINE_HEIGHT
-        x, tooltip = self.x, words if text != words else ""
+        x, tooltip = self.x, in_full if text != in_full else ""
         start = x + sample_width + 6
         self.canvas.text(start, self.y, text, size=SMALL, fill=FAINT_INK, tooltip=tooltip)
         self.x += width + _GAP
