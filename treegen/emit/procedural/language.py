@@ -17,6 +17,7 @@ class Language(ABC):
     indent = "    "
     semicolon = ";"
     comment_mark = "//"
+    or_word = "||"
     max_nesting = 32
     steps: Mapping[Step, tuple[str, str]] = {
         Step.IF: ("if (", ") {"),
@@ -44,6 +45,9 @@ class Language(ABC):
 
     def is_present(self, column: Column) -> str:
         return f"!{self.is_missing(column)}"
+
+    def either(self, first: str, second: str) -> str:
+        return f"{first} {self.or_word} {second}"
 
     def negated(self, condition: str) -> str:
         return f"!({condition})"
@@ -73,3 +77,8 @@ def filled(items: Iterable[str]) -> list[str]:
         else:
             lines.append(f"{item},")
     return lines
+
+
+def in_rows(items: Sequence[str], per_line: int) -> list[str]:
+    """Lines of so many items, with a comma after each. Quicker than `filled`."""
+    return [f"{', '.join(items[at : at + per_line])}," for at in range(0, len(items), per_line)]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _LONGEST = 60
 
@@ -10,9 +10,12 @@ _LONGEST = 60
 class Namer:
     """Hands out identifiers. None starts with "_", so such names are free for helpers."""
 
-    def __init__(self, reserved: Iterable[str], *, is_ascii: bool = False) -> None:
+    def __init__(
+        self, reserved: Iterable[str], *, plain: Callable[[str], str] | None = None
+    ) -> None:
+        """`plain` leaves only the letters that the language takes."""
         self._reserved = frozenset(reserved)
-        self._is_ascii = is_ascii
+        self._plain = plain or _portable_letters
         self._taken: set[str] = set()
         self._last_number: dict[str, int] = {}
 
@@ -35,14 +38,12 @@ class Namer:
         return [chosen[at] for at in range(len(texts))]
 
     def _legal(self, text: str) -> str:
-        if not text.isascii():
-            text = _without_accents(text) if self._is_ascii else _portable_letters(text)
-        stem = "_".join(re.findall(r"[^\W_]+", text))[:_LONGEST].rstrip("_")
+        stem = "_".join(re.findall(r"[^\W_]+", self._plain(text)))[:_LONGEST].rstrip("_")
         return stem if stem[:1].isalpha() else f"x{stem}"
 
 
-def _without_accents(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+def lower_ascii(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
 
 
 def _portable_letters(text: str) -> str:

@@ -9,6 +9,7 @@ from treegen.emit.header import header_lines
 from treegen.emit.job import Job
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import Language
+from treegen.emit.procedural.names import Namer
 from treegen.emit.procedural.statements import Writer
 from treegen.emit.procedural.tables import Tables, flatten
 from treegen.ir import Link, Model
@@ -37,6 +38,8 @@ class Program:
     columns: Sequence[Column]
     has_statements: bool
     """Whether the trees are if/else. If not, they are tables."""
+    namer: Namer
+    """It has named the columns already."""
 
     @property
     def model(self) -> Model:
@@ -109,8 +112,31 @@ class Program:
     def writer(self) -> Writer:
         return Writer(self.language, self.columns)
 
-    def returning_lines(self, opening: str, closing: str) -> list[str]:
-        """A plain tree that returns its number, its class, or probabilities in these brackets."""
+    @property
+    def parameters(self) -> list[str]:
+        return [column.variable for column in self.columns]
+
+    @cached_property
+    def totals(self) -> list[str]:
+        """The variable that adds up each score."""
+        if self.model.n_scores == 1:
+            return [self.namer.name("total")]
+        return self.namer.names(f"total {label}" for label in self.model.classes)
+
+    def divided(self, total: str) -> str:
+        return total if self.model.divisor == 1 else f"{total} / {self.model.divisor}"
+
+    @property
+    def means(self) -> list[str]:
+        return list(map(self.divided, self.totals))
+
+    def summing_lines(self) -> list[str]:
+        return self.writer.summing(self.model.trees, self.totals)
+
+    def body(self, opening: str = "", closing: str = "") -> list[str]:
+        """The trees' statements, if any. A plain tree returns probabilities in these brackets."""
+        if not self.leaves_return:
+            return self.summing_lines() if self.has_statements else []
         tree, number = self.model.trees[0], self.language.number
         if self.model.classes and not self.job.options.proba:
             positions = node_classes(self.model).tolist()
@@ -133,6 +159,10 @@ class Program:
             texts: f"MISSING_{number}" if number > 1 else "MISSING"
             for number, (texts, _) in enumerate(counts.most_common(), 1)
         }
+
+    @property
+    def has_text(self) -> bool:
+        return any(column.has_text for column in self.columns)
 
     @cached_property
     def converters(self) -> set[str]:

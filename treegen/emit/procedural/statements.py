@@ -1,7 +1,7 @@
 """Write trees as if/else statements."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from treegen.ir import LEAF, Model, Tree
 
 Leaves = Mapping[int, str]
 """What to do at each leaf. Several statements are parted by line breaks."""
+
+_Line = tuple[Step, int, str]
 
 
 def is_modest(model: Model, most_nodes: int, deepest: int) -> bool:
@@ -45,7 +47,8 @@ class Writer:
 
     def summing(self, trees: Sequence[Tree], totals: Sequence[str]) -> list[str]:
         """Trees whose leaves add to `totals`, the variable of each score."""
-        language, lines = self._language, []
+        language = self._language
+        lines: list[str] = []
         for number, tree in enumerate(trees, 1):
             lines += ("", f"{language.indent}{language.comment_mark} Tree {number}")
             lines += self._lines(tree, self._additions(tree, totals[tree.output :]))
@@ -69,16 +72,28 @@ class Writer:
     def _lines(self, tree: Tree, leaves: Leaves) -> list[str]:
         language, condition = self._language, self._conditions(tree)
         lines = []
-        for step, nesting, node, tests_left in lay_out(tree, language.max_nesting):
-            if step <= Step.ELIF:
+        for step, nesting, text in self._joined(
+            (step, nesting, condition(node, side) if step <= Step.ELIF else leaves.get(node, ""))
+            for step, nesting, node, side in lay_out(tree, language.max_nesting)
+        ):
+            if step is not Step.LEAF:
                 before, after = language.steps[step]
-                text = f"{before}{condition(node, tests_left)}{after}"
-            else:
-                text = leaves[node] if step is Step.LEAF else language.steps[step][0]
+                text = f"{before}{text}{after}" if step <= Step.ELIF else before
             if text:
                 indent = language.indent * (nesting + 1)
                 lines.append(indent + text.replace("\n", "\n" + indent))
         return lines
+
+    def _joined(self, lines: Iterable[_Line]) -> list[_Line]:
+        """Join neighbouring branches that do the same thing, as a person would."""
+        joined: list[_Line] = []
+        for line in lines:
+            if line[0] is Step.LEAF and len(joined) > 2 and joined[-2] == line:
+                step, nesting, first = joined[-3]
+                if joined[-1][0] is Step.ELIF:
+                    joined[-3:] = [(step, nesting, self._language.either(first, joined[-1][2]))]
+            joined.append(line)
+        return joined
 
     def _conditions(self, tree: Tree) -> Callable[[int, bool], str]:
         """What gives the test for whether a row goes to one side of a node."""

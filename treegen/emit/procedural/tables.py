@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.emit.procedural.columns import Column
-from treegen.ir import LEAF, Floats, Model, Tree
+from treegen.ir import LEAF, Floats, Model
 
 # A symbolic slot holds one of these, or FIRST_SYMBOL plus the position in Column.tested_codes.
 UNSEEN, MISSING, FIRST_SYMBOL = range(3)
@@ -113,7 +113,7 @@ def _siblings_together(
     model: Model, root: Indexes, is_split: NDArray[np.bool_]
 ) -> tuple[Indexes, Indexes]:
     """The node at each new position, and the new position that each node points to."""
-    earlier_splits = np.cumsum(is_split) - is_split
+    earlier_splits: Indexes = np.cumsum(is_split) - is_split
     right = root + 2 * (earlier_splits - earlier_splits[root]) + 2
     position = root.copy()
     position[(_joined(model, "left") + root)[is_split]] = right[is_split] - 1

@@ -26,11 +26,8 @@ def generate(job: Job) -> str:
     model, namer = job.model, Namer(RESERVED)
     columns = columns_of(model, namer.names(model.features))
     most_nodes = MOST_NODES_AS_STATEMENTS // (2 if job.options.reasons else 1)
-    program = Program(job, PYTHON, columns, is_modest(model, most_nodes, DEEPEST_STATEMENTS))
-    if model.n_scores == 1:
-        totals = [namer.name("total")]
-    else:
-        totals = namer.names(f"total {label}" for label in model.classes)
+    has_statements = is_modest(model, most_nodes, DEEPEST_STATEMENTS)
+    program = Program(job, PYTHON, columns, has_statements, namer)
     return render(
         "python/module.py.jinja",
         program=program,
@@ -38,23 +35,12 @@ def generate(job: Job) -> str:
         options=job.options,
         imports=_imports(program),
         **_constants(program),
-        parameters=[column.variable for column in columns],
         listed=PYTHON.listed,
         reads=[read_call(program, column) for column in columns],
-        has_padding=any(column.has_text for column in columns),
         opening=[line for column in columns for line in opening_lines(column)],
-        totals=totals,
-        scores=totals[0] if model.n_scores == 1 else "scores",
-        means=[total if model.divisor == 1 else f"{total} / {model.divisor}" for total in totals],
-        body=_body(program, totals),
+        body=program.body("(", ")"),
         tables=table_parts(program) if program.has_tables else None,
     )
-
-
-def _body(program: Program, totals: list[str]) -> list[str]:
-    if program.leaves_return:
-        return program.returning_lines("(", ")")
-    return program.writer.summing(program.model.trees, totals) if program.has_statements else []
 
 
 def _imports(program: Program) -> list[str]:

@@ -30,6 +30,7 @@ RESERVED = (
 class Python(Language):
     semicolon = ""
     comment_mark = "#"
+    or_word = "or"
     steps: Mapping[Step, tuple[str, str]] = {
         Step.IF: ("if ", ":"),
         Step.ELIF: ("elif ", ":"),

@@ -5,14 +5,14 @@ import math
 import pickle
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from treegen.emit.templates import render
 from treegen.ir import Kind, Model
 from treegen.verifier.runners import Results, Trial
+from treegen.verifier.runners.answers import is_clean, results_of
 from treegen.verifier.runners.process import execute, folder_with
-from treegen.verifier.samples import Sample, Spelling
+from treegen.verifier.samples import Sample
 
 _OLDEST_PICKLE_PROTOCOL = 4
 
@@ -28,18 +28,12 @@ def run(trial: Trial, python: str = sys.executable) -> Iterator[tuple[Sample, Re
     with folder_with(files) as folder:
         execute([python, "-I", "-S", "-B", "driver.py"], folder, "It did not run")
         answers = json.loads((folder / "results.json").read_bytes())
-    for sample, answer in zip(trial.samples, answers, strict=True):
-        results = Results(answer["predictions"], answer["probabilities"], answer["reasons"])
-        yield sample, results
-        # What `score` gave needs a comparison of its own only if it is not the same.
-        output = "probabilities" if options.proba else "predictions"
-        if answer["scores"] not in (None, answer[output]):
-            yield sample, replace(results, **{output: answer["scores"]})
+    return results_of(trial, answers)
 
 
 def _clean_values(model: Model, sample: Sample) -> dict[str, list[Any]] | None:
     """The columns as `score` takes them, if the sample's cells are that clean."""
-    if sample.spelling not in (Spelling.CLEAN, Spelling.SPECIAL):
+    if not is_clean(sample):
         return None
     numeric = {feature.name for feature in model.inputs if feature.kind is Kind.NUMBER}
     return {

@@ -1,0 +1,118 @@
+"""Prepare the row type, and the code that reads its fields."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from treegen.display import shown
+from treegen.emit.c.syntax import c_literal, c_number, in_comment, utf8
+from treegen.emit.procedural.columns import Column
+from treegen.emit.procedural.names import Namer, lower_ascii
+from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING
+from treegen.ir import Feature, Kind, Match
+
+_MOST_SYMBOLS_LISTED = 6
+_ROUNDING = {Match.TRUNCATED: "trunc", Match.FLOORED: "floor"}
+_UNITS = {
+    Kind.NUMBER: "a number",
+    Kind.DATE: "whole days since 1970-01-01",
+    Kind.DATETIME: "whole seconds since 1970-01-01 00:00 UTC",
+    Kind.TIME: "whole seconds since midnight",
+}
+
+
+class TextColumn(NamedTuple):
+    """The initialisers of the arrays with which a text column is looked up."""
+
+    field: str
+    texts: list[str]
+    padding: list[str]
+
+
+def field_lines(columns: Sequence[Column]) -> list[str]:
+    """The members of the row type. Each column's variable is still the name of its field."""
+    members = [f"{'const char *' if c.has_text else 'double '}{c.variable};" for c in columns]
+    width = max(map(len, members), default=0)
+    return [
+        f"{member:{width}} /* {in_comment(_description(column))} */"
+        for member, column in zip(members, columns, strict=True)
+    ]
+
+
+def symbol_constants(columns: Sequence[Column], prefix: str) -> dict[str, dict[int, str]]:
+    """For each text column by name, a constant for each code that is tested."""
+    namer = Namer((), plain=lower_ascii)
+    return {
+        column.feature.name: {
+            code: f"{prefix}_IS_{namer.name(f'{column.variable} {symbol}')}".upper()
+            for code, symbol in zip(column.tested_codes, column.tested_symbols, strict=True)
+        }
+        for column in columns
+        if column.has_text
+    }
+
+
+def text_column(column: Column, values: Mapping[int, str], missing: str) -> TextColumn:
+    """`values` has what the look-up gives for each code, and `missing` for a missing cell."""
+    found = {str(column.feature.symbols[code]): value for code, value in values.items()}
+    if column.missing_goes_left or not found:
+        found = dict.fromkeys(column.missing_texts, missing) | found
+    ordered = sorted(found, key=lambda text: (len(utf8(text)), utf8(text)))
+    return TextColumn(
+        field=column.variable,
+        texts=[_entry(text, found[text]) for text in ordered] or [_entry("\0", str(MISSING))],
+        padding=[_entry(character, "0") for character in column.feature.padding],
+    )
+
+
+def slot_codes(column: Column) -> dict[int, str]:
+    return {code: str(value) for value, code in enumerate(column.tested_codes, FIRST_SYMBOL)}
+
+
+def clean_values(columns: Sequence[Column], prefix: str) -> list[str]:
+    """The expression for each column's clean value, given `row`. Text becomes its code."""
+    values, n_texts = [], 0
+    for column in columns:
+        feature, field = column.feature, f"row->{column.variable}"
+        if column.has_text:
+            field = f"{prefix}_find_text({field}, &{prefix}_text_columns[{n_texts}])"
+            n_texts += 1
+        elif feature.is_symbolic and feature.match in _ROUNDING:
+            field = f"{_ROUNDING[feature.match]}({field})"
+        elif feature.missing_range:
+            low, high = (c_number(float(end)) for end in feature.missing_range)
+            field = f"{low} <= {field} && {field} <= {high} ? NAN : {field}"
+        values.append(field)
+    return values
+
+
+def with_locals(columns: Sequence[Column], values: Sequence[str]) -> tuple[list[Column], list[str]]:
+    """The columns as statements refer to them, and the declarations that this needs."""
+    referred, declarations = [], []
+    for column, value in zip(columns, values, strict=True):
+        if value == f"row->{column.variable}":
+            referred.append(replace(column, variable=value))
+        else:
+            referred.append(column)
+            kind = "unsigned" if column.has_text else "double"
+            declarations.append(f"const {kind} {column.variable} = {value};")
+    return referred, declarations
+
+
+def _entry(text: str, value: str) -> str:
+    return f"{{{c_literal(text)}, {len(utf8(text))}, {value}}}"
+
+
+def _description(column: Column) -> str:
+    name, holds = column.feature.name, _holds(column.feature)
+    return holds if name == column.variable else f"{shown(name)}: {holds}"
+
+
+def _holds(feature: Feature) -> str:
+    if not feature.is_symbolic:
+        return _UNITS[feature.kind]
+    symbols = [shown(symbol) for symbol in feature.symbols[:_MOST_SYMBOLS_LISTED]]
+    if feature.match is Match.BOOLEAN:
+        return f"0 for {symbols[0]}, 1 for {symbols[1]}"
+    kind = "text" if feature.match is Match.TEXT else "a code"
+    return f"{kind} such as {', '.join(symbols)}" if symbols else kind

@@ -1,0 +1,106 @@
+"""How C spells literals, names and tests."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from treegen.emit.procedural.columns import Column
+from treegen.emit.procedural.language import WIDTH, Language
+from treegen.emit.procedural.names import Namer, lower_ascii
+from treegen.errors import LimitError, OptionError
+from treegen.ir import Label, Match
+
+_KEYWORDS = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t
+    char8_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
+    constinit continue decltype default delete do double dynamic_cast else enum explicit export
+    extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq
+    nullptr operator or or_eq private protected public register reinterpret_cast requires restrict
+    return short signed sizeof static static_assert static_cast struct switch template this
+    thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using
+    virtual void volatile wchar_t while xor xor_eq
+"""
+# Macros in lower case, from compilers and from headers that may be included first.
+_MACROS = """
+    complex errno far i386 imaginary interface linux math_errhandling mips near noreturn small
+    sparc stderr stdin stdout sun unix
+"""
+# What the function that holds the trees refers to.
+_OUR_NAMES = "floor isnan probabilities row size_t sums trunc"
+_OUR_FUNCTIONS = "find_text finish text_columns"
+
+_ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t"}
+_BYTES = [
+    _ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}")
+    for byte in range(256)
+]
+
+
+class C(Language):
+    def __init__(self, constants: Mapping[str, Mapping[int, str]], missing: str) -> None:
+        """`constants` names the symbols of each text column, by code, and `missing` a missing one."""
+        self._constants = constants
+        self._missing = missing
+
+    def number(self, value: float) -> str:
+        return c_number(value)
+
+    def literal(self, value: Label) -> str:
+        return c_literal(value)
+
+    def is_missing(self, column: Column) -> str:
+        if column.has_text:
+            return f"{column.variable} == {self._missing}"
+        return f"isnan({column.variable})"
+
+    def is_among(self, column: Column, codes: Sequence[int], or_missing: bool) -> str:
+        if column.has_text:
+            symbols = [self._constants[column.feature.name][code] for code in codes]
+        else:
+            symbols = [str(symbol_number(column, code)) for code in codes]
+        tests = [f"{column.variable} == {symbol}" for symbol in symbols]
+        tests += [self.is_missing(column)] * or_missing
+        is_short = sum(map(len, tests)) < WIDTH - 30
+        return (" || " if is_short else f" ||\n{self.indent * 2}").join(tests) or "0"
+
+
+def c_number(value: float) -> str:
+    return repr(value).replace("inf", "HUGE_VAL")
+
+
+def c_literal(value: Label) -> str:
+    if isinstance(value, float):
+        return c_number(value)
+    if not isinstance(value, str):
+        if abs(value) >= 2**63:
+            raise LimitError(f"The class {value} is too large for a C integer.")
+        return str(int(value))
+    escaped = "".join(map(_BYTES.__getitem__, utf8(value)))
+    return '"' + re.sub(r"(?<=\?)\?", r"\\?", escaped) + '"'  # "??" could start a trigraph
+
+
+def utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def symbol_number(column: Column, code: int) -> int:
+    """What a row holds for a symbol that is not text."""
+    return code if column.feature.match is Match.BOOLEAN else int(column.feature.symbols[code])
+
+
+def in_comment(text: str) -> str:
+    """Printable text that cannot close a comment, open one, or hold a trigraph."""
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", text)
+
+
+def prefix_of(name: str | None) -> str:
+    if name is not None and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise OptionError(
+            f"--name {name!r} cannot start a C name. Use a letter, then letters, digits or '_'."
+        )
+    return name or "model"
+
+
+def field_namer(prefix: str) -> Namer:
+    """Its names are in lower case, since any header may define a macro in upper case."""
+    ours = [f"{prefix}_{name}" for name in _OUR_FUNCTIONS.split()]
+    return Namer([*f"{_KEYWORDS} {_MACROS} {_OUR_NAMES}".split(), *ours], plain=lower_ascii)

@@ -1,0 +1,65 @@
+"""The javascript target: one ES module for Node and browsers."""
+
+from treegen.emit.javascript.reading import cell_type, opening_lines, patterns, read_call
+from treegen.emit.javascript.syntax import JAVASCRIPT, RESERVED, safe_in_html
+from treegen.emit.javascript.tables import table_parts
+from treegen.emit.job import Job
+from treegen.emit.procedural.columns import columns_of
+from treegen.emit.procedural.names import Namer
+from treegen.emit.procedural.program import Program
+from treegen.emit.procedural.statements import is_modest
+from treegen.emit.templates import render
+from treegen.ir import Model
+from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+
+# V8 does not optimise a function with more than about 60 KB of bytecode.
+MOST_NODES_AS_STATEMENTS = 3_000
+DEEPEST_STATEMENTS = 500
+
+
+def generate(job: Job) -> str:
+    model, namer = job.model, Namer(RESERVED)
+    columns = columns_of(model, namer.names(model.features))
+    has_statements = is_modest(model, MOST_NODES_AS_STATEMENTS, DEEPEST_STATEMENTS)
+    program = Program(job, JAVASCRIPT, columns, has_statements, namer)
+    return render(
+        "javascript/module.js.jinja",
+        program=program,
+        model=model,
+        options=job.options,
+        header=list(map(safe_in_html, program.header)),
+        listed=JAVASCRIPT.listed,
+        features=list(map(JAVASCRIPT.literal, model.features)),
+        fields=[(_in_comment(f.name), cell_type(f)) for f in model.inputs],
+        result_type=_result_type(model),
+        constants=_constants(program),
+        reads=[read_call(program, position) for position in range(len(columns))],
+        opening=[line for column in columns for line in opening_lines(column)],
+        body=program.body("[", "]"),
+        tables=table_parts(program) if program.has_tables else None,
+    )
+
+
+def _in_comment(name: str) -> str:
+    """A string literal that neither ends a JSDoc comment nor starts a tag in it."""
+    return JAVASCRIPT.literal(name).replace("*/", "*\\/").replace("@", "\\x40")
+
+
+def _result_type(model: Model) -> str:
+    first = model.classes[0] if model.classes else 0.0
+    if isinstance(first, str | bool):
+        return "string" if isinstance(first, str) else "boolean"
+    has_big = any(JAVASCRIPT.literal(label).endswith("n") for label in model.classes)
+    return "number | bigint" if has_big else "number"
+
+
+def _constants(program: Program) -> dict[str, str]:
+    literal, listed = JAVASCRIPT.literal, JAVASCRIPT.listed
+    sets = {name: texts for texts, name in program.missing_sets.items()}
+    if "boolean" in program.converters:
+        sets |= {"FALSE_WORDS": FALSE_WORDS, "TRUE_WORDS": TRUE_WORDS}
+    constants = {name: listed("new Set([", map(literal, sets[name]), "])", 22) for name in sets}
+    if program.headers:
+        pairs = (f"[{name}, {header}]" for name, header in program.headers)
+        constants["HEADERS"] = listed("new Map([", pairs, "])", 17)
+    return constants | patterns(program)

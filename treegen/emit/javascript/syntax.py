@@ -1,0 +1,63 @@
+"""How JavaScript spells literals, names and tests."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from treegen.emit.procedural.columns import Column
+from treegen.emit.procedural.language import Language
+from treegen.ir import Label
+from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
+
+_KEYWORDS = """
+    arguments await break case catch class const continue debugger default delete do else enum
+    eval export extends false finally for function if implements import in instanceof interface
+    let new null package private protected public return static super switch this throw true try
+    typeof undefined var void while with yield
+"""
+# What the functions that take the columns as arguments refer to.
+_OUR_NAMES = """
+    CLASSES CODES Infinity Math NaN Number addUp decide link probabilities rawScores scores slotsOf
+
+"""
+RESERVED = (*_KEYWORDS.split(), *_OUR_NAMES.split())
+
+_MOST_EQUALITY_TESTS = 2
+
+
+class JavaScript(Language):
+    indent = "  "
+
+    def number(self, value: float) -> str:
+        return repr(value).removesuffix(".0").replace("inf", "Infinity")
+
+    def literal(self, value: Label) -> str:
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if isinstance(value, int):
+            return f"{value}n" if abs(value) > LARGEST_WHOLE_SYMBOL else str(value)
+        if isinstance(value, float):
+            return self.number(value)
+        quoted = json.dumps(value, ensure_ascii=False)
+        if not quoted.isprintable():
+            quoted = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)
+        return safe_in_html(quoted)
+
+    def is_missing(self, column: Column) -> str:
+        return f"Number.isNaN({column.variable})"
+
+    def is_among(self, column: Column, codes: Sequence[int], or_missing: bool) -> str:
+        symbols = [self.literal(column.feature.symbols[code]) for code in codes]
+        if len(symbols) > _MOST_EQUALITY_TESTS:
+            members = self.listed("[", symbols + ["NaN"] * or_missing, "]")
+            return f"{members}.includes({column.variable})"
+        tests = [f"{column.variable} === {symbol}" for symbol in symbols]
+        return " || ".join(tests + [self.is_missing(column)] * or_missing) or "false"
+
+
+def safe_in_html(text: str) -> str:
+    """For a string or a comment, so that the module can stand inside a script element."""
+    return re.sub(r"<(?=[/!])", r"\\x3c", text)
+
+
+JAVASCRIPT = JavaScript()

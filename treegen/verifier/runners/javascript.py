@@ -1,0 +1,68 @@
+"""Run generated JavaScript in Node."""
+
+import json
+import math
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from treegen.emit.templates import render
+from treegen.ir import Model
+from treegen.ir.cells import EPOCH
+from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
+from treegen.verifier.runners import Results, Trial
+from treegen.verifier.runners.answers import is_clean, results_of
+from treegen.verifier.runners.process import execute, find_program, folder_with
+from treegen.verifier.samples import Sample
+
+
+def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
+    node = find_program("node", "Running JavaScript")
+    model = trial.job.original
+    rows = {
+        "classes": list(map(_portable, model.classes)),
+        "batches": [_batch(model, sample) for sample in trial.samples],
+    }
+    files: dict[str, str | bytes] = {
+        "model.mjs": trial.code,
+        "driver.mjs": render("javascript/driver.js.jinja", options=trial.job.options),
+        "rows.json": json.dumps(rows),
+    }
+    with folder_with(files) as folder:
+        execute([node, "driver.mjs"], folder, "It did not run")
+        answers = json.loads((folder / "results.json").read_bytes(), object_hook=_revived)
+    return results_of(trial, answers)
+
+
+def _batch(model: Model, sample: Sample) -> dict[str, object]:
+    cells = {name: list(map(_portable, column)) for name, column in sample.cells.items()}
+    clean = None
+    if is_clean(sample):
+        clean = dict(cells)
+        for index in model.used_inputs:
+            if model.inputs[index].kind.is_temporal:  # `score` takes days or seconds
+                numbers = sample.matrix[:, index].tolist()
+                clean[model.inputs[index].name] = list(map(_portable, numbers))
+    return {
+        "count": sample.n_rows,
+        "cells": list(cells.items()),
+        "clean": None if clean is None else list(clean.items()),
+    }
+
+
+def _portable(cell: Any) -> object:
+    """As the driver's `revived` reads it."""
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else {"$number": json.dumps(cell)}
+    if isinstance(cell, int) and abs(cell) > LARGEST_WHOLE_SYMBOL:
+        return {"$bigint": str(cell)}
+    if isinstance(cell, date):
+        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        return {"$date": (moment - EPOCH) // timedelta(milliseconds=1)}
+    return cell.isoformat() if isinstance(cell, time) else cell
+
+
+def _revived(value: dict[str, Any]) -> object:
+    if value.keys() == {"$number"}:
+        return float(value["$number"])
+    return int(value["$bigint"]) if value.keys() == {"$bigint"} else value
