@@ -36,7 +36,7 @@ class Conventions:
         self._orders: dict[str, str] = {}
         if plain_numbers(pl.Series(self.added_missing, dtype=pl.String)).is_finite().any():
             raise OptionError(
-                "--missing takes words, not numbers. A tree sets a code such as -999 apart by itself."
+                "--missing takes words, not numbers. A tree can set a code such as -999 apart."
             )
 
     def trimmed(self, texts: pl.Series) -> pl.Series:
@@ -66,7 +66,7 @@ class Conventions:
 
     def moment_reading(self, column: Column, known: Feature | None) -> MomentReading:
         settled = self.options.date_order or self._orders.get(column.name)
-        texts, kind = self.trimmed(column.values), known and known.kind
+        texts, kind = self.trimmed(column.values), known.kind if known else None
         readings = moment_readings(texts, (settled,) if settled else ORDERS, kind)
         orders = likeliest_orders(readings)
         order = orders[0]
@@ -75,10 +75,7 @@ class Conventions:
         chosen = readings[order]
         if len(readings) > 1:
             self._refuse_mixed_orders(column, readings, order)
-            if (
-                len(orders) > 1
-                or chosen.n_read > readings["mdy" if order == "dmy" else "dmy"].n_read
-            ):
+            if len(orders) > 1 or chosen.n_read > readings[_opposite(order)].n_read:
                 self._orders[column.name] = order
         if settled and chosen.depends_on_order and chosen.n_read < texts.count():
             self._refuse_mixed_orders(column, moment_readings(texts, ORDERS, kind), settled)
@@ -115,7 +112,7 @@ class Conventions:
                 return order
         if self._table_order in orders:
             return self._table_order
-        order = known and order_of(known.date_format)
+        order = order_of(known.date_format) if known else None
         return order if order in orders else None
 
     @cached_property
@@ -142,7 +139,7 @@ class Conventions:
     def _refuse_mixed_orders(
         self, column: Column, readings: dict[str, MomentReading], order: str
     ) -> None:
-        other = "dmy" if order != "dmy" else "mdy"
+        other = _opposite(order)
         is_other = np.isnan(readings[order].seconds) & ~np.isnan(readings[other].seconds)
         if is_other.any():
             why = "--date-order says" if self.options.date_order else "its other cells are"
@@ -184,8 +181,13 @@ def _decimal_in(texts: pl.Series) -> str | None:
 
 
 def _order_in(texts: pl.Series) -> str | None:
-    readings = moment_readings(texts, ORDERS[:2], None)
-    if len(readings) == 1 or readings["dmy"].n_read == readings["mdy"].n_read:
+    """The order that these texts show beyond doubt, if they are dates."""
+    readings = moment_readings(texts, ORDERS, None)
+    order, *rivals = likeliest_orders(readings)
+    if rivals or len(readings) == 1 or readings[order].n_read <= texts.count() / 2:
         return None
-    order = max(readings, key=lambda each: readings[each].n_read)
-    return order if readings[order].n_read > texts.count() / 2 else None
+    return order if readings[order].n_read > readings[_opposite(order)].n_read else None
+
+
+def _opposite(order: str) -> str:
+    return "mdy" if order == "dmy" else "dmy"

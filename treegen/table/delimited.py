@@ -10,7 +10,7 @@ import polars as pl
 
 from treegen.display import counted
 from treegen.errors import TableError
-from treegen.ir.feature import USUAL_MISSING
+from treegen.ir.feature import LARGEST_WHOLE_SYMBOL, USUAL_MISSING
 from treegen.limits import MAX_ROW_BYTES
 from treegen.options.reading import ReadOptions
 from treegen.table import fringes
@@ -129,7 +129,7 @@ class DelimitedFile:
             raise _NotNumbersError
         schema = {str(at): types.numbers.get(at, pl.String) for at in range(width)}
         try:
-            return pl.read_csv(
+            frame = pl.read_csv(
                 block.text,
                 has_header=False,
                 schema=schema,
@@ -146,6 +146,9 @@ class DelimitedFile:
                 raise _NotNumbersError from error
             reason = str(error).partition("\n")[0][:200]
             raise TableError(f"{self.file.name} cannot be read as CSV: {reason!r}.") from error
+        if any(map(_may_have_been_rounded, frame.iter_columns())):
+            raise _NotNumbersError
+        return frame
 
     def _data_rows(
         self, frame: pl.DataFrame, block: Block, lines: Positions, is_last: bool
@@ -199,6 +202,12 @@ class DelimitedFile:
                 f"took the last cells of short rows as missing (line {lines[row]} has "
                 f"{block.cell_counts[row]} of {width})"
             )
+
+
+def _may_have_been_rounded(cells: pl.Series) -> bool:
+    if cells.dtype != pl.Float64:
+        return False
+    return any(abs(end or 0) > LARGEST_WHOLE_SYMBOL for end in (cells.min(), cells.max()))  # type: ignore[arg-type]
 
 
 def _head(file: TableFile, n_skipped: int) -> tuple[str, bytes]:

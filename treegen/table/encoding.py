@@ -1,9 +1,11 @@
 """Encode cells for a model's features, however this table spells them."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -40,7 +42,7 @@ class Encoder:
         self.model, self.positions, self.conventions = model, positions, conventions
         self._counts: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], str] = {}
-        self._percent_scales: dict[int, float] = {}
+        self._has_checked_scale: set[int] = set()
 
     def matrix(self, rows: Rows) -> Floats:
         # Pages of zeros cost nothing until they are touched, and unused inputs never are.
@@ -70,9 +72,10 @@ class Encoder:
         if feature.is_symbolic:
             return self._symbols(feature, column.distinct())
         if not column.is_text and not _has_fitting_type(column, feature.kind):
-            is_present = to_mask(column.values.is_not_null() & (column.values == column.values))
-            if column.values.dtype.is_float():
-                is_present = to_mask(column.values.is_not_nan())
+            cells = column.values
+            is_present = to_mask(
+                cells.is_not_nan() if cells.dtype.is_float() else cells.is_not_null()
+            )
             if is_present.any():
                 raise _unreadable(feature, column, is_present)
             return np.full(len(column), np.nan)
@@ -107,14 +110,9 @@ class Encoder:
         if has_sign == ("%" in self.model.inputs[index].number_format.units):
             return found
         if self.conventions.options.percent == "fraction":
-            # Through text, so that 7% is the same double as 0.07.
-            scaled = [
-                float(f"{value:.15f}e{-2 if has_sign else 2}") if np.isfinite(value) else value
-                for value in found.values
-            ]
-            return replace(found, values=np.array(scaled))
-        if self.conventions.options.percent is None and index not in self._percent_scales:
-            self._percent_scales[index] = 1.0
+            return replace(found, values=_shifted(found.values, -2 if has_sign else 2))
+        if self.conventions.options.percent is None and index not in self._has_checked_scale:
+            self._has_checked_scale.add(index)
             self._check_percent_scale(index, found, has_sign)
         return found
 
@@ -137,6 +135,13 @@ class Encoder:
                 f"{found.column.first(found.values == found.values)}, and the model {there}. Give "
                 "--percent fraction if 45% means 0.45, or --percent points if it means 45."
             )
+
+
+def _shifted(numbers: Floats, n_places: int) -> Floats:
+    """Moving the decimal point, where dividing would not, makes 7% the same double as 0.07."""
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    shifted = [float(Decimal(repr(number)).scaleb(n_places)) for number in distinct.tolist()]
+    return np.array(shifted).take(codes)
 
 
 def _has_fitting_type(column: Column, kind: Kind) -> bool:
@@ -184,7 +189,7 @@ def _unreadable(feature: Feature, column: Column, is_bad: Mask) -> TableError:
 def _respelled(feature: Feature, text: str) -> float:
     text = text.strip()
     spellings = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
-    if feature.match.is_numeric and not text.rstrip("0").partition(",")[2]:
-        spellings.append(text.replace(",", ".") if len(text.partition(",")[2]) < 3 else text)
+    if feature.match.is_numeric:
+        spellings.append(re.sub(r",0{1,2}$", "", text))
     codes = (read_cell(feature, spelling) for spelling in spellings)
     return next((code for code in codes if code != UNSEEN), UNSEEN)

@@ -26,6 +26,13 @@ def without_formulas(texts: pl.Series) -> pl.Series:
     )
 
 
+def json_without_controls(text: str) -> bytes:
+    """JSON leaves some control characters bare. Its own escapes read back the same."""
+    if not text.isascii():
+        text = re.sub(_CONTROL, lambda match: f"\\u{ord(match[0]):04x}", text)
+    return text.encode()
+
+
 def without_controls(texts: pl.Series) -> pl.Series:
     """With control characters written as escapes. Tabs and line breaks stay."""
     rows = texts.str.contains(_CONTROL).arg_true()

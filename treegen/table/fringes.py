@@ -81,24 +81,23 @@ def _within(layout: Layout, frame: pl.DataFrame) -> list[int]:
 
 
 def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layout: Layout) -> bool:
+    """Whether a row at the end is a line of prose. It may have been split at its commas."""
     width, n_filled = len(layout.header), sum(map(bool, cells))
     if width == 1 or not is_word(cells[0]):
         return False
     has_figures = any(is_figure(cells[at]) for at in layout.figure_columns if at < len(cells))
     is_sparse = n_filled == 1 or 2 * n_filled <= width
-    if has_figures and not is_sparse:
-        return False
-    if not (is_sparse or layout.figure_columns or block.cell_counts[row] != width):
-        return False
-    if _NOTE.match(cells[0]) or 0 in layout.figure_columns:
-        return is_sparse or is_set_apart or bool(_NOTE.match(cells[0]))
+    is_ragged = bool(block.cell_counts[row] != width)
+    if _NOTE.match(cells[0]):
+        return is_sparse or is_ragged or (bool(layout.figure_columns) and not has_figures)
+    if 0 in layout.figure_columns:
+        return (is_sparse or is_ragged) and (is_set_apart or not has_figures)
     if any(cells[0] == known[0].strip() for known in layout.sample[:-_LONGEST_FOOTER]):
         return False
+    if is_set_apart and (is_sparse or not has_figures) and (is_ragged or is_sparse):
+        return is_ragged or " " in cells[0]
     is_prose = cells[0].count(" ") >= 3
-    is_short = block.cell_counts[row] < width
-    return (is_set_apart and (is_short or " " in cells[0])) or (
-        not has_figures and is_sparse and (is_prose or (is_short and n_filled == 1))
-    )
+    return not has_figures and is_sparse and (is_prose or (is_ragged and n_filled == 1))
 
 
 def _is_total(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
@@ -113,11 +112,10 @@ def _is_total(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
         if (last := numbers[row]) is None:
             continue
         above = numbers.head(row).drop_nulls().to_numpy()
-        if len(above) and (
-            abs(last - above.mean()) <= above.std() / 10 if match["mean"] else False
-        ):
-            return True
-        if len(above) and not match["mean"] and abs(last) >= 0.9 * abs(above.sum()) > 0:
+        if not len(above):
+            continue
+        is_mean = abs(last - above.mean()) <= above.std() / 10
+        if is_mean if match["mean"] else abs(last) >= 0.9 * abs(above.sum()) > 0:
             return True
     return False
 

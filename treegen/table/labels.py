@@ -52,28 +52,20 @@ def read_known_target(
     """Typed as a model's label. Classes that it does not know come after those that it does."""
     if not classes:
         return read_target(column, "regression", conventions)
-    if not isinstance(classes[0], str | bool):
+    if isinstance(classes[0], str | bool):
+        column = column.distinct()
+        spellings = _spellings(classes)
+        labels = [_known_text(cell, spellings, conventions) for cell in column.values]
+        codes = column.spread(np.arange(len(labels)))
+    else:
         found = read_target(column, "classification", conventions)
-        positions = {label: position for position, label in enumerate(classes)}
-        codes = [positions.setdefault(_as_number(label), len(positions)) for label in found.classes]
-        y = np.append(np.array(codes, float), np.nan)[np.nan_to_num(found.y, nan=-1).astype(int)]
-        return Target(tuple(positions), y)
-    column = column.distinct()
-    positions = {label: position for position, label in enumerate(classes)}
-    spellings = _spellings(classes)
-    unknown = []
-    for cell in column.values:
-        text = "" if cell is None or cell != cell else str(cell)
-        known = (spellings.get(each) for each in (text, text.strip(), text.strip().lower()))
-        label = next((each for each in known if each is not None), None)
-        if label is None and text.strip() not in conventions.missing:
-            label = spellings.get(str(_as_number(text)), text.strip())
-        unknown.append(label)
-    for label in sorted(set(unknown) - {None} - positions.keys(), key=str):
-        positions[label] = len(positions)  # type: ignore[index]
-    _check_count(column, len(positions))
-    codes = [positions.get(label, np.nan) for label in unknown]  # type: ignore[arg-type, misc]
-    return Target(tuple(positions), column.spread(np.array(codes, float)))
+        labels = [*map(_as_number, found.classes), None]
+        codes = np.nan_to_num(found.y, nan=len(found.classes)).astype(int)
+    unknown = {label for label in labels if label is not None}.difference(classes)
+    classes = (*classes, *sorted(unknown, key=str))
+    _check_count(column, len(classes))
+    positions: dict[Label | None, float] = {label: at for at, label in enumerate(classes)}
+    return Target(classes, np.array([positions.get(each, np.nan) for each in labels], float)[codes])
 
 
 def read_weights(column: Column, conventions: Conventions) -> Floats:
@@ -101,6 +93,16 @@ def _spellings(classes: tuple[Label, ...]) -> dict[str, Label]:
     return spellings
 
 
+def _known_text(
+    cell: object, spellings: dict[str, Label], conventions: Conventions
+) -> Label | None:
+    text = "" if cell is None or cell != cell else str(cell)
+    for spelling in (text, text.strip(), text.strip().lower(), str(_as_number(text))):
+        if spelling in spellings:
+            return spellings[spelling]
+    return None if text.strip() in conventions.missing else text.strip()
+
+
 def _as_number(label: Label) -> Label:
     word = str(label).lower()
     if word in TRUE_WORDS + FALSE_WORDS:
@@ -110,7 +112,7 @@ def _as_number(label: Label) -> Label:
     except ValueError:
         return label
     if not number.is_integer():
-        return number
+        return number if number == number else label
     return int(label if word.lstrip("-").isdecimal() else number)
 
 
@@ -141,7 +143,7 @@ def _looks_like_codes(name: str, y: Floats) -> bool:
         codes = pl.Series(numbers).drop_nans().unique()
         if len(codes) > most or (codes % 1 != 0).any():
             return False
-    return len(codes) <= 2 or 2 * len(codes) <= np.count_nonzero(y == y)
+    return len(codes) <= 2 or 2 * len(codes) <= int(np.count_nonzero(y == y))
 
 
 def _numeric_classes(column: Column, y: Floats) -> Target:

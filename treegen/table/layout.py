@@ -13,6 +13,7 @@ from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
 from treegen.table.missing import ANY_MISSING
 from treegen.table.names import loosely
+from treegen.table.quoting import Block
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 """In order of preference, because a comma is the likeliest to be part of a cell."""
@@ -110,9 +111,11 @@ def _checked(separator: str) -> str:
 
 
 def _records(lines: list[str], separator: str, first_line: int = 0) -> list[Record]:
-    # A carriage return inside a line is not a line end here.
-    tidy = (re.sub("\r(?!\n)", " ", line) if "\r" in line[:-2] else line for line in lines)
-    reader = csv.reader(tidy, delimiter=separator, skipinitialspace=False)
+    marks = separator.encode(), b"\n"
+    text = Block("".join(lines).encode(), *marks).with_standard_quotes().text.decode()
+    # Only "\n" ends a line here.
+    text = re.sub("\r+\n", "\n", text).replace("\r", " ") if "\r" in text else text
+    reader = csv.reader(io.StringIO(text, newline="\n"), delimiter=separator)
     records, line = [], first_line
     with suppress(csv.Error):  # a very long cell ends the sample
         for cells in reader:
@@ -122,21 +125,18 @@ def _records(lines: list[str], separator: str, first_line: int = 0) -> list[Reco
 
 
 def _likeliest_separator(lines: list[str], expected: Collection[str]) -> str:
-    def evenness(separator: str) -> float:
+    def evenness(separator: str) -> int:
         records = [record for record in _records(lines, separator) if record.cells]
-        widths = [len(record.cells) for record in records if not record.is_remark]
-        splits = Counter(width for width in widths or [len(records[0].cells)] if width > 1)
-        return splits.total() + max(splits.values(), default=0)
+        body = [record for record in records if not record.is_remark] or records
+        widths = Counter(len(record.cells) for record in body if len(record.cells) > 1)
+        return widths.total() + max(widths.values(), default=0)
 
     text = "".join(lines)
-    present = [separator for separator in SEPARATORS if separator in text]
-    if len(expected) and lines and lines[0].strip().strip('"') in expected and len(present) == 1:
-        is_one_column = all(map(is_figure, filter(str.strip, lines[1:])))
-        return ";" if is_one_column and present == [","] else present[0]
-    try:
-        return max(present, key=evenness) if len(present) > 1 else (*present, ",")[0]
-    except IndexError:
-        return ","
+    present = [separator for separator in SEPARATORS if separator in text] or [","]
+    is_one_name = bool(lines) and lines[0].strip().strip('"') in expected
+    if is_one_name and "," in text and all(map(is_figure, filter(str.strip, lines[1:]))):
+        return ";"  # one column, with decimal commas
+    return max(present, key=evenness) if len(present) > 1 else present[0]
 
 
 def _figure_columns(records: Sequence[Record]) -> list[int]:

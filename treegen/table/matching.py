@@ -40,19 +40,21 @@ def match_columns(rows: Rows, model: Model, set_aside: tuple[int, ...] = ()) -> 
 
 
 def _by_name(rows: Rows, index: NameIndex, model: Model) -> dict[int, int]:
-    found = {}
+    found: dict[int, int] = {}
     for position, feature in enumerate(model.inputs):
         for name in (feature.name, feature.header):
             if name in index.exact:
                 found.setdefault(position, index.exact[name])
     taken = {*found.values(), index.exact.get(model.label)}
     for position, feature in enumerate(model.inputs):
-        if position not in found and (match := index.find(feature.name)) not in {None, *taken}:
+        match = None if position in found else index.find(feature.name)
+        if match is not None and match not in taken:
             found[position] = match
             taken.add(match)
-    numbered = [index.exact.get(name.removeprefix("x")) for name in model.features]
-    if not found and not rows.has_header and None not in numbered:
-        return dict(enumerate(numbered))  # type: ignore[arg-type]
+    # The columns that pandas calls 0, 1, ... are x0, x1, ... to a model, in whatever order.
+    numbers = [name.removeprefix("x") for name in model.features]
+    if not found and not rows.has_header and all(number in index.exact for number in numbers):
+        return {position: index.exact[number] for position, number in enumerate(numbers)}
     return found
 
 

@@ -1,6 +1,7 @@
 """Dates and times, whether typed or written as text."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -144,40 +145,52 @@ def _reading(texts: pl.Series, order: str, wanted: Kind | None) -> MomentReading
     """A column can mix formats, such as dates with and without a time."""
     seconds = np.full(len(texts), np.nan)
     counts: dict[str, int] = {}
-    depends_on_order, is_time = False, None
+    depends_on_order = False
     unread = np.flatnonzero(texts.is_not_null().to_numpy())
     while len(unread) and len(counts) < _MOST_FORMATS:
         rest = texts if len(unread) == len(texts) else texts.gather(unread)
-        for text in rest.gather_every(len(rest) // _TEXTS_TO_TRY + 1):
-            date_format = format_of(text, order)
-            if date_format is None or date_format in counts:
-                continue
-            if is_time in (None, "%y" not in date_format.lower()):
-                break
-        else:
+        if (found := _next_format(rest, order, counts, wanted)) is None:
             break
-        is_time = "%y" not in date_format.lower()
+        text, date_format = found
         depends_on_order |= format_of(text, "dmy") != format_of(text, "mdy")
         seconds[unread] = _parse(rest, date_format)
         is_unread = np.isnan(seconds[unread])
         counts[date_format] = len(unread) - int(is_unread.sum())
         unread = unread[is_unread]
-    # Whatever reads "June" also reads "May", which looks like an abbreviation.
-    main = max(
-        counts, key=lambda each: (counts[each] > 0 and "%B" in each, counts[each]), default=""
-    )
+    # "May" looks like an abbreviation, but is also read by the format that reads "June".
+    ranks = {each: (count > 0 and "%B" in each, count) for each, count in counts.items()}
+    main = max(ranks, key=ranks.__getitem__, default="")
     has_zone = any("%z" in each for each in counts)
-    kind = Kind.TIME if is_time else _date_kind(seconds, has_zone)
-    if is_time and wanted not in (None, Kind.TIME):
-        seconds[:] = np.nan
+    kind = _date_kind(seconds, has_zone) if _has_date(main) else Kind.TIME
     if wanted is None and texts.filter(seconds == seconds).str.contains(_ISO).all():
         main = ""
     return MomentReading(kind, main, seconds, depends_on_order)
 
 
+def _next_format(
+    texts: pl.Series, order: str, tried: Collection[str], wanted: Kind | None
+) -> tuple[str, str] | None:
+    """A text, and its format, that is worth trying on the others."""
+    for text in texts.gather_every(len(texts) // _TEXTS_TO_TRY + 1):
+        date_format = format_of(text, order)
+        if date_format is None or date_format in tried:
+            continue
+        if wanted is None:
+            fits = all(_has_date(each) == _has_date(date_format) for each in tried)
+        else:
+            fits = "%M" in date_format if wanted is Kind.TIME else _has_date(date_format)
+        if fits:
+            return text, date_format
+    return None
+
+
+def _has_date(date_format: str) -> bool:
+    return "%y" in date_format.lower()
+
+
 def _parse(texts: pl.Series, date_format: str) -> Floats:
     polars_format = date_format.replace(".%f", "%.f").replace("%z", "%#z")
-    if "%y" not in date_format.lower():
+    if not _has_date(date_format):
         texts = "1970-01-01 " + texts.str.replace(f"{_ZONE}$", "")
         polars_format = "%Y-%m-%d " + re.sub(" ?(%#z|UTC|GMT)", "", polars_format)
     elif "%d" not in date_format:
@@ -208,4 +221,4 @@ def _floats(numbers: pl.Series) -> Floats:
 
 
 def _present(seconds: Floats) -> Floats:
-    return seconds[seconds == seconds]
+    return np.compress(seconds == seconds, seconds)

@@ -45,22 +45,21 @@ def number_readings(texts: pl.Series, decimals: str = ".,") -> dict[str, NumberR
     bare = _with_plain_signs(_without(units, texts), signs)
     marks = [mark for mark in ".," + _OTHER_THOUSANDS if _holds(bare, mark, signs)]
     readings = [
-        _reading(bare, NumberFormat(decimal, thousands, units), is_strict=True)
+        _reading(bare, NumberFormat(decimal, thousands, units))
         for decimal in decimals
         for thousands in ("", *marks)
         if thousands != decimal
     ]
-    if "," in decimals and "," in marks and "." in marks:
-        # Typed by several hands: 1,5 beside 2.5.
-        readings.append(_reading(bare, NumberFormat(",", "", units), is_strict=False))
-    elif decimals == ",":
-        readings.append(_reading(bare, NumberFormat(".", "", units), is_strict=True))
     fewest = min(reading.numbers.null_count() for reading in readings)
+    if "," in decimals and "." in marks and fewest > texts.null_count():
+        # Typed by several hands: 1,5 beside 2.5.
+        either = plain_numbers(bare.str.replace(",", ".", literal=True))
+        if either.null_count() < fewest:
+            return {",": NumberReading(NumberFormat(",", "", units), either)}
     best: dict[str, NumberReading] = {}
     for reading in readings:
         is_new = not any(reading.numbers.equals(other.numbers) for other in best.values())
-        is_loose = reading is readings[-1] and "," in marks and "." in marks and "," in decimals
-        if reading.numbers.null_count() == fewest and is_new and not (is_loose and best):
+        if reading.numbers.null_count() == fewest and is_new:
             best.setdefault(reading.format.decimal, reading)
     return best
 
@@ -86,7 +85,7 @@ def _with_plain_signs(texts: pl.Series, signs: str) -> pl.Series:
     return texts
 
 
-def _reading(bare: pl.Series, number_format: NumberFormat, is_strict: bool) -> NumberReading:
+def _reading(bare: pl.Series, number_format: NumberFormat) -> NumberReading:
     decimal, thousands = number_format.decimal, number_format.thousands
     if thousands:
         # Python's pattern escapes a space, which Polars does not accept.
@@ -94,7 +93,6 @@ def _reading(bare: pl.Series, number_format: NumberFormat, is_strict: bool) -> N
         is_grouped = bare.str.contains(f"^(?:{pattern})$")
         bare = bare.str.replace_all(thousands, "", literal=True).zip_with(is_grouped, bare)
     if decimal == ",":
-        if is_strict:
-            bare = bare.str.replace(".", "_", literal=True)
-        bare = bare.str.replace(",", ".", literal=True)
+        # Spoiling a dot keeps 1.5 from passing as a number in this format.
+        bare = bare.str.replace_many([".", ","], ["_", "."])
     return NumberReading(number_format, plain_numbers(bare))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from treegen.ir import Feature, Floats, Kind, NumberFormat
@@ -23,11 +22,11 @@ class Ordered:
     values: Floats
     """NaN for a missing cell or a stray."""
     kind: Kind = Kind.NUMBER
-    number_format: NumberFormat = NumberFormat()
+    number_format: NumberFormat = field(default_factory=NumberFormat)
     date_format: str = ""
     missing: frozenset[str] = frozenset()
     """The spellings of missing that occur."""
-    strays: frozenset[str] = field(default=frozenset())
+    strays: frozenset[str] = frozenset()
     """The texts that are neither missing nor of this kind."""
 
     @cached_property
@@ -68,15 +67,13 @@ def read_numbers(column: Column, conventions: Conventions, known: Feature | None
 def read_moments(column: Column, conventions: Conventions, known: Feature | None = None) -> Ordered:
     """For a column of text, dates or times."""
     if not column.is_text:
-        typed = typed_reading(column.values, known and known.kind)
+        typed = typed_reading(column.values, known.kind if known else None)
         kind = known.kind if known else typed.kind
         return Ordered(column, in_units(typed.seconds, kind), kind)
     column = column.distinct() if column.probe.is_duplicated().any() else column
     reading = conventions.moment_reading(column, known)
     kind = known.kind if known else reading.kind
     seconds = reading.seconds
-    if kind is Kind.TIME and reading.kind is Kind.DATE and "%M" not in reading.date_format:
-        seconds = np.full_like(seconds, np.nan)
     missing, strays = _unread(column.values, pl.Series(seconds, nan_to_null=True), conventions)
     values = in_units(seconds, kind)
     return Ordered(column, values, kind, NumberFormat(), reading.date_format, missing, strays)

@@ -100,7 +100,7 @@ class Block:
     @cached_property
     def _row_starts(self) -> Positions:
         starts = np.append(0, self._unquoted(self._find(self.line_end)) + 1)
-        return starts[starts < len(self.text)]
+        return np.compress(starts < len(self.text), starts)
 
     def _slices(self, overlap: int = 0) -> list[Positions]:
         """Parts small enough for the processor's cache."""
@@ -113,7 +113,7 @@ class Block:
     def _unquoted(self, positions: Positions) -> Positions:
         if not self.has_quotes:
             return positions
-        return positions[np.searchsorted(self._quotes, positions) % 2 == 0]
+        return np.compress(np.searchsorted(self._quotes, positions) % 2 == 0, positions)
 
     def _has_standard_quotes(self) -> bool:
         is_boundary = np.zeros(256, np.bool_)

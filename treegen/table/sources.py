@@ -37,7 +37,7 @@ def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> 
             yield (
                 ColumnarFile(source, IN_MEMORY, False) if is_lazy else _Loaded(memory_rows(source))
             )
-        elif _is_url(source):
+        elif isinstance(source, str) and _is_url(source):
             _refuse(options, "sheet")
             yield _Query(source, options.query)
         else:
@@ -51,8 +51,8 @@ def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> 
         ) from error
 
 
-def _is_url(source: object) -> bool:
-    if not isinstance(source, str) or ":" not in source:
+def _is_url(source: str) -> bool:
+    if ":" not in source:
         return False
     from treegen.databases import is_url
 

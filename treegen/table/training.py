@@ -37,8 +37,9 @@ def to_dataset(rows: Rows, columns: ColumnOptions, options: ReadOptions) -> Data
     is_kept = labelled_rows(rows, roles.label.name, target)
     kept, left_out = _read_features(rows, roles, is_kept, conventions)
     inputs, arrays = zip(*kept, strict=True)
-    weight = roles.weight and kept_part(rows.column(roles.weight.position), is_kept)
-    weights = None if weight is None else read_weights(weight, conventions)
+    weights = None
+    if roles.weight is not None:
+        weights = read_weights(kept_part(rows.column(roles.weight.position), is_kept), conventions)
     y = target.y if is_kept is None else target.y[is_kept]
     dataset = Dataset(inputs, arrays, roles.label.name, target.classes, y, weights)
     _tell(rows, roles, columns, dataset, left_out)

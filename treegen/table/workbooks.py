@@ -42,19 +42,20 @@ def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[tuple[TableFil
 def _choose(workbook: Any, sheet: str | None, source: str) -> str:
     names: list[str] = workbook.sheet_names
     if sheet is None:
-        # A cover sheet holds a line or two of text, and no table.
-        sheets = (workbook.load_sheet(name, header_row=None, n_rows=2) for name in names)
-        tables = (each for each in sheets if each.visible == "visible" and each.width > 1)
-        return (
-            next((each.name for each in tables if each.height > 1), names[0])
-            if names[1:]
-            else names[0]
+        return next(
+            (name for name in names if names[1:] and _holds_table(workbook, name)), names[0]
         )
     if sheet not in names and sheet.isdecimal() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
     if sheet not in names:
         raise TableError(f"{source} has no sheet {sheet!r}. {suggest(sheet, names)}")
     return sheet
+
+
+def _holds_table(workbook: Any, name: str) -> bool:
+    """A cover sheet has only a few lines of text."""
+    sheet = workbook.load_sheet(name, header_row=None, dtypes="string")
+    return bool(sheet.visible == "visible" and sheet.width > 1 and sheet.height > 1)
 
 
 def _cells(workbook: Any, name: str, source: str) -> pl.DataFrame:
@@ -70,6 +71,7 @@ def _cells(workbook: Any, name: str, source: str) -> pl.DataFrame:
         rounded = text.cast(pl.Float64, strict=False)
         is_rounded = ((rounded != number) & ((rounded - number).abs() < 1e-8)).fill_null(False)
         exact = number.cast(pl.String).zip_with(is_rounded, text)
-        dated = exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-3[01] ", "$1")
+        # A time comes on the day before Excel's first, and a date comes with a midnight.
+        dated = exact.str.replace(r"^1899-12-3[01] (\d\d:)|^(\d{4}-\d\d-\d\d) 00:00:00$", "$1$2")
         columns.append(dated.alias(text.name))
     return pl.DataFrame(columns)

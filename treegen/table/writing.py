@@ -17,7 +17,7 @@ from treegen.display import counted
 from treegen.errors import FileError, OptionError
 from treegen.files import StrPath, replacing, reporting_failure
 from treegen.table.dataset import Batch
-from treegen.table.escaping import without_controls, without_formulas
+from treegen.table.escaping import json_without_controls, without_controls, without_formulas
 
 logger = logging.getLogger("treegen")
 
@@ -40,7 +40,9 @@ def write_table(
             _write_parquet(parts, stream)
         elif ending in (".jsonl", ".ndjson", ".json"):
             for _, frame in parts:
-                stream.write(_flattened(frame, keeps_nesting=True).write_ndjson().encode())
+                stream.write(
+                    json_without_controls(_flattened(frame, keeps_nesting=True).write_ndjson())
+                )
         else:
             _write_delimited(parts, stream, "\t" if ending in (".tsv", ".tab") else ",", raw)
 
@@ -98,7 +100,7 @@ def _write_delimited(parts: Iterable[Part], stream: IO[bytes], separator: str, r
     if n_escaped:
         logger.warning(
             f"Escaped {counted(n_escaped, 'cell')} that a spreadsheet or a terminal would act on. "
-            "Parquet, JSON Lines, and --raw into a file or a pipe keep cells exactly."
+            "Parquet, JSON Lines and --raw keep cells exactly."
         )
 
 
@@ -108,7 +110,9 @@ def _flattened(frame: pl.DataFrame, keeps_nesting: bool) -> pl.DataFrame:
     for position, cells in enumerate(columns):
         if isinstance(cells.dtype, pl.Categorical | pl.Enum):
             columns[position] = cells.cast(pl.String)
-        elif cells.dtype in (pl.Object, pl.Binary, pl.Duration) or (cells.dtype.is_nested() and not keeps_nesting):
+        elif cells.dtype in (pl.Object, pl.Binary, pl.Duration) or (
+            cells.dtype.is_nested() and not keeps_nesting
+        ):
             columns[position] = _as_text(cells)
     return pl.DataFrame(columns)
 

@@ -1,0 +1,24 @@
+import logging
+
+import pytest
+
+from tests.table.helpers import CLEAN, dataset, saved
+from treegen.table import columnar, streams
+
+
+@pytest.fixture
+def clean(tmp_path):
+    return dataset(saved(tmp_path, CLEAN, "clean.csv"))
+
+
+@pytest.fixture
+def notes(caplog):
+    caplog.set_level(logging.INFO, "treegen")
+    return caplog
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(streams, "PIECE_BYTES", 256)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 512)
+    monkeypatch.setattr(columnar, "_CELLS_AT_A_TIME", 160)

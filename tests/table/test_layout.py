@@ -1,0 +1,173 @@
+"""A file as people save it gives the same data as the clean one."""
+
+import csv
+import gzip
+
+import pytest
+
+from tests.table.helpers import CLEAN, HEADER, ROWS, as_text, assert_same_data, dataset, saved
+from treegen.errors import TreegenError
+
+TABLE = [HEADER, *ROWS]
+LINES = CLEAN.splitlines(keepends=True)
+BODY = "".join(LINES[1:])
+TEXT_FIRST = [[row[1], row[0], *row[2:]] for row in TABLE]
+
+SAVED_OTHERWISE = {
+    "semicolons": as_text(TABLE, ";"),
+    "semicolons and decimal commas": as_text(TABLE, ";").replace(".", ","),
+    "tabs": as_text(TABLE, "\t"),
+    "pipes": as_text(TABLE, "|"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": as_text(TABLE, "\t", "\r\n").encode("utf-16"),
+    "big-endian UTF-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": as_text(TABLE, end="\r\n"),
+    "CR": as_text(TABLE, end="\r"),
+    "CR CR LF": as_text(TABLE, end="\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "gzip": gzip.compress(CLEAN.encode("cp1252")),
+    "all quoted": as_text(TABLE, quoting=csv.QUOTE_ALL),
+    "title": "Sales report\nMade on 3 May, by hand\n\n" + CLEAN,
+    "padded title": "Sales report,,,\n,,,\n" + CLEAN,
+    "title of pairs": "Year,2024,by,me\n\n" + CLEAN,
+    "title with a stray quote": 'Disks of 5" and more\n' + CLEAN,
+    "sep line": "sep=;\n" + as_text(TABLE, ";"),
+    "comments": "# a, b, c, d\n#more\n"
+    + "".join([*LINES[:5], "# it's 5\", a,b,c,d,e\n", *LINES[5:]]),
+    "header as a comment": "# " + CLEAN,
+    "blank rows": "\n" + "".join([*LINES[:5], "\n,,,\n  \n", *LINES[5:], "\n,,,\n"]),
+    "footer": CLEAN + "\nSource: a survey, and more\nAll rights reserved\n",
+    "row count": CLEAN + "(24 rows)\n",
+    "total": CLEAN + "Total,,345,\n",
+    "units": LINES[0] + "m,,EUR,\n" + BODY,
+    "repeated header": "".join([*LINES[:9], LINES[0], *LINES[9:]]),
+    "trailing delimiters": as_text(TABLE, end=",,\n"),
+    "trailing delimiters in rows": LINES[0] + as_text(ROWS, end=",\n"),
+    "trailing delimiter in header": as_text([HEADER], end=",\n") + BODY,
+    "pandas index": as_text([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
+    "R row names": as_text([HEADER, *([at, *row] for at, row in enumerate(ROWS, 1))]),
+    "padding": as_text([[f" {cell}\u00a0" for cell in row] for row in TABLE]),
+    "padding around quotes": "".join(" , ".join(f'"{c}"' for c in row) + "\n" for row in TABLE),
+}
+
+
+@pytest.mark.parametrize("how", SAVED_OTHERWISE)
+def test_a_file_saved_another_way_gives_the_same_data(how, clean, tmp_path):
+    assert_same_data(dataset(saved(tmp_path, SAVED_OTHERWISE[how], "data.txt")), clean)
+
+
+@pytest.mark.parametrize("how", SAVED_OTHERWISE)
+def test_and_so_it_does_when_cut_into_blocks(how, clean, tmp_path, small_batches):
+    assert_same_data(dataset(saved(tmp_path, SAVED_OTHERWISE[how])), clean)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "\nSource: a survey,,,\n",
+        "Made by the office of statistics\n",
+        "All towns total,140,345,b\n".replace("All towns total", "Grand Total"),
+        "Average,5.8,14.4,\n",
+        "# the end, really, it, is\n",
+    ],
+)
+def test_a_footer_under_a_text_column_is_no_row(ending, tmp_path):
+    expected = dataset(saved(tmp_path, as_text(TEXT_FIRST)), label="price")
+    assert_same_data(
+        dataset(saved(tmp_path, as_text(TEXT_FIRST) + ending), label="price"), expected
+    )
+
+
+@pytest.mark.parametrize("last", ["Total,4,2.5,a\n", "#ff0000,4,2.5,a\n", "\nNew York,4,2.5,a\n"])
+def test_a_last_row_that_only_resembles_a_footer_is_kept(last, tmp_path):
+    assert dataset(saved(tmp_path, as_text(TEXT_FIRST) + last)).n_rows == len(ROWS) + 1
+
+
+def test_no_footer_keeps_a_total(tmp_path):
+    path = saved(tmp_path, as_text(TEXT_FIRST) + "Total,140,345,a\n")
+    assert dataset(path, footer=False).n_rows == len(ROWS) + 1
+
+
+def test_columns_without_a_header_are_numbered(tmp_path, notes):
+    read = dataset(saved(tmp_path, BODY), label="2")
+    assert (read.label, read.n_rows) == ("column 2", len(ROWS))
+    assert "no header" in notes.text and "--header" in notes.text
+
+
+def test_a_table_of_words_has_a_header_only_if_its_first_row_is_new(tmp_path):
+    rows = [[row[1], row[3]] for row in TABLE]
+    assert dataset(saved(tmp_path, as_text(rows))).label == "kind"
+    assert dataset(saved(tmp_path, as_text(rows[1:]))).label == "column 2"
+
+
+@pytest.mark.parametrize("names", [["2019", "2020", "2021"], ["0", "1", "2"]])
+def test_numbers_can_be_names(names, tmp_path):
+    rows = [names, *([row[0], row[2], row[0]] for row in ROWS)]
+    assert dataset(saved(tmp_path, as_text(rows))).label == names[-1]
+
+
+def test_options_overrule_the_guesses(tmp_path, clean):
+    path = saved(tmp_path, ("a:b:c:d\n" + as_text(TABLE, ":")).encode("cp850"))
+    assert_same_data(dataset(path, delimiter=":", skip_lines=1, encoding="cp850"), clean)
+    assert dataset(saved(tmp_path, BODY), header=True).n_rows == len(ROWS) - 1
+
+
+def test_empty_and_repeated_names_become_distinct(tmp_path):
+    read = dataset(saved(tmp_path, "x,,x,y\n" + BODY))
+    assert [each.name for each in read.inputs] == ["x (1)", "column 2", "x (2)"]
+
+
+def test_quotes_and_line_breaks_stay_in_cells(tmp_path, small_batches):
+    lines = ['1,5" disk,a\n', '2,"two\nlines, ""quoted""",b\n', '3,say "hi" twice,a\n'] * 40
+    read = dataset(saved(tmp_path, "n,what,y\n" + "".join(lines)))
+    assert read.inputs[1].symbols == ('5" disk', 'say "hi" twice', 'two\nlines, "quoted"')
+    assert read.n_rows == 120
+
+
+def test_an_accent_far_down_the_file_decides_the_encoding(tmp_path, small_batches):
+    text = "a,y\n" + "x,1\nz,2\n" * 400 + "Müller,1\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert "Müller" in dataset(saved(tmp_path, text.encode(encoding))).inputs[0].symbols
+
+
+def test_short_rows_are_mentioned(tmp_path, notes):
+    dataset(saved(tmp_path, CLEAN + "4,Oslo,2\n" + LINES[1]))
+    assert "line 26 has 3 of 4" in notes.text
+
+
+def test_line_numbers_count_titles_blanks_and_quoted_breaks(tmp_path, notes, small_batches):
+    text = "Title\n\nx,note,y\n" + '1,"a\nb",a\n\n2,c,b\n' * 100 + "oops,c,b\n"
+    dataset(saved(tmp_path, text))
+    assert f"'oops' on line {text.count(chr(10))} " in notes.text
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("\n \n", {}, "is empty"),
+        (LINES[0], {}, "has no rows"),
+        (CLEAN + "1,Oslo, NO,2,a\n" + BODY, {}, "line 26 has 5 cells"),
+        (CLEAN + '1,"Bergen,2,a\n4,Oslo,2,a\n', {}, "quote on line 26 is never closed"),
+        (as_text(TABLE, ":").replace(",", ""), {}, "--delimiter"),
+        (CLEAN.encode("utf-16-le"), {}, "--encoding"),
+        (CLEAN.encode() + b"\x81\x8d,a,1,b\n", {}, "--encoding"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not text in utf-8"),
+        (CLEAN, {"encoding": "hex"}, "no encoding 'hex'"),
+        (CLEAN, {"delimiter": "::"}, "one ASCII character"),
+        (gzip.compress(CLEAN.encode())[:-20], {}, "Cannot unpack"),
+        (CLEAN, {"label": "prize"}, "Did you mean 'price'"),
+        (CLEAN, {"ignore": ["twon"]}, "'twon' for --ignore"),
+        (CLEAN, {"sheet": "one"}, "--sheet applies only"),
+    ],
+)
+def test_bad_input_says_what_is_wrong(content, options, message, tmp_path):
+    with pytest.raises(TreegenError, match=message):
+        dataset(saved(tmp_path, content), **options)
+
+
+def test_a_missing_file_or_a_folder_is_named(tmp_path):
+    for path in (tmp_path / "none.csv", tmp_path):
+        with pytest.raises(TreegenError, match=f"Cannot read .*{path.name}"):
+            dataset(path)

@@ -1,0 +1,227 @@
+"""Reading a table for a model."""
+
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from tests.support.models import Split, model_of, symbolic
+from tests.table.helpers import as_text, matrix, model_using, saved
+from treegen.errors import TableError
+from treegen.ir import Feature, Kind, Match, NumberFormat
+from treegen.ir.cells import UNSEEN, read_cell
+from treegen.options import ReadOptions
+from treegen.table import read_batches, read_labelled, read_matrix
+
+SIZE, TOWN = Feature("size", header="$size"), symbolic("town", "NA", "Oslo", padding=" ")
+MODEL = model_using(SIZE, TOWN)
+GERMAN = Feature("x", number_format=NumberFormat(",", ".", ("€",)))
+DAY_FIRST = Feature("x", Kind.DATE, date_format="%d/%m/%Y")
+
+
+def read(folder, feature, cells, delimiter=",", **options):
+    text = as_text([["x", "other"], *([cell, "o"] for cell in cells)], delimiter)
+    return matrix(saved(folder, text), model_using(feature), **options)[:, 0].tolist()
+
+
+def days(*dates):
+    return [(date(*each) - date(1970, 1, 1)).days for each in dates]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "size,town\n3,Oslo\n?,NA\n",
+        "town,extra,$size\nOslo,x,3\nNA,y,\n",
+        " TOWN ;Size\n Oslo ;3,0\nNA;n.a.\n",
+        "Towns, by size\n\nsize,town\n3,Oslo\n\n#N/A,NA\n",
+        "3,Oslo\n?,NA\n4,Oslo\n",
+    ],
+)
+def test_columns_match_by_name_in_any_order_or_else_by_position(text, tmp_path):
+    assert_array_equal(matrix(saved(tmp_path, text), MODEL)[:2], [[3, 1], [np.nan, 0]])
+
+
+def test_only_the_columns_that_the_model_uses_are_needed(tmp_path):
+    model = model_of([SIZE, TOWN], Split("size", 1.0, 1.0, 2.0))
+    assert matrix(saved(tmp_path, "size\n1,5\n2\n"), model)[:, 0].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"sise": [1], "town": ["Oslo"]}, "no column 'size'.* Did you mean 'sise'"),
+        (np.ones((2, 3)), "3 columns without names, but the model has 2"),
+        ({"size": [1, "big"], "town": ["Oslo"] * 2}, "'big' in row 2 is not a number"),
+        ({"size": [date(2024, 1, 1)], "town": ["Oslo"]}, "2024-01-01 in row 1 is not a number"),
+        (pd.DataFrame([[1, 2, "a"]], columns=["size", "size", "town"]), r"'size \(2\)'"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_explained(source, message):
+    with pytest.raises(TableError, match=message):
+        read_matrix(source, MODEL, ReadOptions())
+
+
+def test_a_name_is_not_matched_loosely_to_the_column_of_another():
+    with pytest.raises(TableError, match="no column 'Size'"):
+        matrix({"size": [1]}, model_using(Feature("size"), Feature("Size")))
+
+
+@pytest.mark.parametrize("n_rows", [1, 40])
+def test_tables_without_names_go_by_position(n_rows):
+    rows = [[3, "Oslo"]] * n_rows
+    for source in (rows, np.array(rows), np.array(rows, object), pd.DataFrame(rows)):
+        assert matrix(source, MODEL).tolist() == [[3, 1]] * n_rows
+    nameless = model_using(Feature("x0"), Feature("x1"))
+    for names, expected in ((["a", "b"], [1, 2]), ([1, 0], [2, 1]), (["x1", "x0"], [2, 1])):
+        assert (
+            matrix(pd.DataFrame([[1, 2]] * n_rows, columns=names), nameless)[0].tolist() == expected
+        )
+
+
+def test_an_array_holds_symbols_and_not_their_codes():
+    model = model_using(symbolic("cylinders", 4, 6))
+    assert_array_equal(matrix(np.array([[6.0], [np.nan], [1]] * 9), model)[:3, 0], [1, np.nan, -1])
+
+
+def test_types_come_from_the_model(tmp_path):
+    assert read(tmp_path, Feature("x"), ["007", "true", "No"]) == [7, 1, 0]
+    assert read(tmp_path, symbolic("x", "1.5", "1.50"), ["1.50", "1.5", "2.25"]) == [1, 0, UNSEEN]
+    assert read(tmp_path, symbolic("x", "No", "Yes", match=Match.BOOLEAN), ["TRUE", "0"]) == [1, 0]
+
+
+def test_a_file_has_its_own_formats_and_the_model_breaks_ties(tmp_path):
+    assert read(tmp_path, GERMAN, ["1.234"]) == [1234]
+    assert read(tmp_path, GERMAN, ["1.234", "2.5"]) == [1.234, 2.5]
+    assert read(tmp_path, Feature("x"), ["1.234"], ";") == [1.234]
+    assert read(tmp_path, Feature("x"), ["$1,234"]) == [1234]
+    assert read(tmp_path, DAY_FIRST, ["01/02/2024"]) == days((2024, 2, 1))
+    assert read(tmp_path, DAY_FIRST, ["01/02/2024", "12/25/2024"])[:1] == days((2024, 1, 2))
+    assert (
+        read(tmp_path, DAY_FIRST, ["2024-01-02T23:00-05:00", "20240102"]) == days((2024, 1, 2)) * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("feature", "cell", "option"),
+    [(Feature("x"), "1,234", "--decimal"), (Feature("x", Kind.DATE), "1/2/2024", "--date-order")],
+)
+def test_what_the_model_cannot_settle_is_asked_for(feature, cell, option, tmp_path):
+    with pytest.raises(TableError, match=option):
+        read(tmp_path, feature, [cell], ";")
+
+
+def test_the_last_batch_can_settle_the_first(tmp_path, small_batches):
+    assert (
+        read(tmp_path, DAY_FIRST, ["01/02/2024"] * 200 + ["12/25/2024"])[0] == days((2024, 1, 2))[0]
+    )
+    assert read(tmp_path, GERMAN, ["1.234"] * 400 + ["2.5"])[0] == 1.234
+
+
+def test_batches_that_disagree_on_the_order_are_refused(tmp_path, small_batches):
+    path = saved(tmp_path, "x\n" + "25/12/2024\n" * 200 + "12/25/2024\n" * 200)
+    with pytest.raises(TableError, match="'12/25/2024' on line 202"):
+        list(read_batches(path, model_using(DAY_FIRST), ReadOptions()))
+
+
+def test_percentages_are_not_mistaken_for_fractions(tmp_path):
+    fractions = model_using(Feature("x"), threshold=0.5)
+    points = model_using(Feature("x", number_format=NumberFormat(units=("%",))))
+    for model, cell, expected in ((fractions, "7%", 0.07), (points, "0.07", 7)):
+        path = saved(tmp_path, "x\n" + f"{cell}\n" * 12)
+        with pytest.raises(TableError, match="--percent"):
+            matrix(path, model)
+        assert matrix(path, model, percent="fraction")[0, 0] == expected
+
+
+def test_unseen_symbols_are_counted_over_all_batches(tmp_path, notes, small_batches):
+    path = saved(tmp_path, "size,town\n" + "1,Oslo\n2,Rome\n" * 200)
+    assert len(list(read_batches(path, MODEL, ReadOptions()))) > 2
+    assert len(notes.messages) == 1
+    assert "200 cells" in notes.text and "'Rome' on line 3" in notes.text
+
+
+def test_other_padding_does_not_hide_a_symbol_in_silence(tmp_path, notes):
+    assert matrix(saved(tmp_path, "size,town\n1,Oslo\u00a0\n"), MODEL)[0, 1] == 1
+    assert "generated code takes them as unseen" in notes.text
+
+
+def test_a_row_of_missing_cells_is_a_row_where_the_table_has_only_inputs(tmp_path):
+    assert len(matrix(saved(tmp_path, "size,town\n1,Oslo\n,\n\n2,NA\n"), MODEL)) == 3
+    assert len(matrix(saved(tmp_path, "size,town,y\n1,Oslo,1\n,,\n2,NA,1\n"), MODEL)) == 2
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells", "expected", "y"),
+    [
+        (("b", "None"), ["None", " b", "", "a"], ("b", "None", "a"), [1, 0, 2]),
+        ((2, 4), ["4.0", "3", "?", "2"], (2, 4, 3), [1, 2, 0]),
+        (("1", "2"), ["2", "1"], ("1", "2"), [1, 0]),
+        ((False, True), ["yes", "0", "TRUE"], (False, True), [1, 0, 1]),
+        ((0, 1), ["true", "false"], (0, 1), [1, 0]),
+        ((), ["$1,200.5", "NA", "3"], (), [1200.5, 3]),
+    ],
+)
+def test_a_label_is_read_as_the_model_has_it(classes, cells, expected, y, tmp_path):
+    leaves = ([1, 0], [0, 1]) if classes else (1, 2)
+    details = {"classes": classes, "start": (0.0,) * (len(classes) or 1)}
+    model = model_of([SIZE], Split("size", 1.0, *leaves), **details)
+    path = saved(tmp_path, as_text([["y", "size"], *([cell, 1] for cell in cells)]))
+
+    labelled = read_labelled(path, model, ReadOptions())
+
+    assert (labelled.classes, labelled.y.tolist()) == (expected, y)
+    assert len(labelled.columns[0]) == len(y)
+
+
+def written(number, number_format, is_grouped):
+    text = f"{number:,}" if is_grouped and number_format.thousands else str(number)
+    marks = {ord(","): number_format.thousands, ord("."): number_format.decimal}
+    return text.translate(marks) + "".join(number_format.units)
+
+
+@st.composite
+def features_with_cells(draw):
+    kind = draw(st.sampled_from(Kind))
+    if kind is Kind.NUMBER:
+        marks = draw(st.sampled_from([".", ",", ".,", ",.", ", ", ".'", ",\u00a0"]))
+        units = draw(st.sampled_from([(), ("%",), ("€",)]))
+        feature = Feature("x", number_format=NumberFormat(marks[0], marks[1:], units))
+        numbers = st.floats() | st.integers(-(10**7), 10**7) | st.decimals(-999, 999, places=3)
+        cells = st.builds(written, numbers, st.just(feature.number_format), st.booleans())
+    elif kind is Kind.SYMBOL:
+        feature = draw(st.sampled_from(SYMBOLIC))
+        cells = st.sampled_from(["a", "NA", "4", "4.0", "-0.5", "4.7", "Y", "false", "1", "é"])
+    else:
+        feature = Feature("x", kind, date_format=draw(st.sampled_from(FORMATS[kind])))
+        moments = st.datetimes(datetime(1000, 1, 1))
+        cells = moments.map(lambda moment: moment.strftime(feature.date_format))
+    cells = st.tuples(st.sampled_from(["", " "]), cells | st.sampled_from(feature.missing))
+    return feature, draw(st.lists(cells.map("".join), min_size=1, max_size=6))
+
+
+SYMBOLIC = [
+    symbolic("x", "4", "NA", "a", padding=" "),
+    symbolic("x", False, True),
+    *(symbolic("x", -1, 0, 4, match=match) for match in Match if match.is_numeric),
+]
+FORMATS = {
+    Kind.DATE: ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y", "%d %b %y", "%B %Y"],
+    Kind.DATETIME: ["%Y-%m-%dT%H:%M:%S.%f", "%m/%d/%Y %I:%M %p", "%Y-%m-%d %H:%M+05:30"],
+    Kind.TIME: ["%H:%M:%S", "%I:%M %p"],
+}
+
+
+@settings(max_examples=400)
+@given(features_with_cells())
+def test_cells_in_the_model_s_own_format_read_as_defined(tmp_path_factory, example):
+    feature, cells = example
+    if feature.date_format.endswith("+05:30"):
+        feature = Feature("x", feature.kind)
+    expected = [read_cell(feature, cell) for cell in cells]
+    assert_array_equal(read(tmp_path_factory.getbasetemp(), feature, cells), expected)
+    assert_array_equal(matrix({"x": cells}, model_using(feature))[:, 0], expected)

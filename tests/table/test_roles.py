@@ -1,0 +1,139 @@
+"""Which column is the label, and which are features."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.table.helpers import as_text, dataset, saved
+from treegen.errors import TreegenError
+from treegen.ir import Kind
+
+DIGITS = [[row % 3, row % 5 + 1, row * 7 % 11, row * 1.5] for row in range(30)]
+
+
+def names(read):
+    return [feature.name for feature in read.inputs]
+
+
+def with_header(folder, header, **options):
+    return dataset(saved(folder, as_text([header.split(","), *DIGITS])), **options)
+
+
+def with_label(folder, cells, name="y", **options):
+    rows = [["x", name], *([at % 4, cell] for at, cell in enumerate(cells))]
+    return dataset(saved(folder, as_text(rows)), **options)
+
+
+def test_sigils_give_each_column_its_role(tmp_path):
+    read = with_header(tmp_path, "!$a,b,$c,?d")
+    assert (read.label, read.classes) == ("a", ())
+    assert [(each.name, each.kind, each.header) for each in read.inputs] == [
+        ("b", Kind.SYMBOL, ""),
+        ("c", Kind.NUMBER, "$c"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "label", "features"),
+    [
+        ("$a,>b,$c,$d", "b", "acd"),
+        ("$a,<b,$c,>d", "d", "ac"),
+        ("!a,<b,$c,$d", "a", "cd"),
+        ("$a,$b,$c,?d", "c", "ab"),
+    ],
+)
+def test_the_label_is_the_marked_column_a_goal_or_the_last(header, label, features, tmp_path):
+    read = with_header(tmp_path, header)
+    assert (read.label, names(read)) == (label, list(features))
+
+
+@pytest.mark.parametrize("name", ["Price ($)", "Smoker?", ">50K", "$ spent", "<DATE>", "?"])
+def test_ordinary_names_are_not_sigils(name, tmp_path):
+    read = with_header(tmp_path, f"a,{name},c,d")
+    assert names(read) == ["a", name, "c"] and not read.inputs[0].is_symbolic
+
+
+def test_options_take_a_name_with_or_without_its_sigils(tmp_path):
+    read = with_header(tmp_path, "a,$b,$c,!$d", label="$c", ignore=["b"])
+    assert (read.label, names(read)) == ("c", ["a", "d"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "classes"),
+    [
+        (["2", "4"] * 5, {}, (2, 4)),
+        (["2.0", "4.0"] * 5, {}, (2, 4)),
+        (["2", "4"] * 5, {"task": "regression"}, ()),
+        (["1", "5", "9", "20"], {}, ()),
+        ([str(at % 30) for at in range(90)], {}, ()),
+        (["0.5", "1.5"] * 5, {}, ()),
+        (["0,5", "1,5"] * 5, {"task": "classification"}, (0.5, 1.5)),
+        (["01", "02"] * 5, {}, ("01", "02")),
+        (["TRUE", "FALSE", "TRUE "] * 5, {}, ("FALSE", "TRUE")),
+        (["None", "Mild"] * 5, {}, ("Mild", "None")),
+        (["1", "2"] * 20 + ["other"], {}, ("1", "2", "other")),
+    ],
+)
+def test_the_label_decides_the_task_and_keeps_its_spelling(cells, options, classes, tmp_path):
+    assert repr(with_label(tmp_path, cells, **options).classes) == repr(classes)
+
+
+def test_a_label_called_a_class_may_have_more_codes(tmp_path):
+    assert len(with_label(tmp_path, [at % 30 for at in range(90)], "class").classes) == 30
+
+
+@pytest.mark.parametrize("classes", [(False, True), ("1", "2"), (1, 2), ("a", "a ")])
+def test_a_typed_label_keeps_its_type(classes):
+    read = dataset(pd.DataFrame({"x": range(10), "y": classes * 5}))
+    assert repr(read.classes) == repr(classes)
+
+
+def test_rows_without_a_label_leave_no_trace(tmp_path, notes):
+    read = dataset(saved(tmp_path, "x,w,y\na,1,1.5\nz,,\nb,2,2.5\nz,,?\n"), weight="w")
+    assert read.inputs[0].symbols == ("a", "b")
+    assert (read.y.tolist(), read.weights.tolist()) == ([1.5, 2.5], [1, 2])
+    assert "left out 2 rows without a label" in notes.text
+
+
+def test_row_ids_and_free_text_are_not_features(notes):
+    rng = np.random.default_rng(0)
+    distinct = rng.permutation(1000)[:60]
+    frame = {
+        "entry": np.arange(60),
+        "CustomerID": distinct,
+        "ref": [f"A-{each}" for each in distinct],
+        "remark": [f"it was said that {each} is fine" for each in distinct],
+        "paid": distinct,
+        "store_id": distinct % 4,
+        "year": np.arange(1950, 2010),
+        "y": rng.random(60),
+    }
+    assert names(dataset(frame)) == ["paid", "store_id", "year"]
+    assert "'entry', 'CustomerID', 'ref' as a row id and 'remark' as free text" in notes.text
+    assert names(dataset(frame, numeric=["entry"], symbolic=["ref"]))[:2] == ["entry", "ref"]
+
+
+def test_the_notes_are_few_and_name_the_options(tmp_path, notes):
+    with_header(tmp_path, "a,b,c,d")
+    assert len(notes.messages) == 3
+    assert all(word in notes.text for word in ("30 rows", "'d'", "--label", "--task", "--symbolic"))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("!a,!b,c\n1,2,3\n", {}, "several labels"),
+        ("a,b\n1,\n2,?\n", {}, "no value in the label 'b'"),
+        ("a,b\n1,2.5\n2,inf\n", {}, "infinite on line 3"),
+        ("a,b\n1,x\n2,y\n", {"task": "regression"}, "'x' on line 2 is not one"),
+        ("a,b\n1,2024-01-01\n", {}, "holds dates"),
+        ("a,b\n1,2\n", {"label": "b", "ignore": ["b"]}, "is the label"),
+        ("a,b\n1,2\n", {"ignore": ["a"]}, "no column to learn 'b' from"),
+        ("a,b\n1,2\n", {"numeric": ["a"], "symbolic": ["a"]}, "cannot be both"),
+        ("a,w,b\n1,1,2\n1,-1,2\n", {"weight": "w"}, "-1 on line 3 is not a weight"),
+        ("a,w,b\n1,0,2\n", {"weight": "w"}, "Every weight"),
+    ],
+)
+def test_impossible_roles_are_explained(text, options, message, tmp_path):
+    with pytest.raises(TreegenError, match=message):
+        dataset(saved(tmp_path, text), **options)

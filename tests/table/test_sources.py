@@ -1,0 +1,212 @@
+"""Every kind of source gives the same data."""
+
+import gzip
+import json
+import sqlite3
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xlsxwriter
+from numpy.testing import assert_array_equal
+
+from tests.table.helpers import as_text, assert_same_data, dataset, matrix, model_using, saved
+from treegen.errors import TreegenError
+from treegen.ir import Kind
+from treegen.ir.cells import read_cell
+from treegen.options import ReadOptions
+from treegen.table import read_features
+
+COLUMNS = {
+    "count": [3, None, 5, 8] * 10,
+    "ratio": [0.1234567890123, 1e-12, None, 1.234] * 10,
+    "town": ["Zürich", None, "NA", "Oslo"] * 10,
+    "code": ["007", "12", "007", None] * 10,
+    "is_new": [True, False, None, True] * 10,
+    "day": [date(2024, 2, 1), None, date(1960, 1, 5), date(2024, 3, 1)] * 10,
+    "at": [datetime(2024, 2, 1, 3, 4, 5), datetime(1960, 1, 1), None, datetime(2001, 1, 1)] * 10,
+    "clock": [time(1, 2, 3), time(23, 0), time(0), None] * 10,
+    "y": ["a", "b", "a", "b"] * 10,
+}
+ROWS = list(zip(*COLUMNS.values(), strict=True))
+RECORDS = [dict(zip(COLUMNS, row, strict=True)) for row in ROWS]
+
+
+def parquet(folder):
+    pl.DataFrame(COLUMNS).write_parquet(folder / "t[1].bin")
+    return folder / "t[1].bin"
+
+
+def json_lines(folder):
+    present = ({k: v for k, v in row.items() if v is not None} for row in RECORDS)
+    return saved(folder, "".join(json.dumps(row, default=str) + "\n" for row in present))
+
+
+def workbook(folder):
+    with xlsxwriter.Workbook(folder / "t.xlsx") as book:
+        book.add_worksheet("About").write(0, 0, "See the next sheet")
+        sheet = book.add_worksheet("Data")
+        sheet.write(1, 1, "A title")
+        styles = {date: "dd/mm/yy", datetime: "dd/mm/yy hh:mm", time: "hh:mm:ss"}
+        formats = {kind: book.add_format({"num_format": style}) for kind, style in styles.items()}
+        for at, row in enumerate([list(COLUMNS), *ROWS], 3):
+            for position, cell in enumerate(row, 1):
+                sheet.write(at, position, cell, formats.get(type(cell)))
+    return folder / "t.xlsx"
+
+
+def database(folder):
+    with closing(sqlite3.connect(folder / "t.db")) as connection, connection:
+        connection.execute(f"CREATE TABLE t ({', '.join(COLUMNS)})")
+        rows = [[c if type(c) in (int, float, type(None)) else str(c) for c in row] for row in ROWS]
+        connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(COLUMNS))})", rows)
+    return f"sqlite:///{folder / 't.db'}"
+
+
+def zipped(folder):
+    with zipfile.ZipFile(folder / "t.zip", "w") as archive:
+        archive.writestr("t.csv", as_text([COLUMNS, *ROWS]))
+    return folder / "t.zip"
+
+
+SOURCES = {
+    "Parquet": parquet,
+    "gzipped Parquet": lambda folder: saved(folder, gzip.compress(parquet(folder).read_bytes())),
+    "JSON Lines": json_lines,
+    "JSON Lines with NaN": lambda folder: saved(
+        folder, "\n".join(json.dumps(row, default=str) for row in RECORDS).replace("null", "NaN")
+    ),
+    "JSON array": lambda folder: saved(folder, json.dumps(RECORDS, default=str, indent=1)),
+    "workbook": workbook,
+    "database": database,
+    "zip": zipped,
+    "Polars": lambda _: pl.DataFrame(COLUMNS),
+    "lazy Polars": lambda _: pl.LazyFrame(COLUMNS),
+    "Arrow": lambda _: pa.table(COLUMNS),
+    "pandas": lambda _: pd.DataFrame(COLUMNS),
+    "pandas objects": lambda _: pd.DataFrame(COLUMNS).astype(object),
+    "pandas nullable": lambda _: pd.DataFrame(COLUMNS).convert_dtypes(),
+    "pandas on Arrow": lambda _: pa.table(COLUMNS).to_pandas(types_mapper=pd.ArrowDtype),
+    "pandas categories": lambda _: pd.DataFrame(COLUMNS).astype({"town": "category"}),
+    "mapping": lambda _: COLUMNS,
+    "rows": lambda _: RECORDS,
+}
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_each_source_reads_as_the_csv_does(kind, tmp_path, small_batches):
+    expected = dataset(saved(tmp_path, as_text([COLUMNS, *ROWS]), "expected.csv"))
+    source = SOURCES[kind](tmp_path)
+    options = {"query": "SELECT * FROM t"} if kind == "database" else {}
+
+    actual = dataset(source, **options)
+
+    assert_same_data(actual, expected)
+    assert actual.inputs == expected.inputs
+    assert_array_equal(matrix(source, model_using(*actual.inputs), **options), actual.matrix())
+
+
+def test_standard_input(run_treegen, tmp_path):
+    result = run_treegen("train", "-", "-o", "model.json", input=as_text([COLUMNS, *ROWS]))
+    assert result.returncode == 0 and "Read 40 rows" in result.stderr
+
+
+def test_a_sheet_is_chosen_by_name(tmp_path):
+    assert dataset(workbook(tmp_path), sheet="Data").n_rows == 40
+    with pytest.raises(TreegenError, match="Did you mean 'Data'"):
+        dataset(workbook(tmp_path), sheet="Date")
+
+
+def test_typed_sources_keep_symbols_apart_that_differ_by_padding():
+    (both, one), _ = read_features({"a": ["x", "x "], "b": ["x ", "y"]}, ReadOptions())
+    assert (both.symbols, both.padding) == (("x", "x "), "")
+    assert (one.symbols, one.padding) == (("x", "y"), " ")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [Decimal("0.1"), Decimal("123456.789012345678"), None],
+        [1, "2.5", None, np.float32(0.5), np.nan],
+        ["a", 4, 4.0, None],
+        [2**70, 2**70 + 1],
+        [datetime(2024, 1, 1, 1, tzinfo=UTC), datetime(2024, 6, 1, tzinfo=UTC)],
+        [datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=5.5)))],
+        [datetime(1969, 12, 31, 23, 59, 59, 500_000)],
+    ],
+)
+def test_typed_cells_read_as_defined(cells):
+    sources = [{"x": cells}, pd.DataFrame({"x": cells})]
+    if len(set(map(type, cells)) - {type(None)}) == 1:
+        sources.append(pl.DataFrame({"x": cells}))
+    for source in sources:
+        (feature,), (values,) = read_features(source, ReadOptions())
+        assert_array_equal(values, [read_cell(feature, cell) for cell in cells])
+
+
+def test_declared_categories_are_symbols_even_if_numbers():
+    frame = pd.DataFrame({"x": pd.Categorical([4, 6, None], categories=[4, 6, 8])})
+    (feature,), (values,) = read_features(frame, ReadOptions())
+    assert feature.symbols == (4, 6)
+    assert_array_equal(values, [0, 1, np.nan])
+
+
+def test_read_features_keeps_every_column_under_its_own_name():
+    inputs, _ = read_features({"id": range(50), "$a": [f"r{i}" for i in range(50)]}, ReadOptions())
+    assert [(each.name, each.kind) for each in inputs] == [("id", Kind.NUMBER), ("$a", Kind.SYMBOL)]
+    for array in (np.eye(2), np.eye(2, dtype=bool), [[1, "a"], [2, "b"]], pd.DataFrame(np.eye(2))):
+        assert [each.name for each in read_features(array, ReadOptions())[0]] == ["x0", "x1"]
+
+
+def test_lists_and_bytes_are_left_out(notes):
+    columns = {"tags": [[1], [2]], "blob": [b"a", b"b"], "x": [1, 2], "y": [1.5, 2.5]}
+    for source in (pl.DataFrame(columns), pd.DataFrame(columns)):
+        assert [each.name for each in dataset(source).inputs] == ["x"]
+    assert "Left out 'tags'" in notes.text
+
+
+def test_arrays_need_no_polars_and_pandas_needs_no_pyarrow():
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+import numpy as np
+from tests.support.models import Feature, Split, model_of
+from treegen.options import ColumnOptions, ReadOptions
+from treegen.table import read_dataset, read_features, read_matrix
+array = np.ones((3, 1), np.float32)
+read_features(array, ReadOptions())
+assert read_matrix(array, model_of([Feature("a")], Split("a", 1, 1, 2)), ReadOptions()) is array
+assert "polars" not in sys.modules
+import pandas as pd
+frame = pd.DataFrame({"a": ["u", None], "t": pd.to_datetime(["2024-01-01"] * 2), "y": [1.5, 2]})
+assert read_dataset(frame, ColumnOptions(), ReadOptions()).inputs[0].symbols == ("u",)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda folder: saved(folder, parquet(folder).read_bytes()[:300]), "damaged"),
+        (lambda folder: saved(folder, workbook(folder).read_bytes()[:300]), "Cannot unpack"),
+        (lambda folder: saved(folder, '{"a": 1}\n{"a": \n'), "line 2 is not valid JSON"),
+        (database, "give --query"),
+        (lambda folder: database(folder).removeprefix("sqlite:///"), "sqlite:///PATH"),
+        (lambda _: {"a": [1, 2], "b": [1]}, "'b' has 1 cell"),
+        (lambda _: [[1, 2], [1]], "same number of cells"),
+        (lambda _: np.ones(3), "two dimensions"),
+        (lambda _: 3, "Cannot read a"),
+        (lambda _: [], "is empty"),
+    ],
+)
+def test_bad_sources_are_explained(make, message, tmp_path):
+    with pytest.raises(TreegenError, match=message):
+        dataset(make(tmp_path))
