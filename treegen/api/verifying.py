@@ -29,6 +29,10 @@ def verify(
     """
     compiling, *_ = sort_options({"target": target, **options}, CompileOptions, *SOURCE_OPTIONS)
     emit.check_options(compiling)
+    if url is not None and target == "sql":
+        from treegen.verifier.runners.sql import with_dialect_of
+
+        compiling = with_dialect_of(url, compiling)
     deployed = None if code is None else _read_code(code)
     model, dataset = open_source(source, options)
     model.require_classes(compiling.proba)

@@ -16,7 +16,7 @@ class Target:
     """The compile options that apply to it."""
 
 
-_SQL_OPTIONS = "name dialect table form rename keep output_name"
+_SQL_OPTIONS = "name dialect table form rename keep output_name fold_case"
 
 TARGETS = {
     "python": Target(".py", "proba reasons"),

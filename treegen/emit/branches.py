@@ -21,16 +21,17 @@ always holds one leaf, and END follows it.
 """
 
 
-def lay_out(tree: Tree, max_nesting: int) -> list[Line]:
+def lay_out(tree: Tree, max_nesting: int, prefers_left: list[bool] | None = None) -> list[Line]:
     """The steps of `tree`, nested at most `max_nesting` deep, or else as little as can be.
 
     The least possible is about log2(leaves). While there is room, a split tests the side that
     missing values do not take, because a plain comparison is false for them in every language.
+    `prefers_left` chooses the side for each node instead.
     """
     left, right = tree.left.tolist(), tree.right.tolist()
     # A symbolic split lists the symbols of its left side, so that is the plain one to test.
     has_symbols = tree.left_symbols.starts[1:] > tree.left_symbols.starts[:-1]
-    prefers_left = (has_symbols | ~tree.missing_left).tolist()
+    prefers_left = prefers_left or (has_symbols | ~tree.missing_left).tolist()
     needed = _least_nesting(left, right)
     lines: list[Line] = []
     stack = [(0, 0, Step.IF)]

@@ -30,5 +30,10 @@ class CompileOptions(OptionGroup):
     rename: Names = option("Read column OLD from the SQL column NEW.", "OLD=NEW", default=())
     keep: Names = option("The SQL columns to pass through. Default: all.", "NAMES", default=())
     output_name: str | None = option("The SQL column for the prediction.", "NAME")
+    fold_case: bool = option(
+        "Find SQL tables and columns that were created without quotes, as MonthlyCharges is "
+        "monthlycharges in PostgreSQL and MONTHLYCHARGES in Snowflake.",
+        default=False,
+    )
     exact: bool = option("In text, write full values and class counts.", default=False)
     tree: int | None = option("Draw this tree of a forest, counting from 1.", "N", least=1)

@@ -9,10 +9,11 @@ from treegen.ir import LEAF, Model, Tree
 
 def merge_equal_leaves(model: Model) -> Model:
     """Replace each split between two equal leaves with that leaf, until none is left."""
-    return model.with_trees(map(_merged, model.trees))
+    return model.with_trees(map(merged, model.trees))
 
 
-def _merged(tree: Tree) -> Tree:
+def merged(tree: Tree) -> Tree:
+    """The same for one tree."""
     left, right, value = tree.left, tree.right, tree.value
     candidates = np.flatnonzero(left != LEAF)
     parent = None

@@ -1,0 +1,15 @@
+"""Connect to a database by its URL. No message holds the password, and drivers load on first use."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from treegen.databases.connections import Batch, Connection, QueryError, connect
+from treegen.databases.urls import engine_of, is_url, redact
+
+__all__ = ["Connection", "QueryError", "connect", "engine_of", "is_url", "read_query", "redact"]
+
+
+def read_query(url: str, query: str) -> Iterator[Batch]:
+    """The result of one query, as (column names, rows) at least once. It can change nothing."""
+    with closing(connect(url)) as connection:
+        yield from connection.batches(query)

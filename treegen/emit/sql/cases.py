@@ -1,0 +1,120 @@
+"""Write a tree as one CASE."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treegen.emit.branches import Step, lay_out
+from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.inputs import Input, SymbolInput, is_tuned_for_speed
+from treegen.emit.sql.plan import Plan
+from treegen.ir import LEAF, Floats, Model, Tree
+from treegen.passes.merge_equal_leaves import merged
+
+_MOST_LEAVES_ON_OWN_LINES = 500
+_MOST_LEAVES_REPEATED = 32
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A CASE with its results left out: `texts[i]` comes before the result of `leaves[i]`."""
+
+    texts: list[str]
+    leaves: list[int]
+
+    def filled(self, results: Sequence[str]) -> str:
+        pieces = [""] * (2 * len(self.leaves) + 1)
+        pieces[::2], pieces[1::2] = self.texts, results
+        return "".join(pieces)
+
+
+class Cases:
+    """Writes any function of the leaf that a row reaches."""
+
+    def __init__(self, model: Model, inputs: Sequence[Input], dialect: Dialect, plan: Plan) -> None:
+        self.model, self.inputs, self.dialect, self.plan = model, inputs, dialect, plan
+        self.is_spread = model.is_single_tree or model.n_leaves <= _MOST_LEAVES_ON_OWN_LINES
+        self.tests_rarer_side = is_tuned_for_speed(model, dialect)
+        self._outlines: dict[Tree, Outline] = {}
+        self._leaf_numbers: dict[Tree, str] = {}
+
+    def numbers(self, tree: Tree, values: Floats, is_one_of_many: bool) -> str:
+        """The entry of `values` at the row's leaf, as a double."""
+        dialect = self.dialect
+        is_small = self.model.is_single_tree and tree.n_leaves <= _MOST_LEAVES_REPEATED
+        if is_one_of_many and dialect.has_arrays and not is_small and tree.n_leaves > 2:
+            # Walk the tree once, for all of its outputs.
+            listed = values[self._outline(tree).leaves].tolist()
+            return dialect.look_up(listed, self._leaf_number(tree))
+        outline, listed = self._shortest(tree, values)
+        return dialect.doubles(outline.filled([dialect.number(value) for value in listed]))
+
+    def choices(self, tree: Tree, positions: Floats, literals: Sequence[str]) -> str:
+        """The literal at the position that the row's leaf has."""
+        outline, listed = self._shortest(tree, positions)
+        return outline.filled([literals[int(position)] for position in listed])
+
+    def _shortest(self, tree: Tree, values: Floats) -> tuple[Outline, list[float]]:
+        """An outline without the tests that make no difference to `values`, and its results."""
+        is_leaf = tree.feature == LEAF
+        twigs = ~is_leaf & is_leaf[tree.left] & is_leaf[tree.right]
+        if (values[tree.left[twigs]] == values[tree.right[twigs]]).any():
+            tree = merged(replace(tree, value=values[:, None]))
+            outline, values = self._written(tree), tree.value[:, 0]
+        else:
+            outline = self._outline(tree)
+        return outline, values[outline.leaves].tolist()
+
+    def _leaf_number(self, tree: Tree) -> str:
+        if tree not in self._leaf_numbers:
+            numbers = self._outline(tree).filled([str(n + 1) for n in range(tree.n_leaves)])
+            stem = f"leaf {len(self._leaf_numbers) + 1}"
+            self._leaf_numbers[tree] = self.plan.add(stem, numbers)
+        return self._leaf_numbers[tree]
+
+    def _outline(self, tree: Tree) -> Outline:
+        if tree not in self._outlines:
+            self._outlines[tree] = self._written(tree)
+        return self._outlines[tree]
+
+    def _written(self, tree: Tree) -> Outline:
+        """Below the deepest CASE that the engine allows, arms repeat the conditions above them."""
+        limit = self.dialect.max_nesting
+        breaks = ["\n" + "  " * level if self.is_spread else " " for level in range(limit + 1)]
+        feature, threshold = tree.feature.tolist(), tree.threshold.tolist()
+        missing_left = tree.missing_left.tolist()
+        texts, leaves, text = [], [], ""
+        above: list[str] = []
+        for step, nesting, node, tests_left in lay_out(tree, limit, self._preferred_sides(tree)):
+            if step is Step.LEAF:
+                if nesting >= limit and above:
+                    text += f"{breaks[limit]}WHEN {' AND '.join(above)} THEN "
+                texts.append(text)
+                leaves.append(node)
+                text = ""
+            elif step is Step.END:
+                text += f"{breaks[nesting]}END" if nesting < limit else ""
+            elif step is Step.ELSE:
+                del above[max(nesting - limit + 1, 0) :]
+                text += f"{breaks[nesting + 1]}ELSE " if nesting < limit else ""
+            else:
+                tested = self.inputs[feature[node]]
+                if isinstance(tested, SymbolInput):
+                    codes = tree.left_symbols[node]
+                    condition = tested.condition(codes, missing_left[node], tests_left)
+                else:
+                    condition = tested.condition(threshold[node], missing_left[node], tests_left)
+                text += "CASE" if step is Step.IF and nesting < limit else ""
+                if nesting < limit - 1:
+                    text += f"{breaks[nesting + 1]}WHEN {condition} THEN "
+                else:
+                    above[nesting - limit + 1 :] = [condition]
+        return Outline([*texts, text], leaves)
+
+    def _preferred_sides(self, tree: Tree) -> list[bool] | None:
+        """A vectorized engine copies the rows that go into THEN, so those should be few."""
+        if not self.tests_rarer_side:
+            return None
+        sides: list[bool] = np.less_equal(tree.weight[tree.left], tree.weight[tree.right]).tolist()
+        return sides

@@ -1,0 +1,154 @@
+"""SQL that reads a number or a symbol from a raw cell as `ir.cells.read_cell` does, or fails."""
+
+import math
+from dataclasses import dataclass
+
+from treegen.display import printable
+from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.plan import Plan, case
+from treegen.ir import Feature, Match
+from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+
+# How the engines write a NaN as text.
+_NAN_TEXTS = ("NaN", "nan", "-nan")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One column of the table, as one feature reads it."""
+
+    sql: str
+    feature: Feature
+    dialect: Dialect
+    plan: Plan
+    is_typed: bool = False
+    """Whether it is a function's argument, which holds a number as a double."""
+
+    @property
+    def text(self) -> str:
+        return self.dialect.trim(self.dialect.as_text(self.sql))
+
+    def is_missing(self, text: str, negated: bool = False) -> str:
+        known = set(map(str, self.feature.symbols))
+        spellings = [spelling for spelling in self.feature.missing if spelling not in known]
+        if not spellings:
+            return f"{text} IS {'NOT ' * negated}NULL"
+        return self.dialect.is_in(text, spellings, negated)
+
+    def staged(self, part: str, sql: str, is_text: bool = True) -> str:
+        return self.plan.add(f"{self.feature.name} {part}", sql, is_text=is_text)
+
+    def failure(self) -> str:
+        problem = f"treegen: not a {self.feature.kind} in {printable(self.feature.name)[:60]}: "
+        return self.dialect.fail(problem, self.sql)
+
+
+def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
+    """A double, which is NULL or NaN for a missing cell. Other text fails, or gives `otherwise`."""
+    dialect, feature = cell.dialect, cell.feature
+    if cell.is_typed:
+        return cell.sql
+    typed = dialect.flag_as_double(cell.sql) if is_flag else dialect.as_double(cell.sql)
+    is_plain = feature.number_format.is_plain and not any(map(_is_finite, feature.missing))
+    if is_plain and not dialect.reads_missing_text:
+        return typed
+    last = otherwise or cell.failure()
+    is_null = f"{cell.sql} IS NULL"
+    if is_plain:
+        spellings = list(dict.fromkeys([*feature.missing, *_NAN_TEXTS]))
+        is_missing = f"{is_null} OR {dialect.is_in(cell.text, spellings)}"
+        if arms := dialect.plain_number_arms(cell.sql, is_missing):
+            return case(arms, last)
+    arms = [(f"NOT {dialect.is_text(cell.sql)}", _typed(cell, typed))]
+    text, is_valid = _unformatted(cell)
+    if dialect.casts_strictly and not otherwise and not is_valid:
+        return case([*arms, (cell.is_missing(cell.text, negated=True), dialect.as_double(text))])
+    is_number = " AND ".join([*is_valid, dialect.is_number(text)])
+    arms += [(f"{is_null} OR {cell.is_missing(cell.text)}", "NULL")]
+    return case([*arms, (is_number, dialect.as_double(text))], last)
+
+
+def _typed(cell: Cell, typed: str) -> str:
+    if cell.dialect.plain_number_arms(cell.sql, "") is None:
+        return typed
+    return case([(cell.dialect.is_in(cell.text, _NAN_TEXTS, negated=True), typed)])
+
+
+def _is_finite(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
+
+
+def _unformatted(cell: Cell) -> tuple[str, list[str]]:
+    """The text without its units and marks, and the conditions for those to be in their places."""
+    dialect, form = cell.dialect, cell.feature.number_format
+    if form.is_plain:
+        return cell.text, []
+    text = dialect.as_text(cell.sql)
+    for unit in form.units:
+        text = f"REPLACE({text}, {dialect.string(unit)}, '')"
+    text = cell.staged("text", dialect.trim(text))
+    is_valid = []
+    plain = text
+    if form.thousands:
+        plain = f"REPLACE({plain}, {dialect.string(form.thousands)}, '')"
+        is_valid.append(_is_grouped(cell, text))
+    if form.decimal != ".":
+        plain = f"REPLACE({plain}, {dialect.string(form.decimal)}, '.')"
+    return cell.staged("digits", plain), is_valid
+
+
+def _is_grouped(cell: Cell, text: str) -> str:
+    """Whether the thousands marks, if any, part proper groups. "1,5" is not fifteen."""
+    dialect, form = cell.dialect, cell.feature.number_format
+    marks = str.maketrans({",": form.thousands, ".": form.decimal})
+
+    def like(value: str, pattern: str, negation: str = "") -> str:
+        return f"{value} {negation}LIKE {dialect.string(pattern.translate(marks))}"
+
+    unsigned = dialect.trim(text, "+-", "L")
+    ended = dialect.concat(text, dialect.string(form.decimal))
+    conditions = [like(ended, "%,___.%"), like(dialect.substring(unsigned, 2, 3), "%,%")]
+    conditions += [like(unsigned, "0%", "NOT ")]
+    conditions += [like(text, wrong, "NOT ") for wrong in ("%.%,%", "%,_.%", "%,_,%", "%,,%")]
+    return f"({like(text, '%,%', 'NOT ')} OR {' AND '.join(conditions)})"
+
+
+def whole_symbol(cell: Cell) -> str:
+    """A double that equals the symbol, if the cell is one."""
+    feature = cell.feature
+    unseen = next(n for n in range(-1, -len(feature.symbols) - 2, -1) if n not in feature.codes)
+    value = number(cell, set(feature.symbols) <= {0, 1}, otherwise=str(unseen))
+    if feature.match is Match.WHOLE:
+        return value
+    value = cell.staged("number", cell.dialect.without_nan(value), is_text=False)
+    if feature.match is Match.FLOORED:
+        return f"FLOOR({value})"
+    return case([(f"{value} < 0", f"CEILING({value})")], f"FLOOR({value})")
+
+
+def boolean_symbol(cell: Cell) -> str:
+    """1 or 0, and -1 for a word that is neither."""
+    word = f"LOWER({cell.text})"
+    arms = [
+        (cell.dialect.is_in(word, TRUE_WORDS), "1"),
+        (cell.dialect.is_in(word, FALSE_WORDS), "0"),
+    ]
+    return case([*arms, (cell.is_missing(cell.text, negated=True), "-1")])
+
+
+def text_symbol(cell: Cell, tells_missing: bool) -> str:
+    """The text to look up. Unless `tells_missing`, a spelling of missing stays as it is."""
+    dialect, feature = cell.dialect, cell.feature
+    text = dialect.as_text(cell.sql)
+    if feature.padding:
+        text = dialect.trim(text, feature.padding)
+    if any(str(symbol).removeprefix("-").isdecimal() for symbol in feature.symbols):
+        # The number 4.0 is the symbol "4", though the text "4.0" is not.
+        text = cell.staged("text", text)
+        stripped = dialect.trim(text, "0", "R")
+        is_whole = f"{stripped} LIKE '%.' AND NOT {dialect.is_text(cell.sql)}"
+        text = cell.staged("symbol", case([(is_whole, f"REPLACE({stripped}, '.', '')")], text))
+    return case([(cell.is_missing(text, negated=True), text)]) if tells_missing else text

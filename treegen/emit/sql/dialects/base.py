@@ -1,0 +1,220 @@
+"""How SQL is spelled unless a dialect says otherwise. All quoting happens here or in a dialect."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar
+
+from treegen.emit.sql.plan import QUOTED_NEWLINE, Step
+from treegen.errors import ModelError
+from treegen.ir import Label
+
+_CONTROL = re.compile(r"([\x01-\x1f\x7f])")
+_UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+
+class Layout(Enum):
+    """How a query computes helper columns, yet returns only the table's own and the outputs."""
+
+    CHAIN = "chain"  # a CTE per stage, and `* EXCEPT (helpers)` at the end
+    LATERAL = "lateral"  # a lateral join per stage, which `t.*` does not see
+    SUBQUERY = "subquery"  # the engine has neither, so each output is a correlated subquery
+
+
+@dataclass(frozen=True)
+class Function:
+    """How a dialect writes `--form function`."""
+
+    template: str
+    is_typed: bool = True
+    has_variables: bool = False
+
+
+class Dialect:
+    name: ClassVar[str]
+    is_run = True
+    """Whether treegen's tests run this dialect on its engine."""
+
+    # Names
+    quote = '"'
+    ignores_case = True
+    longest_name = 255
+    cuts_long_names = False
+    """Whether the engine shortens a longer name by itself, counting bytes."""
+
+    # Types and functions
+    double_type = "DOUBLE"
+    text_type = "VARCHAR"
+    timestamp_type = "timestamp"
+    has_nan = True
+    has_backslash_escapes = False
+    casts_strictly = True
+    """Whether casting text that is not a number is an error."""
+    reads_missing_text = True
+    """False where a number column is simply cast, so that text such as '?' is an error."""
+    length_function = "LENGTH"
+    substring_function = "SUBSTR"
+    greatest_function = "GREATEST"
+    try_cast_function = "TRY_CAST"
+
+    # Shape
+    layout = Layout.CHAIN
+    except_keyword = "EXCEPT"
+    fence = ""
+    """Ends a stage that the optimiser would otherwise copy into each of its uses."""
+    has_correlated_subqueries = True
+    is_vectorized = False
+    """Whether the engine runs each test on a batch of rows, so that the order of arms matters."""
+    has_arrays = False
+    function: Function | None = None
+    create_view = "CREATE OR REPLACE VIEW"
+
+    # Limits, with a margin for the query that the user puts around ours
+    max_nesting = 30
+    terms_per_sum = 100
+    max_terms = 300
+    max_stages = 60
+    max_columns = 4_000
+    max_arguments = 100
+    max_bytes: int | None = None
+    max_expression_items: int | None = None
+
+    def identifier(self, name: str) -> str:
+        return self.quote + writable(name).replace(self.quote, self.quote * 2) + self.quote
+
+    def folded(self, name: str) -> str:
+        """How the engine stores `name` when a table is created without quotes."""
+        return name
+
+    def string(self, text: str) -> str:
+        """A literal on one line, which survives a change of line endings."""
+        if self.has_backslash_escapes:
+            escaped = text.replace("\\", "\\\\").replace("'", "\\'")
+            escaped = _CONTROL.sub(lambda found: self.character(ord(found[0])), escaped)
+            return f"'{writable(escaped)}'"
+        pieces = [
+            self.character(ord(piece)) if position % 2 else self.plain_string(piece)
+            for position, piece in enumerate(_CONTROL.split(text))
+            if piece or not text
+        ]
+        return pieces[0] if len(pieces) == 1 else f"({self.concat(*pieces)})"
+
+    def plain_string(self, text: str) -> str:
+        return "'" + writable(text).replace("'", "''") + "'"
+
+    def character(self, code: int) -> str:
+        return f"\\x{code:02x}" if self.has_backslash_escapes else f"CHR({code})"
+
+    def number(self, value: float) -> str:
+        """Exactly this double. Without an exponent, most engines would read a DECIMAL."""
+        text = repr(value)
+        return text if "e" in text else text.removesuffix(".0") + "e0"
+
+    def threshold(self, value: float) -> str:
+        """As `number`, for comparing with a double. Up to 15 digits convert exactly from DECIMAL."""
+        text = repr(value)
+        return (
+            text.removesuffix(".0") if len(text) <= 16 and "e" not in text else self.number(value)
+        )
+
+    def boolean(self, value: bool) -> str:
+        return "TRUE" if value else "FALSE"
+
+    def label(self, value: Label) -> str:
+        if isinstance(value, str):
+            return self.string(value)
+        if isinstance(value, bool):
+            return self.boolean(value)
+        return self.number(value) if isinstance(value, float) else str(value)
+
+    def doubles(self, case: str) -> str:
+        """A CASE whose results came from `number`, made sure to be a double."""
+        return case
+
+    def look_up(self, values: Sequence[float], position: str) -> str:
+        """One of `values`, counting from 1. Needed if `has_arrays`."""
+        raise NotImplementedError
+
+    def is_text(self, cell: str) -> str:
+        raise NotImplementedError
+
+    def as_text(self, cell: str) -> str:
+        """Any cell as text, free of its column's collation as far as that can be."""
+        return f"CAST({cell} AS {self.text_type})"
+
+    def as_double(self, cell: str) -> str:
+        return f"CAST({cell} AS {self.double_type})"
+
+    def flag_as_double(self, cell: str) -> str:
+        """As `as_double`, for a column that may well be BOOLEAN."""
+        return self.as_double(cell)
+
+    def is_number(self, text: str) -> str:
+        return f"{self.try_cast_function}({text} AS {self.double_type}) IS NOT NULL"
+
+    def plain_number_arms(self, cell: str, is_missing: str) -> list[tuple[str, str]] | None:
+        """A dialect's own (condition, result) pairs for a column of numbers with no format."""
+        return None
+
+    def without_nan(self, number: str) -> str:
+        return f"NULLIF({number}, {self.as_double(self.string('NaN'))})" if self.has_nan else number
+
+    def is_in(self, text: str, choices: Sequence[str], negated: bool = False) -> str:
+        """Whether `text` is exactly one of these texts."""
+        return self.is_among(text, [self.string(choice) for choice in choices], negated)
+
+    def is_among(self, value: str, literals: Sequence[str], negated: bool = False) -> str:
+        if len(literals) == 1:
+            return f"{value} {'<>' if negated else '='} {literals[0]}"
+        return f"{value} {'NOT IN' if negated else 'IN'} ({', '.join(literals)})"
+
+    def trim(self, text: str, characters: str = " ", side: str = "") -> str:
+        """`side` is "L", "R", or empty for both."""
+        rest = "" if characters == " " else f", {self.string(characters)}"
+        return f"{side}TRIM({text}{rest})"
+
+    def concat(self, *texts: str) -> str:
+        return " || ".join(texts)
+
+    def substring(self, text: str, start: int | str, length: int | str = 99) -> str:
+        return f"{self.substring_function}({text}, {start}, {length})"
+
+    def in_utc(self, text: str) -> str | None:
+        """ISO text with an offset, as ISO text in UTC. None where the dialect cannot."""
+        return None
+
+    def fail(self, message: str, cell: str) -> str:
+        """An expression of any type that stops the query, if and only if a row reaches it."""
+        return f"error({self.concat(self.string(message), self.as_text(cell))})"
+
+    def exp(self, number: str) -> str:
+        return f"EXP({number})"
+
+    def log1p(self, number: str) -> str:
+        return f"LN(1 + {number})"
+
+    def stage_columns(self, steps: Sequence[Step], n_stages: int) -> list[str]:
+        """The select list that computes one stage."""
+        return [f"{step.sql} AS {step.name}" for step in steps]
+
+    def lateral(self, steps: Sequence[Step], alias: str, is_first: bool) -> str:
+        """One stage as an item of FROM. Needed for Layout.LATERAL."""
+        raise NotImplementedError
+
+    def settings(self, query: str) -> list[str]:
+        """The SET statements that `query` needs before it."""
+        return []
+
+    def comment(self, text: str) -> str:
+        return f"-- {text}"
+
+
+def writable(text: str) -> str:
+    """The user's text, ready to go between quotes."""
+    if _UNWRITABLE.search(text):
+        raise ModelError(
+            f"SQL cannot hold {text!r}, which has a NUL or a broken character. "
+            "Remove that from the table and train again."
+        )
+    return text.replace("\n", QUOTED_NEWLINE)

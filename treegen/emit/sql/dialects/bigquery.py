@@ -1,0 +1,44 @@
+"""BigQuery, from its manual alone. https://cloud.google.com/bigquery/quotas#query_jobs"""
+
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects.base import Dialect
+
+
+class BigQuery(Dialect):
+    name = "bigquery"
+    is_run = False
+    longest_name = 300
+
+    double_type = "FLOAT64"
+    text_type = "STRING"
+    has_backslash_escapes = True
+    reads_missing_text = False
+    try_cast_function = "SAFE_CAST"
+
+    has_arrays = True
+
+    max_columns = 9_000
+    max_bytes = 1_000_000
+
+    def identifier(self, name: str) -> str:
+        return "`" + self.string(name)[1:-1].replace("`", "\\`") + "`"
+
+    def look_up(self, values: Sequence[float], position: str) -> str:
+        return f"[{', '.join(map(self.number, values))}][ORDINAL({position})]"
+
+    def is_text(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'STRING'"
+
+    def as_text(self, cell: str) -> str:
+        return f"COLLATE({super().as_text(cell)}, '')"
+
+    def flag_as_double(self, cell: str) -> str:
+        text = super().as_text(cell)
+        return f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {self.as_double(text)} END"
+
+    def without_nan(self, number: str) -> str:
+        return f"IF(IS_NAN({number}), NULL, {number})"
+
+    def in_utc(self, text: str) -> str | None:
+        return f"CAST(DATETIME(CAST({text} AS TIMESTAMP), 'UTC') AS STRING)"

@@ -1,0 +1,77 @@
+"""ClickHouse. https://clickhouse.com/docs/operations/settings/settings#max_query_size"""
+
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects.base import Dialect
+
+_SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
+_BYTES_THAT_ALWAYS_FIT = 60_000
+
+
+class ClickHouse(Dialect):
+    name = "clickhouse"
+    ignores_case = False
+    longest_name = 10_000
+
+    double_type = "Float64"
+    text_type = "String"
+    has_backslash_escapes = True
+    # A cast in an arm that no row takes can still fail, so this one never does.
+    casts_strictly = False
+    length_function = "lengthUTF8"
+    substring_function = "substringUTF8"
+
+    has_correlated_subqueries = False
+    is_vectorized = True
+    has_arrays = True
+
+    max_columns = 100_000
+    max_arguments = 10_000
+
+    def identifier(self, name: str) -> str:
+        return super().identifier(name.replace("\\", "\\\\"))
+
+    def look_up(self, values: Sequence[float], position: str) -> str:
+        return f"[{', '.join(map(self.number, values))}][{position}]"
+
+    def is_text(self, cell: str) -> str:
+        return f"toTypeName({cell}) LIKE '%String%'"
+
+    def as_text(self, cell: str) -> str:
+        return f"toString({cell})"
+
+    def as_double(self, cell: str) -> str:
+        # A Decimal converts exactly only by way of text.
+        return (
+            f"if(match(toTypeName({cell}), 'String|Decimal'), "
+            f"toFloat64OrNull(toString({cell})), accurateCastOrNull({cell}, 'Float64'))"
+        )
+
+    def is_number(self, text: str) -> str:
+        return f"toFloat64OrNull({text}) IS NOT NULL"
+
+    def without_nan(self, number: str) -> str:
+        return f"arrayFirstOrNull(x -> NOT isNaN(x), [{number}])"
+
+    def trim(self, text: str, characters: str = " ", side: str = "") -> str:
+        return f"trim({_SIDES[side]} {self.string(characters)} FROM {text})"
+
+    def in_utc(self, text: str) -> str | None:
+        return f"toString(parseDateTime64BestEffortOrNull({text}, 6, 'UTC'))"
+
+    def fail(self, message: str, cell: str) -> str:
+        return f"throwIf({cell} IS NOT NULL, {self.string(message)})"
+
+    def exp(self, number: str) -> str:
+        return f"pow(e(), {number})"  # exp() is good to only nine digits or so
+
+    def log1p(self, number: str) -> str:
+        return f"log1p({number})"
+
+    def settings(self, query: str) -> list[str]:
+        size = len(query.encode())
+        if size <= _BYTES_THAT_ALWAYS_FIT:
+            return []
+        room = 10 ** len(str(2 * size))
+        names = ("max_query_size", "max_ast_elements", "max_expanded_ast_elements")
+        return ["SET " + ", ".join(f"{name} = {room}" for name in names)]

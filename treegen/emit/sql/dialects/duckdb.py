@@ -1,0 +1,45 @@
+"""DuckDB 1.2 or later."""
+
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects.base import Dialect, Function
+
+_LONGEST_PLAIN_LIST = 4
+
+
+class DuckDB(Dialect):
+    name = "duckdb"
+    longest_name = 10_000
+
+    except_keyword = "EXCLUDE"
+    is_vectorized = True
+    has_arrays = True
+    function = Function("duckdb_macro", is_typed=False)
+
+    terms_per_sum = 50  # planning a sum takes far more than linear time
+    max_terms = 600
+    max_stages = 90
+    max_columns = 100_000
+    max_arguments = 10_000
+
+    def look_up(self, values: Sequence[float], position: str) -> str:
+        # One string is much quicker to parse and bind than a list of literals.
+        return f"('[{','.join(map(repr, values))}]'::DOUBLE[])[{position}]"
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'VARCHAR'"
+
+    def as_text(self, cell: str) -> str:
+        return f'{cell}::VARCHAR COLLATE "binary"'
+
+    def as_double(self, cell: str) -> str:
+        return f"{cell}::DOUBLE"
+
+    def is_among(self, value: str, literals: Sequence[str], negated: bool = False) -> str:
+        if len(literals) <= _LONGEST_PLAIN_LIST:
+            return super().is_among(value, literals, negated)
+        # A longer IN (...) becomes a join, which runs for every row and loses the rows' order.
+        return f"{value} {'NOT IN' if negated else 'IN'} [{', '.join(literals)}]"
+
+    def in_utc(self, text: str) -> str | None:
+        return f"make_timestamp(epoch_us({text}::TIMESTAMPTZ))::VARCHAR"

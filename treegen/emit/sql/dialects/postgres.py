@@ -1,0 +1,83 @@
+"""PostgreSQL 12 or later. https://www.postgresql.org/docs/current/limits.html"""
+
+import string
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects.base import Dialect, Function, Layout
+from treegen.emit.sql.plan import Step, indented
+
+NUMBER_PATTERN = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_MOST_TESTS_WORTH_COMPILING = 100
+
+
+class Postgres(Dialect):
+    name = "postgres"
+    ignores_case = False
+    longest_name = 63
+    cuts_long_names = True
+
+    double_type = "float8"
+    text_type = "text"
+    reads_missing_text = False
+
+    layout = Layout.LATERAL
+    fence = "OFFSET 0"
+    has_arrays = True
+    function = Function("postgres_function", has_variables=True)
+
+    terms_per_sum = 1_000
+    max_terms = 2_000
+    max_columns = 1_600
+
+    def folded(self, name: str) -> str:
+        return name.translate(_ASCII_LOWER)
+
+    def plain_string(self, text: str) -> str:
+        # With an E, a backslash means the same whatever standard_conforming_strings is.
+        quoted = super().plain_string(text)
+        return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
+
+    def number(self, value: float) -> str:
+        return f"'{value!r}'::float8"
+
+    def look_up(self, values: Sequence[float], position: str) -> str:
+        return f"('{{{','.join(map(repr, values))}}}'::float8[])[{position}]"
+
+    def is_text(self, cell: str) -> str:
+        return f"pg_typeof({cell}) IN ('text', 'varchar', 'bpchar')"
+
+    def as_text(self, cell: str) -> str:
+        return f'{cell}::text COLLATE "C"'
+
+    def as_double(self, cell: str) -> str:
+        return f"{cell}::float8"
+
+    def flag_as_double(self, cell: str) -> str:
+        # No cast leads from boolean to float8, and only text has one from every type.
+        return (
+            f"CASE pg_typeof({cell}) WHEN 'boolean'::regtype THEN {cell}::text::boolean::int"
+            f" WHEN 'real'::regtype THEN {cell}::text::real ELSE {cell}::text::float8 END"
+        )
+
+    def is_number(self, text: str) -> str:
+        return f"{text} ~ '{NUMBER_PATTERN}'"
+
+    def without_nan(self, number: str) -> str:
+        return f"NULLIF({number}, 'NaN')"
+
+    def in_utc(self, text: str) -> str | None:
+        return f"to_char({text}::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')"
+
+    def fail(self, message: str, cell: str) -> str:
+        return f"({self.string(message)} || {cell}::text)::int"
+
+    def lateral(self, steps: Sequence[Step], alias: str, is_first: bool) -> str:
+        columns = indented(",\n".join(self.stage_columns(steps, 1)), 2)
+        join = "" if is_first else "CROSS JOIN "
+        return f"{join}LATERAL (\n  SELECT\n    {columns}\n  {self.fence}\n) AS {alias}"
+
+    def settings(self, query: str) -> list[str]:
+        # The planner counts every arm of a CASE, so it spends seconds on compiling them all.
+        return ["SET jit = off"] if query.count("WHEN ") > _MOST_TESTS_WORTH_COMPILING else []

@@ -1,0 +1,72 @@
+"""Spark SQL 4.0 or later. https://spark.apache.org/docs/latest/sql-ref-literals.html"""
+
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects.base import Dialect
+from treegen.emit.sql.plan import Step, indented
+from treegen.errors import OptionError
+
+_SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
+
+
+class Spark(Dialect):
+    """Spark replaces `${...}` anywhere in a statement, before it is parsed."""
+
+    name = "spark"
+    quote = "`"
+
+    text_type = "STRING"
+    has_backslash_escapes = True
+    casts_strictly = False  # unless spark.sql.ansi.enabled is on
+
+    has_arrays = True
+
+    max_stages = 40
+    max_columns = 100_000
+    max_arguments = 10_000
+
+    def identifier(self, name: str) -> str:
+        if "${" in name and "}" in name.partition("${")[2]:
+            raise OptionError(
+                f"Spark would replace the ${{...}} in the name {name!r} with a setting. "
+                "Give the column another name there, and pass --rename OLD=NEW."
+            )
+        return super().identifier(name)
+
+    def string(self, text: str) -> str:
+        return super().string(text).replace("${", "$\\{")
+
+    def character(self, code: int) -> str:
+        return f"\\u{code:04x}"
+
+    def look_up(self, values: Sequence[float], position: str) -> str:
+        return f"element_at(array({', '.join(map(self.number, values))}), {position})"
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) LIKE 'string%'"
+
+    def as_text(self, cell: str) -> str:
+        return f"CAST({cell} AS STRING COLLATE UTF8_BINARY)"
+
+    def trim(self, text: str, characters: str = " ", side: str = "") -> str:
+        if characters == " ":
+            return super().trim(text, characters, side)
+        return f"TRIM({_SIDES[side]} {self.string(characters)} FROM {text})"
+
+    def in_utc(self, text: str) -> str | None:
+        seconds = f"unix_seconds(CAST({text} AS TIMESTAMP))"
+        return f"CAST(TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, {seconds}) AS STRING)"
+
+    def fail(self, message: str, cell: str) -> str:
+        return "raise_" + super().fail(message, cell)
+
+    def stage_columns(self, steps: Sequence[Step], n_stages: int) -> list[str]:
+        if n_stages < 5:
+            return super().stage_columns(steps, n_stages)
+        # The optimiser would merge a chain of sums into one, deep enough to overflow its stack.
+        values = indented(",\n".join(step.sql for step in steps))
+        return [f"inline(array(struct(\n  {values}\n))) AS ({', '.join(s.name for s in steps)})"]
+
+    def comment(self, text: str) -> str:
+        # A backslash at the end would carry the comment on to the next line.
+        return super().comment(text.replace("${", "$ {") + " " * text.endswith("\\"))

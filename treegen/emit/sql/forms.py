@@ -1,0 +1,159 @@
+"""The kinds of SQL that `--form` chooses between."""
+
+import re
+from dataclasses import dataclass
+
+from treegen.emit.header import header_lines
+from treegen.emit.job import Job
+from treegen.emit.sql import queries
+from treegen.emit.sql.cases import Cases
+from treegen.emit.sql.cells import Cell
+from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.inputs import read_inputs
+from treegen.emit.sql.names import Names
+from treegen.emit.sql.outputs import Outputs
+from treegen.emit.sql.plan import Plan, indented
+from treegen.emit.templates import render
+from treegen.errors import LimitError, OptionError
+from treegen.ir import Feature, Kind, Model
+
+_JINJA = re.compile(r"\{(?=[{%#])|\r")
+
+
+@dataclass(frozen=True)
+class Script:
+    """One job in one dialect. Each form is the method of its name."""
+
+    job: Job
+    dialect: Dialect
+    names: Names
+    plan: Plan
+
+    @classmethod
+    def of(cls, job: Job, dialect: Dialect) -> "Script":
+        names, model = Names(job, dialect), job.original
+        texts = [*names.columns.values(), *names.table, *names.keep, *names.outputs]
+        texts += map(str, model.classes)
+        for feature in model.inputs:
+            texts += [feature.name, *feature.missing, *map(str, feature.symbols)]
+        return cls(job, dialect, names, Plan(texts))
+
+    def select(self) -> str:
+        query = self._query(self.names.quoted(self.names.table))
+        return self._file("select", query=query, settings=self.dialect.settings(query))
+
+    def view(self) -> str:
+        query = self._query(self.names.quoted(self.names.table))
+        name = self.names.quoted(self.created_name())
+        return self._file(
+            "view",
+            create=self.dialect.create_view,
+            name=name,
+            query=query,
+            settings=self.dialect.settings(query),
+        )
+
+    def dbt(self) -> str:
+        """An unqualified table is another dbt model or a seed."""
+        table, placeholder = self.names.table, self.plan.new_name("dbt table")
+        query = self._query(placeholder if len(table) == 1 else self.names.quoted(table))
+        hooks = [f"{{{{ config(pre_hook={each!a}) }}}}" for each in self.dialect.settings(query)]
+        text = self._file("select", query=query, settings=[])
+        text = _JINJA.sub(lambda found: f"{{{{ {found[0]!a} }}}}", text)
+        text = text.replace(f"FROM {placeholder} ", f"FROM {{{{ ref({table[0]!a}) }}}} ")
+        return "\n".join([text.rstrip("\n"), *hooks, ""])
+
+    def expression(self) -> str:
+        """Several outputs make a select list."""
+        outputs = self._outputs(self._cells(self.dialect.identifier(self.names.table[-1])))
+        columns = [queries.expression(self.plan, self.dialect, sql) for sql in outputs.values()]
+        if len(outputs) > 1:
+            columns = [f"{sql} AS {name}" for name, sql in zip(outputs, columns, strict=True)]
+        return self._file("select", query=",\n".join(columns), settings=[])
+
+    def function(self) -> str:
+        dialect, model, plan = self.dialect, self.job.model, self.plan
+        if (function := dialect.function) is None:
+            raise OptionError(
+                f"--form function needs --dialect postgres, mysql or duckdb, not {dialect.name}."
+            )
+        if len(model.inputs) >= dialect.max_arguments:
+            raise LimitError(
+                f"A function takes fewer than {dialect.max_arguments} arguments in the "
+                f"{dialect.name} dialect, and this model reads {len(model.inputs)} columns. "
+                "Use --form view."
+            )
+        arguments = [plan.new_name(f"in {name}") for name in model.features]
+        outputs = self._outputs(arguments, function.is_typed)
+        stages = plan.stages_for(outputs.values()) if function.has_variables else []
+        if not function.has_variables:
+            outputs = {
+                dialect.string(name): queries.expression(plan, dialect, sql)
+                for name, sql in zip(self.names.outputs, outputs.values(), strict=True)
+            }
+        types, bodies = (dialect.double_type, dialect.text_type), map(indented, outputs.values())
+        return self._file(
+            function.template,
+            name=self.names.quoted(self.created_name()),
+            arguments=list(zip(arguments, map(self._argument_type, model.inputs), strict=True)),
+            variables=[
+                (step.name, types[step.is_text], indented(step.sql))
+                for stage in stages
+                for step in stage
+            ],
+            outputs=list(zip(outputs, self._output_types(model), bodies, strict=True)),
+            tag=f"${plan.prefix}body$",
+        )
+
+    def created_name(self) -> tuple[str, ...]:
+        """The name of the view or function."""
+        if self.job.options.name:
+            return self.names.parts(self.job.options.name)
+        *schema, table = self.names.table
+        name = f"predict_{table}" if self.job.options.form == "function" else f"{table}_scored"
+        return (*schema, self.dialect.folded(name) if self.job.options.fold_case else name)
+
+    def _cells(self, qualifier: str) -> list[str]:
+        columns = (self.names.columns[name] for name in self.job.model.features)
+        return [f"{qualifier}.{self.dialect.identifier(column)}" for column in columns]
+
+    def _outputs(self, columns: list[str], is_typed: bool = False) -> dict[str, str]:
+        """The SQL of each output, by quoted name."""
+        model = self.job.model
+        cells = [
+            Cell(column, feature, self.dialect, self.plan, is_typed)
+            for column, feature in zip(columns, model.inputs, strict=True)
+        ]
+        inputs = read_inputs(model, cells, self.dialect)
+        expressions = Outputs(self.job, Cases(model, inputs, self.dialect, self.plan)).expressions()
+        names = map(self.dialect.identifier, self.names.outputs)
+        return dict(zip(names, expressions, strict=True))
+
+    def _query(self, table: str) -> str:
+        keep = [self.dialect.identifier(column) for column in self.names.keep]
+        outputs = self._outputs(self._cells(queries.ALIAS))
+        return queries.select(self.plan, self.dialect, table, keep, outputs)
+
+    def _argument_type(self, feature: Feature) -> str:
+        if feature.kind.is_temporal:
+            return self.dialect.timestamp_type if feature.kind is Kind.DATETIME else feature.kind
+        if not feature.is_symbolic or feature.match.is_numeric:
+            return self.dialect.double_type
+        return "boolean" if feature.symbols[0] is False else self.dialect.text_type
+
+    def _output_types(self, model: Model) -> list[str]:
+        double, text = self.dialect.double_type, self.dialect.text_type
+        types = [double] * len(self.names.outputs)
+        if model.classes:
+            by_label = {str: text, int: "bigint", bool: "boolean"}
+            types[0] = by_label.get(type(model.classes[0]), double)
+        if self.job.options.reasons and model.is_single_tree:
+            types[-1] = text
+        return types
+
+    def _file(self, template: str, **finished: object) -> str:
+        job, dialect = self.job, self.dialect
+        note = f"Dialect: {dialect.name}" + ("" if dialect.is_run else " (not run on its engine)")
+        header = header_lines(job.original, job.model.inputs, job.options, [note])
+        comments = [dialect.comment(line) for line in header]
+        return render(f"sql/{template}.sql.jinja", header=comments, **finished)

@@ -1,0 +1,190 @@
+"""From trees to the output columns: sums, classes, links and reasons."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from treegen.emit.job import Job
+from treegen.emit.sql.cases import Cases
+from treegen.emit.sql.plan import case, indented
+from treegen.errors import LimitError
+from treegen.ir import LEAF, Floats, Link, Tree
+from treegen.ir.rules import leaf_rules
+from treegen.passes.keep_only_classes import node_classes
+
+# PostgreSQL and MySQL raise an error where exp() leaves the range of doubles.
+_EXP_RANGE = 708
+_MOST_SCORES_COMPARED_IN_PAIRS = 4
+_STAGES_BESIDE_SUMS = 20
+
+
+class Outputs:
+    def __init__(self, job: Job, cases: Cases) -> None:
+        self.job, self.model, self.cases = job, job.model, cases
+        self.dialect, self.plan = cases.dialect, cases.plan
+        self.labels = [self.dialect.label(label) for label in self.model.classes]
+
+    def expressions(self) -> list[str]:
+        """The prediction, then the probabilities, then the reasons, as far as they are wanted."""
+        model, options = self.model, self.job.options
+        if model.is_plain_tree:
+            return self._of_plain_tree() + self._rule()
+        scores = [self._score(position) for position in range(model.n_scores)]
+        if model.link is not Link.IDENTITY or model.n_scores > 1 or options.proba:
+            scores = [self.plan.add(f"score {n}", score) for n, score in enumerate(scores, 1)]
+        outputs = [self._chosen(scores, self.labels) if model.classes else self._linked(scores[0])]
+        if options.proba:
+            outputs += self._probabilities(scores)
+        if options.reasons:
+            outputs += self._rule() if model.is_single_tree else self._contributions(scores)
+        return outputs
+
+    def _of_plain_tree(self) -> list[str]:
+        tree = self.model.trees[0]
+        if not self.model.classes:
+            return [self.cases.numbers(tree, tree.value[:, 0], False)]
+        classes = node_classes(self.model).astype(np.float64)
+        columns = tree.value.T if self.job.options.proba else ()
+        prediction = self.cases.choices(tree, classes, self.labels)
+        return [prediction, *(self.cases.numbers(tree, values, True) for values in columns)]
+
+    def _rule(self) -> list[str]:
+        if not self.job.options.reasons:
+            return []
+        tree, rules = self.model.trees[0], leaf_rules(self.model)
+        literals = [self.dialect.string(rules.get(node, "")) for node in range(tree.n_nodes)]
+        return [self.cases.choices(tree, np.arange(tree.n_nodes, dtype=np.float64), literals)]
+
+    def _feeding(self, position: int) -> list[tuple[Tree, Floats]]:
+        """The trees that add to one score, each with the value that it has at every node."""
+        trees = (tree for tree in self.model.trees if 0 <= position - tree.output < tree.width)
+        return [(tree, tree.value[:, position - tree.output]) for tree in trees]
+
+    def _score(self, position: int) -> str:
+        start, feeding = self.model.start[position], self._feeding(position)
+        terms = [self._constant(start)] if start or not feeding else []
+        terms += [self.cases.numbers(tree, values, tree.width > 1) for tree, values in feeding]
+        return self._divided(self._sum(f"sum {position + 1}", terms))
+
+    def _constant(self, value: float) -> str:
+        return self.dialect.doubles(self.dialect.number(value))
+
+    def _divided(self, total: str) -> str:
+        divisor = self.model.divisor
+        return total if divisor == 1 else f"(\n  {indented(total)}\n) / {divisor}"
+
+    def _sum(self, stem: str, terms: Sequence[str]) -> str:
+        """The terms added from left to right. A long sum goes on from stage to stage."""
+        dialect = self.dialect
+        n_stages = dialect.max_stages - _STAGES_BESIDE_SUMS
+        size = max(dialect.terms_per_sum, math.ceil(len(terms) / n_stages))
+        if size > dialect.max_terms:
+            raise LimitError(
+                f"A score of this model adds up {len(terms):,} trees, and the {dialect.name} "
+                f"dialect has room for {n_stages * dialect.max_terms:,}. Use fewer trees."
+            )
+        total = "\n+ ".join(terms[:size])
+        for start in range(size, len(terms), size):
+            so_far = self.plan.add(f"{stem} to {start}", total)
+            total = "\n+ ".join([so_far, *terms[start : start + size]])
+        return total
+
+    def _chosen(self, scores: Sequence[str], results: Sequence[str]) -> str:
+        """The entry of `results` for the predicted class."""
+        model, arms = self.model, []
+        candidates = list(range(len(results)))
+        if model.cutoff is not None and model.positive is not None:
+            score = scores[0 if model.has_shared_score else model.positive]
+            sign = ">=" if model.cutoff.inclusive else ">"
+            cutoff = self.dialect.threshold(model.cutoff.score)
+            arms.append((f"{score} {sign} {cutoff}", results[model.positive]))
+            candidates.remove(model.positive)
+        *firsts, last = candidates
+        if len(candidates) > _MOST_SCORES_COMPARED_IN_PAIRS:
+            top = self._largest([scores[candidate] for candidate in candidates])
+            arms += [(f"{scores[first]} = {top}", results[first]) for first in firsts]
+        else:
+            for first in firsts:
+                beats = [f"{scores[first]} >= {scores[c]}" for c in candidates if c > first]
+                arms.append((" AND ".join(beats), results[first]))
+        return case(arms, results[last]) if arms else results[last]
+
+    def _largest(self, values: Sequence[str]) -> str:
+        size = max(self.dialect.max_arguments, 2)
+        while len(values) > 1:
+            groups = [values[start : start + size] for start in range(0, len(values), size)]
+            values = [self.plan.add("top", self._greatest(group)) for group in groups]
+        return values[0]
+
+    def _greatest(self, values: Sequence[str]) -> str:
+        if len(values) > 2:
+            return f"{self.dialect.greatest_function}({', '.join(values)})"
+        return case([(f"{values[0]} >= {values[-1]}", values[0])], values[-1])
+
+    def _probabilities(self, scores: Sequence[str]) -> list[str]:
+        if self.model.link is Link.SOFTMAX:
+            top = self._largest(scores)
+            powers = [self.plan.add("power", self._exp(f"{score} - {top}")) for score in scores]
+            total = self.plan.add("powers", self._sum("powers", powers))
+            return [f"{power} / {total}" for power in powers]
+        linked = [self._linked(score) for score in scores]
+        return [f"1 - {linked[0]}", linked[0]] if self.model.has_shared_score else linked
+
+    def _exp(self, number: str) -> str:
+        return case([(f"{number} < -{_EXP_RANGE}", "0")], self.dialect.exp(number))
+
+    def _linked(self, score: str) -> str:
+        dialect = self.dialect
+        match self.model.link:
+            case Link.SIGMOID:
+                arms = [(f"{score} < -{_EXP_RANGE}", "0"), (f"{score} > {_EXP_RANGE}", "1")]
+                return case(arms, f"1 / (1 + {dialect.exp(f'-{score}')})")
+            case Link.EXP:
+                return self._exp(score)
+            case Link.SOFTPLUS:
+                rest = dialect.log1p(self._exp(f"-ABS({score})"))
+                return f"{case([(f'{score} > 0', score)], '0')} + {rest}"
+            case Link.SIGNED_SQUARE:
+                return f"{score} * ABS({score})"
+            case Link.STEP:
+                return dialect.doubles(
+                    case([(f"{score} > 0", dialect.number(1.0))], dialect.number(0.0))
+                )
+            case _:
+                return score
+
+    def _contributions(self, scores: Sequence[str]) -> list[str]:
+        """The base value, then each input's share of the one score or the predicted class's."""
+        by_score = [self._contributions_to(position) for position in range(self.model.n_scores)]
+        if len(by_score) == 1:
+            return by_score[0]
+        positions = [str(position) for position in range(len(by_score))]
+        chosen = self.plan.add("class", self._chosen(scores, positions))
+        return [
+            case(list(zip(positions, amounts, strict=True)), subject=chosen)
+            for amounts in zip(*by_score, strict=True)
+        ]
+
+    def _contributions_to(self, position: int) -> list[str]:
+        base = self.model.start[position]
+        terms: list[list[str]] = [[] for _ in self.model.inputs]
+        for tree, values in self._feeding(position):
+            base += float(values[0])
+            for index, amounts in _amounts_by_input(tree, values).items():
+                terms[index].append(self.cases.numbers(tree, amounts, True))
+        sums = [
+            self._sum(f"reason {position + 1}", each or [self._constant(0.0)]) for each in terms
+        ]
+        return [self._constant(base / self.model.divisor), *map(self._divided, sums)]
+
+
+def _amounts_by_input(tree: Tree, values: Floats) -> dict[int, Floats]:
+    """For each input that the tree tests, its contribution on the way to every node."""
+    tested, column = np.unique(np.append(tree.feature, LEAF), return_inverse=True)
+    amounts = np.zeros((tree.n_nodes, len(tested)))
+    for splits in tree.split_levels():
+        for children in (tree.left[splits], tree.right[splits]):
+            amounts[children] = amounts[splits]
+            amounts[children, column[splits]] += values[children] - values[splits]
+    return dict(zip(tested.tolist()[1:], amounts.T[1:], strict=True))

@@ -1,0 +1,78 @@
+"""Helper columns, and the stages in which a query can compute them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+QUOTED_NEWLINE = "\0"
+"""Stands for a line break between quotes until the text is finished, so that none is indented."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A helper column. Its name is never quoted or qualified."""
+
+    name: str
+    sql: str
+    is_text: bool
+    uses: frozenset[str]
+    stage: int
+
+
+class Plan:
+    def __init__(self, user_texts: Iterable[str]) -> None:
+        """No name of ours occurs in `user_texts`, so a search of the SQL finds only ours."""
+        taken = "\n".join(user_texts).lower()
+        self.prefix = "tg_"
+        while self.prefix in taken:
+            self.prefix += "_"
+        self.pattern = re.compile(self.prefix + r"\w+")
+        self.steps: dict[str, Step] = {}
+        self._names: set[str] = set()
+
+    def new_name(self, stem: str) -> str:
+        plain = self.prefix + (re.sub("[^a-z0-9]+", "_", stem.lower()).strip("_")[:40] or "input")
+        name, count = plain, 1
+        while name in self._names:
+            count += 1
+            name = f"{plain}_{count}"
+        self._names.add(name)
+        return name
+
+    def add(self, stem: str, sql: str, *, is_text: bool = False) -> str:
+        """The name of a helper column that holds `sql`."""
+        if sql in self.steps:
+            return sql
+        uses = self._used_by(sql)
+        stage = max((self.steps[used].stage + 1 for used in uses), default=0)
+        name = self.new_name(stem)
+        self.steps[name] = Step(name, sql, is_text, uses, stage)
+        return name
+
+    def stages_for(self, expressions: Iterable[str]) -> list[list[Step]]:
+        """Just the steps that these expressions need. Each stage uses only those before it."""
+        needed = set().union(*map(self._used_by, expressions))
+        stages: dict[int, list[Step]] = {}
+        for step in reversed(self.steps.values()):
+            if step.name in needed:
+                needed |= step.uses
+                stages.setdefault(step.stage, []).append(step)
+        return [stages[stage][::-1] for stage in sorted(stages)]
+
+    def _used_by(self, sql: str) -> frozenset[str]:
+        return frozenset(self.steps.keys() & self.pattern.findall(sql))
+
+
+def indented(sql: str, levels: int = 1) -> str:
+    """`sql` with all lines but the first moved right."""
+    return sql.replace("\n", "\n" + "  " * levels)
+
+
+def case(arms: Sequence[tuple[str, str]], otherwise: str = "NULL", subject: str = "") -> str:
+    """A CASE of (condition, result) pairs, on one line if that is short."""
+    lines = [f"WHEN {condition} THEN {result}" for condition, result in arms]
+    lines += [f"ELSE {otherwise}"] * (otherwise != "NULL")
+    opening = f"CASE {subject}".strip()
+    if sum(map(len, lines)) < 70:
+        return " ".join([opening, *lines, "END"])
+    return indented("\n".join([opening, *lines])) + "\nEND"

@@ -1,0 +1,146 @@
+"""Arrange helper columns and outputs as a query or as one expression."""
+
+import re
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects import Dialect, Layout
+from treegen.emit.sql.plan import Plan, Step, indented
+from treegen.emit.templates import render
+from treegen.errors import LimitError
+
+ALIAS = "t"
+"""What a query calls the table, and each stage that carries the table's columns."""
+
+_MOST_INLINED_CHARACTERS = 2_000_000
+_ITEM = re.compile(r"\b(?!(?:CASE|WHEN|THEN|ELSE|END|AND|OR|IS|NOT|IN)\b)\w[\w.]*")
+
+Stages = Sequence[Sequence[Step]]
+
+
+def select(
+    plan: Plan, dialect: Dialect, table: str, keep: Sequence[str], outputs: dict[str, str]
+) -> str:
+    """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
+    passed = [f"{ALIAS}.{column}" for column in keep] or [f"{ALIAS}.*"]
+    source = f"{table} AS {ALIAS}"
+    if dialect.layout is Layout.SUBQUERY and not keep:
+        columns = [f"{expression(plan, dialect, sql)} AS {name}" for name, sql in outputs.items()]
+        return _query(passed + columns, [source])
+    stages = _checked_stages(plan, dialect, list(outputs.values()))
+    columns = [f"{sql} AS {name}" for name, sql in outputs.items()]
+    if dialect.layout is Layout.LATERAL:
+        return _query(passed + columns, [source, *_laterals(plan, dialect, stages, False)])
+    if stages and not keep:
+        helpers = [step.name for stage in stages for step in stage]
+        passed = [f"{ALIAS}.* {dialect.except_keyword} ({_wrapped(helpers)})"]
+    return _chain(plan, dialect, stages, passed + columns, source)
+
+
+def expression(plan: Plan, dialect: Dialect, sql: str) -> str:
+    """`sql` with the helper columns that it needs, as one expression."""
+    stages = _checked_stages(plan, dialect, [sql])
+    if not stages:
+        query = sql
+    elif not dialect.has_correlated_subqueries:
+        query = _inlined(plan, dialect, stages, sql)
+    elif dialect.layout is Layout.LATERAL:
+        query = _query([sql], _laterals(plan, dialect, stages, True))
+    else:
+        query = _chain(plan, dialect, stages, [sql], None)
+    return f"(\n  {indented(query)}\n)"
+
+
+def _query(
+    columns: Sequence[str],
+    sources: Sequence[str],
+    fence: str = "",
+    ctes: Sequence[tuple[str, str]] = (),
+) -> str:
+    return render(
+        "sql/query.sql.jinja",
+        ctes=[(name, indented(query)) for name, query in ctes],
+        columns=[indented(column) for column in columns],
+        sources=sources,
+        fence=fence,
+    ).rstrip("\n")
+
+
+def _chain(
+    plan: Plan, dialect: Dialect, stages: Stages, columns: Sequence[str], table: str | None
+) -> str:
+    """Each stage adds its columns to those before. Without `table`, cells come from outside."""
+    alias = ALIAS if table else f"{plan.prefix}inputs"
+    sources, ctes = [table] if table else [], []
+    for number, stage in enumerate(stages, 1):
+        added = dialect.stage_columns(stage, len(stages)) + [f"{alias}.*"] * len(sources)
+        # A stage with no table is not merged into the next, unless the dialect also serves
+        # PostgreSQL.
+        is_fenced = sources or dialect.cuts_long_names
+        name = f"{plan.prefix}stage{number}"
+        ctes.append((name, _query(added, sources, dialect.fence if is_fenced else "")))
+        sources = [f"{name} AS {alias}"]
+    if len(ctes) == 1:  # the model reads better ahead of the cleaning of its inputs
+        return _query(columns, [f"(\n  {indented(ctes[0][1])}\n) AS {alias}"])
+    return _query(columns, sources, ctes=ctes)
+
+
+def _laterals(plan: Plan, dialect: Dialect, stages: Stages, stands_alone: bool) -> list[str]:
+    return [
+        dialect.lateral(stage, f"{plan.prefix}stage{number}", stands_alone and number == 1)
+        for number, stage in enumerate(stages, 1)
+    ]
+
+
+def _inlined(plan: Plan, dialect: Dialect, stages: Stages, sql: str) -> str:
+    written: dict[str, str] = {}
+
+    def expanded(text: str) -> str:
+        size = sum(len(written.get(name, "")) for name in plan.pattern.findall(text))
+        if size <= _MOST_INLINED_CHARACTERS:
+            text = plan.pattern.sub(lambda found: written.get(found[0], found[0]), text)
+        if size > _MOST_INLINED_CHARACTERS:
+            raise _too_large_to_inline(dialect)
+        return text
+
+    for stage in stages:
+        for step in stage:
+            written[step.name] = "(" + re.sub(r"\n *", " ", expanded(step.sql)) + ")"
+    if sum(step.sql.count("\n+ ") for stage in stages for step in stage) > dialect.max_terms:
+        raise _too_large_to_inline(dialect)
+    return expanded(sql)
+
+
+def _too_large_to_inline(dialect: Dialect) -> LimitError:
+    return LimitError(
+        f"In the {dialect.name} dialect an expression cannot name its parts, and this model is too "
+        "large to repeat them. Use --form select or --form view."
+    )
+
+
+def _checked_stages(plan: Plan, dialect: Dialect, outputs: Sequence[str]) -> Stages:
+    stages = plan.stages_for(outputs)
+    widths = [len(outputs), *map(len, stages)]
+    n_columns = max(widths) if dialect.layout is Layout.LATERAL else sum(widths)
+    found = [
+        (len(stages), dialect.max_stages, "stages", "fewer trees"),
+        (n_columns, dialect.max_columns, "columns", "fewer inputs, classes or trees"),
+    ]
+    if dialect.max_expression_items:
+        texts = [*outputs, *(step.sql for stage in stages for step in stage)]
+        n_items = max(len(_ITEM.findall(text)) for text in texts)
+        what = "names and constants in one expression"
+        found.append((n_items, dialect.max_expression_items, what, "smaller trees (--max-leaves)"))
+    for count, limit, what, advice in found:
+        if count > limit:
+            raise LimitError(
+                f"This model needs {count:,} {what}, and the {dialect.name} dialect has room for "
+                f"{limit:,}. Use {advice}."
+            )
+    return stages
+
+
+def _wrapped(names: Sequence[str]) -> str:
+    if len(names) <= 5:
+        return ", ".join(names)
+    lines = (", ".join(names[start : start + 5]) for start in range(0, len(names), 5))
+    return "\n  " + ",\n  ".join(lines) + "\n"

@@ -1,0 +1,102 @@
+"""Run SQL on its engine: in this process, or on the database at a URL."""
+
+import importlib.util
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from treegen.databases import QueryError, connect, engine_of
+from treegen.emit.sql.dialects import Dialect, dialect_named
+from treegen.emit.sql.names import Names
+from treegen.errors import FileError, OptionError, TableError, UnavailableError
+from treegen.options import CompileOptions
+from treegen.verifier.runners import CodeError, Results, Trial
+from treegen.verifier.runners.sql import embedded, engines
+from treegen.verifier.runners.sql.engines import ROW, Engine
+from treegen.verifier.runners.sql.samples import readable
+from treegen.verifier.runners.sql.statements import Statements
+from treegen.verifier.samples import Sample, Spelling
+
+_ROWS_SAMPLED = 2_000
+
+
+def with_dialect_of(url: str, options: CompileOptions) -> CompileOptions:
+    """The options with the database's own dialect, unless they name one that it also reads."""
+    engine = engine_of(url)
+    if options.dialect is None:
+        return replace(options, dialect=engine)
+    name = dialect_named(options.dialect).name
+    if name != engine and (name != "ansi" or engine == "mysql"):
+        raise OptionError(f"--url leads to {engine}, which does not read the {name} dialect.")
+    return options
+
+
+def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
+    dialect = dialect_named(trial.job.options.dialect)
+    names = Names(trial.job, dialect)
+    for engine in _engines(dialect, trial.url):
+        with closing(engine):
+            statements = Statements(trial, names, engine)
+            for sample in readable(trial, dialect, engine):
+                _load(engine, names, sample)
+                yield sample, statements.results()
+            if trial.url and trial.job.options.table:
+                yield from _on_own_table(trial, names, engine, statements)
+
+
+def _engines(dialect: Dialect, url: str | None) -> Iterator[Engine]:
+    if url is not None:
+        try:
+            connection = connect(url)
+        except FileError as error:
+            raise UnavailableError(str(error)) from None
+        yield engines.BY_NAME[engine_of(url)](connection)
+    elif dialect.name in embedded.BY_NAME:
+        yield embedded.BY_NAME[dialect.name]()
+    elif dialect.name in ("sqlite", "duckdb"):
+        yield from _engines(dialect, f"{dialect.name}://")
+    elif dialect.name == "ansi":
+        yield from _engines(dialect, "sqlite://")
+        if importlib.util.find_spec("duckdb"):
+            yield from _engines(dialect, "duckdb://")
+    elif dialect.is_run:
+        raise UnavailableError(
+            f"The {dialect.name} dialect runs on a server. "
+            f"Pass --url {dialect.name}://USER:PASSWORD@HOST/DATABASE."
+        )
+    else:
+        raise UnavailableError(f"treegen writes the {dialect.name} dialect, but cannot run it.")
+
+
+def _load(engine: Engine, names: Names, sample: Sample) -> None:
+    """Put the sample in a temporary table, which hides any real table of that name."""
+    columns = {names.columns[name]: cells for name, cells in sample.cells.items()}
+    known = set(map(names.key, columns))
+    extra = [ROW, *(column for column in names.keep if names.key(column) not in known)]
+    try:
+        engine.load(names.table[-1], dict.fromkeys(extra, list(range(sample.n_rows))) | columns)
+    except QueryError as error:
+        raise UnavailableError(f"Cannot fill a temporary table in {engine.name}: {error}") from None
+
+
+def _on_own_table(
+    trial: Trial, names: Names, engine: Engine, statements: Statements
+) -> Iterator[tuple[Sample, Results]]:
+    """Score a copy of the first rows of the user's table, which has its column types."""
+    model, table = trial.job.original, names.quoted(names.table)
+    used = {name: names.columns[name] for name in trial.job.model.features}
+    engine.clear()
+    try:
+        engine.query(f"SELECT 1 FROM {table} LIMIT 0")
+    except QueryError as error:
+        raise TableError(f"Cannot read --table {table} in {engine.name}: {error}") from None
+    try:
+        copied = {names.key(column): column for column in [*names.keep, *used.values()]}
+        engine.copy(names.table[-1], table, list(copied.values()), _ROWS_SAMPLED)
+        rows = engine.cells([copied[names.key(column)] for column in used.values()])
+    except QueryError as error:
+        raise CodeError(f"{engine.name}: {error}") from None
+    if rows:
+        cells = {name: [row[position] for row in rows] for position, name in enumerate(used)}
+        results = statements.results()
+        yield Sample.of_cells(model, Spelling.RETYPED, cells, len(rows)), results

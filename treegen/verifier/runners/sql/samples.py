@@ -1,0 +1,57 @@
+"""Leave out of the samples what an engine cannot hold, and what a dialect is known to refuse."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime, time
+from typing import Any
+
+from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.dialects.sqlite import is_read_exactly
+from treegen.emit.sql.moments import reads_format
+from treegen.ir import Feature, Kind
+from treegen.ir.cells import read_cell
+from treegen.verifier.runners import Trial
+from treegen.verifier.runners.sql.engines import Engine
+from treegen.verifier.samples import Sample, Spelling
+
+
+def readable(trial: Trial, dialect: Dialect, engine: Engine) -> Iterator[Sample]:
+    model, function = trial.job.original, dialect.function
+    is_typed = trial.job.options.form == "function" and function is not None and function.is_typed
+    features = {feature.name: feature for feature in model.inputs}
+    for sample in trial.samples:
+        if sample.spelling is Spelling.SPECIAL and not engine.holds_infinity:
+            continue
+        if sample.spelling in (Spelling.RETYPED, Spelling.TEXT) and is_typed:
+            continue
+        if sample.spelling is Spelling.TEXT:
+            cells = {
+                name: _texts(features[name], column, dialect, engine)
+                for name, column in sample.cells.items()
+            }
+            sample = Sample.of_cells(model, sample.spelling, cells, sample.n_rows)
+        yield sample
+
+
+def _texts(feature: Feature, texts: list[Any], dialect: Dialect, engine: Engine) -> list[Any]:
+    if feature.kind.is_temporal and not reads_format(feature.date_format):
+        return [text if _is_iso(feature, text) else None for text in texts]
+    if feature.kind is not Kind.NUMBER and not (feature.is_symbolic and feature.match.is_numeric):
+        return texts
+    if dialect.name == "ansi" and engine.dialect.name == "postgres":
+        return [None] * len(texts)  # which does not compare text with a number
+    if not dialect.reads_missing_text and feature.number_format.is_plain:
+        texts = [None if text in feature.missing else text for text in texts]
+    if engine.dialect.name == "sqlite" and feature.kind is Kind.NUMBER:
+        numbers = [read_cell(feature, text) for text in texts]
+        is_safe = [math.isnan(number) or is_read_exactly(number) for number in numbers]
+        return [text if safe else None for text, safe in zip(texts, is_safe, strict=True)]
+    return texts
+
+
+def _is_iso(feature: Feature, text: str | None) -> bool:
+    try:
+        moment = (time if feature.kind is Kind.TIME else datetime).fromisoformat(text or "")
+    except ValueError:
+        return False
+    return text is not None and moment.isoformat().startswith(text.replace(" ", "T"))
