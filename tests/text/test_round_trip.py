@@ -193,3 +193,14 @@ def test_a_saved_text_loads_with_its_columns_in_training_order(tmp_path):
     path.write_text(text_of(model_of(inputs, Split("a", 0, Split("b", 0, 1.0, 2.0), 3.0))))
 
     assert treegen.load(path).features == ("unused", "b", "a")
+
+
+def test_rounding_passes_verify_where_it_tips_the_last_bit_of_a_huge_sum():
+    model = model_of([], 4e14, 1000.0313)
+    assert passes(model, text_of(model))
+
+
+def test_tiny_weights_read_back():
+    model = random_model("class tree", depth=2)
+    tree = model.trees[0]
+    assert_nothing_is_lost(model.with_trees([replace(tree, weight=tree.weight * 1e-120)]))

@@ -10,7 +10,7 @@ from treegen.ir.notation import number_text
 
 INDENT = "|   "
 
-ROWS = r"\(\s?(\d[\d,]*+(?:\.\d*+)?(?:e[-+]?\d{1,2})?)(?: rows?)?\s?\)$"
+ROWS = r"\(\s?(\d[\d,]*+(?:\.\d*+)?(?:e[-+]?\d{1,3})?)(?: rows?)?\s?\)$"
 """The row count that ends a leaf."""
 
 _SYNTAX = re.compile(

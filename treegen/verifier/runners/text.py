@@ -1,5 +1,6 @@
 """Read the text back, and predict with the model that it describes."""
 
+import math
 from collections.abc import Iterator
 from itertools import compress
 from typing import Any
@@ -14,9 +15,6 @@ from treegen.ir import Model
 from treegen.modelfile.text import parse
 from treegen.verifier.runners import CodeError, Results, Trial
 from treegen.verifier.samples import Sample
-
-# Half of the last decimal, and a little more for the doubles' own error.
-_MOST_ROUNDING = 0.501 * 10.0**-LEAST_DECIMALS
 
 
 def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
@@ -33,9 +31,15 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
             continue
         # Only a row that is off by just what rounding does may be off at all.
         is_rounded = predictions == batch.predict(rounded, sample.matrix)
-        for rows, rounding in ((is_rounded, _MOST_ROUNDING), (~is_rounded, 0.0)):
+        for rows, rounding in ((is_rounded, _most_rounding(original)), (~is_rounded, 0.0)):
             if rows.any():
                 yield _part(sample, rows), Results(predictions[rows].tolist(), rounding=rounding)
+
+
+def _most_rounding(model: Model) -> float:
+    """Half of the last decimal, and a last bit of the sum for each leaf that is added to it."""
+    largest = sum(float(np.abs(tree.value).max()) for tree in model.trees)
+    return 0.5 * 10.0**-LEAST_DECIMALS + 2 * math.ulp(largest + max(map(abs, model.start)))
 
 
 def _predict(model: Model, sample: Sample) -> NDArray[Any]:
