@@ -1,8 +1,9 @@
 """Reading a clean file against a bare Polars read, and how the cost grows with the table."""
 
+import subprocess
+import sys
 import tempfile
 import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +13,19 @@ import polars as pl
 from benchmarks.common import best_seconds, flights, package_file
 from treegen.options import ColumnOptions, ReadOptions
 from treegen.table import read_dataset
+from treegen.table.sources import open_table
 
-CLOCKS = {"wall": time.perf_counter, "CPU": time.process_time}
+# Run in a new process, so that its peak memory is this read's alone.
+PEAK_MEMORY = """
+import sys
+from treegen.options import ColumnOptions, ReadOptions
+from treegen.table import read_dataset, training, sources
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+before = peak()
+read_dataset(sys.argv[1], ColumnOptions(), ReadOptions())
+print(peak() - before)
+"""
 
 
 def read(path):
@@ -33,17 +45,26 @@ def made_table(n_rows, n_columns, n_symbols=20, missing=0.0):
     return pl.DataFrame(columns).with_columns(y=rng.normal(size=n_rows).round(4))
 
 
+def parse(path):
+    """Every column as a Polars series, which is as far as a bare read goes."""
+    with open_table(path, ReadOptions(), []) as table:
+        return table.whole().frame()
+
+
 def compare(case, path, bare):
-    """Ours also types the columns and encodes them as arrays for the learner."""
     ratios = []
-    for name, clock in CLOCKS.items():
-        ours, theirs = (best_seconds(partial(each, path), 5, clock) for each in (read, bare))
-        ratios.append(f"{ours / theirs:5.2f}x {name} ({ours:.3f} s against {theirs:.3f})")
-    print(f"{', '.join(ratios)}  {case}", flush=True)
+    for clock in (time.perf_counter, time.process_time):
+        theirs, *ours = (
+            best_seconds(partial(work, path), 5, clock) for work in (bare, parse, read)
+        )
+        ratios += [seconds / theirs for seconds in ours]
+    print("".join(f"{ratio:9.2f}x" for ratio in ratios), f" {case}", flush=True)
 
 
 def against_polars(folder):
     print("Cost as a multiple of a bare Polars read (the target is at most 1.5)")
+    print("To a frame, and on to the learner's arrays with columns typed and symbols encoded:")
+    print("      wall      wall       CPU       CPU\n     frame    arrays     frame    arrays")
     trips = pl.from_pandas(flights())
     tables = {
         "flights": trips,
@@ -67,14 +88,12 @@ def against_polars(folder):
 
 
 def cost(path, table):
-    """CPU time, and the most memory that Python and NumPy held. Polars's own is not traced."""
+    """CPU time and peak memory."""
     table.write_csv(path)
     seconds = best_seconds(partial(read, path), clock=time.process_time)
-    tracemalloc.start()
-    read(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return np.array([seconds, peak])
+    return np.array(
+        [seconds, int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, path]))]
+    )
 
 
 def growth(folder):

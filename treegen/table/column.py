@@ -127,8 +127,8 @@ def _factorize(cells: pl.Series) -> tuple[pl.Series, Positions]:
         coded = cells.cast(pl.Categorical(categories))
         values = categories.to_series()
         if not cells.has_nulls():
-            return values, coded.to_physical().to_numpy()
-        codes = coded.to_physical().fill_null(len(values)).to_numpy()
+            return values, coded.to_physical().to_numpy().astype(np.intp)
+        codes = coded.to_physical().fill_null(len(values)).to_numpy().astype(np.intp)
         return values.extend_constant(None, 1), codes
     if cells.dtype.is_signed_integer() and len(cells) and not cells.has_nulls():
         low, high = int(cells.min()), int(cells.max())  # type: ignore[arg-type]

@@ -1,8 +1,7 @@
 """CSV and its relatives. Polars parses the cells; this decides what it is given."""
 
-import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,34 +9,19 @@ import polars as pl
 
 from treegen.display import counted
 from treegen.errors import TableError
-from treegen.ir.feature import LARGEST_WHOLE_SYMBOL, USUAL_MISSING
+from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
 from treegen.limits import MAX_ROW_BYTES
 from treegen.options.reading import ReadOptions
 from treegen.table import fringes
 from treegen.table.column import Mask, Positions, quoted
-from treegen.table.layout import Layout, find_layout
+from treegen.table.head import ALL_TEXT, ParseTypes, guess_types, read_head
+from treegen.table.layout import find_layout
 from treegen.table.names import check_width, loosely
 from treegen.table.quoting import Block
 from treegen.table.rows import Rows, rows_of
 from treegen.table.streams import TableFile
 
-_HEAD_LINES = 300
-_HEAD_BYTES = 200_000
-_LEAST_HEAD_LINES = 12
 _MOST_SPARE_CELLS = 16
-_WHOLE_NUMBER = r"-?(?:0|[1-9]\d{0,14})"
-_WHOLE_NUMBERS = re.compile(rf"(?:{_WHOLE_NUMBER}\n)*")
-_NUMBERS = re.compile(rf"(?:{_WHOLE_NUMBER}(?:\.\d+)?(?:[eE][-+]?\d+)?\n)*")
-# Where a comma is the decimal mark, 1.234 is over a thousand.
-_GROUPED_NUMBERS = re.compile(r"(?:-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})\n)*")
-
-
-@dataclass(frozen=True)
-class _Types:
-    """The columns that Polars is to parse as numbers, and how each spells a missing one."""
-
-    numbers: dict[int, type[pl.DataType]]
-    missing: dict[str, str]
 
 
 class _NotNumbersError(Exception):
@@ -49,7 +33,7 @@ class DelimitedFile:
         self, file: TableFile, options: ReadOptions, expected: Collection[str], is_sheet: bool
     ) -> None:
         self.file, self.options, self.is_sheet = file, options, is_sheet
-        head, self.line_end = _head(file, options.skip_lines or 0)
+        head, self.line_end = read_head(file, options.skip_lines or 0)
         self.layout = find_layout(head, file.name, options, expected)
         check_width(len(self.layout.header), file.name)
         self.notes = list(self.layout.notes)
@@ -60,20 +44,20 @@ class DelimitedFile:
 
     def batches(self) -> Iterator[Rows]:
         """The rows, with every cell as text."""
-        for frame, lines in self._frames(_Types({}, {})):
+        for frame, lines in self._frames(ALL_TEXT):
             yield self._rows(frame, lines)
 
     def whole(self) -> Rows:
         """All the rows. Parsing numbers at once is much quicker, where it loses nothing."""
-        for types in _guess_types(self.layout, self.options):
+        for types in guess_types(self.layout, self.options):
             try:
                 rows = self._joined(types)
             except _NotNumbersError:
                 continue
-            return replace(rows, as_text=cache(lambda: self._joined(_Types({}, {}))))
-        return self._joined(_Types({}, {}))
+            return replace(rows, as_text=cache(lambda: self._joined(ALL_TEXT)))
+        return self._joined(ALL_TEXT)
 
-    def _joined(self, types: _Types) -> Rows:
+    def _joined(self, types: ParseTypes) -> Rows:
         frames, lines = zip(*self._frames(types), strict=True)
         return self._rows(pl.concat(frames), np.concatenate(lines))
 
@@ -84,7 +68,7 @@ class DelimitedFile:
             rows, lines=lines, separator=layout.separator, is_sheet=self.is_sheet, notes=self.notes
         )
 
-    def _frames(self, types: _Types) -> Iterator[tuple[pl.DataFrame, Positions]]:
+    def _frames(self, types: ParseTypes) -> Iterator[tuple[pl.DataFrame, Positions]]:
         line = self.layout.first_line + 1
         for block, is_last in self._blocks():
             if block.ends_inside_quotes:
@@ -106,7 +90,7 @@ class DelimitedFile:
     def _blocks(self) -> Iterator[tuple[Block, bool]]:
         """Runs of whole rows, from the first one on."""
         carried, n_to_skip = b"", self.layout.first_line
-        for text, is_last in self.file.blocks(self.line_end):
+        for text, is_last in self.file.blocks(self.line_end, len(self.layout.header)):
             start = 0
             while n_to_skip and start < len(text):
                 start = text.find(self.line_end, start) + 1 or len(text)
@@ -121,11 +105,11 @@ class DelimitedFile:
                     raise self.file.too_long("a quoted cell, or an unclosed quote,")
             yield block, is_last
 
-    def _parse(self, block: Block, types: _Types) -> pl.DataFrame:
+    def _parse(self, block: Block, types: ParseTypes) -> pl.DataFrame:
         width = len(self.layout.header)
         if not types.numbers and block.text:
             width = min(max(width, int(block.cell_counts.max())), width + _MOST_SPARE_CELLS)
-        elif not block.columns_with_leading_zeros().isdisjoint(types.numbers):
+        elif types.whole and not types.whole.isdisjoint(block.columns_with_leading_zeros()):
             raise _NotNumbersError
         schema = {str(at): types.numbers.get(at, pl.String) for at in range(width)}
         try:
@@ -136,7 +120,7 @@ class DelimitedFile:
                 separator=self.layout.separator,
                 eol_char=self.line_end.decode(),
                 quote_char='"' if block.has_quotes else None,
-                null_values=types.missing or None,
+                null_values={str(at): text for at, text in types.missing.items()} or None,
                 missing_columns="insert",
                 extra_columns="raise" if types.numbers else "ignore",
                 raise_if_empty=False,
@@ -146,7 +130,7 @@ class DelimitedFile:
                 raise _NotNumbersError from error
             reason = str(error).partition("\n")[0][:200]
             raise TableError(f"{self.file.name} cannot be read as CSV: {reason!r}.") from error
-        if any(map(_may_have_been_rounded, frame.iter_columns())):
+        if any(_may_have_been_rounded(frame.to_series(at)) for at in types.whole):
             raise _NotNumbersError
         return frame
 
@@ -205,65 +189,4 @@ class DelimitedFile:
 
 
 def _may_have_been_rounded(cells: pl.Series) -> bool:
-    if cells.dtype != pl.Float64:
-        return False
-    return any(abs(end or 0) > LARGEST_WHOLE_SYMBOL for end in (cells.min(), cells.max()))  # type: ignore[arg-type]
-
-
-def _head(file: TableFile, n_skipped: int) -> tuple[str, bytes]:
-    """The first lines, ending in "\\n", and the byte that ends them in the file."""
-    head = b""
-    for piece in file.pieces():
-        head += piece
-        if b"\n" in piece or b"\r" in piece:
-            if max(head.count(b"\n"), head.count(b"\r")) > n_skipped + _LEAST_HEAD_LINES:
-                break
-        elif len(head) > MAX_ROW_BYTES:
-            raise file.too_long("a line")
-        if head.count(b"\0", 0, 1000) > len(head[:1000]) / 8 or len(head) > 2 * MAX_ROW_BYTES:
-            break
-    if head.count(b"\0", 0, 1000) > len(head[:1000]) / 8:
-        raise TableError(
-            f"{file.name} is not a table that treegen can read. If it is UTF-16 without a byte "
-            "order mark, give --encoding utf-16-le."
-        )
-    unquoted = re.sub(b'"[^"]*"', b"", head[:_HEAD_BYTES])
-    is_mac = unquoted.count(b"\r") > 2 * unquoted.count(b"\n") + (b"\n" in unquoted)
-    line_end = b"\r" if is_mac else b"\n"
-    end = 0
-    for n_lines in range(n_skipped + _HEAD_LINES):
-        end = head.find(line_end, end) + 1 or len(head)
-        if end == len(head) or (end > _HEAD_BYTES and n_lines > n_skipped + _LEAST_HEAD_LINES):
-            break
-    text = head[:end].decode(errors="replace")
-    return text.translate({13: 10, 10: 13}) if is_mac else text, line_end
-
-
-def _guess_types(layout: Layout, options: ReadOptions) -> Iterator[_Types]:
-    """Ways to parse the columns that begin as plain numbers, the quickest first."""
-    width = len(layout.header)
-    sample = [cells for cells in layout.sample if len(cells) == width]
-    if options.decimal == "," or len(sample) < len(layout.sample) / 2:
-        return
-    numbers: dict[int, type[pl.DataType]] = {}
-    missing = {}
-    for position, cells in enumerate(zip(*sample, strict=True)):
-        distinct = set(cells) - {""}
-        spellings = distinct.intersection(USUAL_MISSING)
-        text = "".join(f"{cell}\n" for cell in distinct - spellings)
-        if not text or len(spellings) > 1:
-            continue
-        if _WHOLE_NUMBERS.fullmatch(text):
-            numbers[position] = pl.Int64
-        elif _NUMBERS.fullmatch(text) and not _GROUPED_NUMBERS.fullmatch(text):
-            numbers[position] = pl.Float64
-        if spellings and position in numbers:
-            missing[str(position)] = min(spellings)
-    if numbers:
-        yield _Types(numbers, missing)
-        # Fractions and missing cells may only start further down.
-        usual = min(missing.values(), default="NA")
-        missing = {str(at): missing.get(str(at), usual) for at in numbers}
-        yield _Types(
-            dict.fromkeys(numbers, pl.Float64) if layout.separator == "," else numbers, missing
-        )
+    return cells.dtype == pl.Float64 and bool((cells.abs() > LARGEST_WHOLE_SYMBOL).any())

@@ -21,7 +21,8 @@ _NOTE = re.compile(r"(?:sources?|notes?|generated|exported|created|printed|copyr
 
 def blank_rows(frame: pl.DataFrame) -> Mask:
     is_blank = np.ones(frame.height, np.bool_)
-    for cells in frame.iter_columns():
+    # Columns of numbers come first, since one without gaps settles the matter at no cost.
+    for cells in sorted(frame.iter_columns(), key=lambda cells: cells.dtype == pl.String):
         if cells.dtype == pl.String:
             rows = np.flatnonzero(is_blank)
             cells = cells.gather(rows) if len(rows) < len(cells) else cells
@@ -54,8 +55,8 @@ def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
 
 def repeated_headers(frame: pl.DataFrame, layout: Layout) -> Mask:
     """Joining files end to end leaves these."""
-    is_header = np.full(frame.height, layout.has_header and len(layout.header) > 1)
-    is_header &= all(dtype == pl.String for dtype in frame.dtypes)
+    is_possible = layout.has_header and len(layout.header) > 1 and set(frame.dtypes) == {pl.String}
+    is_header = np.full(frame.height, is_possible)
     for name, cells in zip(layout.header, frame.iter_columns(), strict=False):
         if not is_header.any():
             break
@@ -87,6 +88,8 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
         return False
     has_figures = any(is_figure(cells[at]) for at in layout.figure_columns if at < len(cells))
     is_sparse = n_filled == 1 or 2 * n_filled <= width
+    if has_figures and not (is_sparse or is_set_apart or _NOTE.match(cells[0])):
+        return False
     is_ragged = bool(block.cell_counts[row] != width)
     if _NOTE.match(cells[0]):
         return is_sparse or is_ragged or (bool(layout.figure_columns) and not has_figures)

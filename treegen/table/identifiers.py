@@ -46,6 +46,8 @@ def why_not_symbols(column: Column, header: str) -> str | None:
     if n_symbols < _ENOUGH_TO_JUDGE:
         is_unique = n_symbols == len(column) >= (3 if _is_id_name(header) else 8)
         return _what(column) if is_unique else None
+    if 50 * n_symbols < len(column):
+        return None
     # The commonest value is set aside, since it is often a blank or some other default.
     share = (len(column.values) - 1) / max(1, len(column) - int(column.counts.max()))
     if share >= _MOSTLY or (share >= 0.5 and _what(column) != ROW_ID):

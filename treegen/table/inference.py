@@ -87,7 +87,9 @@ def ordered_feature(found: Ordered, conventions: Conventions) -> tuple[Feature, 
 
 
 def _likeliest_reading(column: Column, conventions: Conventions) -> Ordered | None:
-    probe = [text for text in map(str.strip, column.probe) if text not in conventions.missing]
+    probe = [
+        text for text in map(str.strip, column.probe.to_list()) if text not in conventions.missing
+    ]
     if len(probe) < len(column.probe) / 10:
         texts = conventions.trimmed(column.distinct().values).drop_nulls()
         probe = texts.gather_every(len(texts) // _PROBE_SIZE + 1).to_list()
@@ -121,7 +123,7 @@ def _holds_codes(found: Ordered) -> bool:
 
 def _merges_whole_numbers(found: Ordered, outcome: str) -> bool:
     cells = found.column.values
-    if cells.dtype.is_float() or not len(cells):
+    if cells.dtype not in (pl.String, pl.Int64, pl.UInt64, pl.Int128, pl.Decimal) or not len(cells):
         return False
     extremes = np.fmin.reduce(found.values), np.fmax.reduce(found.values)
     if not max(-extremes[0], extremes[1]) > LARGEST_WHOLE_SYMBOL:

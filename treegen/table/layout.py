@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from treegen.display import counted
 from treegen.errors import OptionError, TableError
@@ -23,7 +24,7 @@ _FIGURE = re.compile(
 )
 _MOST_ROWS_ABOVE_HEADER = 50
 _ROWS_TO_JUDGE_BY = 30
-_COLUMNS_TO_JUDGE_BY = 200
+_COLUMNS_TO_JUDGE_BY = 100
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Record:
     end: int
     cells: list[str]
 
-    @property
+    @cached_property
     def n_filled(self) -> int:
         return sum(map(bool, map(str.strip, self.cells)))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from treegen.ir import Feature, Floats, Kind, NumberFormat
@@ -49,9 +50,7 @@ def read_numbers(column: Column, conventions: Conventions, known: Feature | None
     """For a column of text, numbers or booleans. `known` is the model's feature, if any."""
     texts = column.values
     if not column.is_text:
-        # Through text, a decimal becomes the nearest double.
-        numbers = texts.cast(pl.String) if texts.dtype.is_decimal() else texts
-        return Ordered(column, numbers.cast(pl.Float64).to_numpy())
+        return Ordered(column, _doubles(texts))
     numbers = plain_numbers(texts)
     missing, strays = _unread(texts, numbers, conventions)
     if not strays and not may_be_grouped_by_dots(texts, numbers):
@@ -77,6 +76,15 @@ def read_moments(column: Column, conventions: Conventions, known: Feature | None
     missing, strays = _unread(column.values, pl.Series(seconds, nan_to_null=True), conventions)
     values = in_units(seconds, kind)
     return Ordered(column, values, kind, NumberFormat(), reading.date_format, missing, strays)
+
+
+def _doubles(cells: pl.Series) -> Floats:
+    if cells.dtype in (pl.Int64, pl.Int32) and not cells.has_nulls() and len(cells):
+        # One copy, where a cast and a join would make two.
+        return np.concatenate([chunk.to_numpy() for chunk in cells.get_chunks()], dtype=float)
+    # Through text, a decimal becomes the nearest double.
+    cells = cells.cast(pl.String) if cells.dtype.is_decimal() else cells
+    return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
 
 
 def _unread(

@@ -72,7 +72,11 @@ class Block:
         for index, part in enumerate(self._slices(overlap=3)):
             before, after = part[:-2], part[2:]
             is_found = (part[1:-1] == ord("0")) & (after - np.uint8(ord("0")) < 10)
-            is_found &= (before <= ord(",")) | (before == ord(self.separator))
+            # Line ends, spaces, quotes and most separators all sort before the comma.
+            is_start = before <= ord(",")
+            is_found &= (
+                is_start if self.separator <= b"," else is_start | (before == ord(self.separator))
+            )
             if is_found.any():
                 found.append(np.flatnonzero(is_found) + (index * _SLICE_BYTES + 1))
         columns = {0} if re.match(rb"0\d", self.text) else set()

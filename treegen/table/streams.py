@@ -18,8 +18,8 @@ from treegen.errors import FileError, LimitError, OptionError, TableError
 from treegen.files import reporting_failure
 from treegen.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 
-PIECE_BYTES = 1 << 20
-BLOCK_BYTES = 1 << 24
+PIECE_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 22
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -70,12 +70,14 @@ class TableFile:
                 yield text.removeprefix(mark)
                 mark = b""
 
-    def blocks(self, line_end: bytes = b"\n") -> Iterator[tuple[bytes, bool]]:
+    def blocks(self, line_end: bytes = b"\n", n_columns: int = 1) -> Iterator[tuple[bytes, bool]]:
         """Runs of whole lines, each with whether it is the last. That one has room for a footer."""
+        # Each block costs a little per column, so wide tables get larger ones.
+        least_size = BLOCK_BYTES * min(1 + n_columns // 100, 32)
         held: list[bytes] = []
         size = line_size = 0
         for piece in self.pieces():
-            if size >= BLOCK_BYTES and len(piece) >= PIECE_BYTES // 2 and line_end in held[-1]:
+            if size >= least_size and len(piece) >= PIECE_BYTES // 2 and line_end in held[-1]:
                 lines, _, rest = held.pop().rpartition(line_end)
                 yield b"".join([*held, lines, line_end]), False
                 held, size = [rest], len(rest)

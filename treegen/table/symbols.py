@@ -28,7 +28,11 @@ def symbolic_feature(
         raise _too_many(column, len(column.values))
     cells = column.values.to_list()
     is_exact = is_label and column.is_text and not column.is_saved_as_text
-    texts = {_text(cell) for cell in cells if cell is not None and cell == cell}
+    texts = (
+        set(cells) - {None}
+        if column.is_text
+        else {_text(c) for c in cells if c is not None and c == c}
+    )
     symbols, padding = _trimmed(texts, column.is_saved_as_text, is_exact)
     symbols -= missing_among_symbols(symbols).union(added_missing)
     if len(symbols) > MAX_SYMBOLS:
@@ -65,6 +69,8 @@ def _trimmed(texts: set[str], is_saved_as_text: bool, is_exact: bool) -> tuple[s
         symbols = {text.strip(" ") for text in texts} if padded else texts
         is_merged = len(symbols - {""}) < sum(bool(text.strip(" ")) for text in texts)
         return (texts, "") if is_exact or is_merged else (symbols, " ")
+    if not padded:
+        return texts, " "
     trimmed = {char for text in padded for char in text.replace(text.strip(), "", 1)}
     return {text.strip() for text in texts}, " " + "".join(sorted(trimmed - {" "}))
 
