@@ -11,6 +11,8 @@ from treegen.errors import FileError
 
 StrPath = str | os.PathLike[str]
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 @contextmanager
 def reporting_failure(action: str, path: StrPath) -> Iterator[None]:
@@ -27,6 +29,21 @@ def reporting_failure(action: str, path: StrPath) -> Iterator[None]:
 def read_bytes(path: StrPath) -> bytes:
     with reporting_failure("read", path):
         return Path(path).read_bytes()
+
+
+def encoding_of(content: bytes) -> str | None:
+    """UTF-8, UTF-16 or Windows-1252, or None if `content` is text in none of them."""
+    from charset_normalizer import from_bytes
+
+    # Tables and code are not prose, so take the first that fits and not the one that reads best.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9, steps=1)
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    return min(fitting, key=_ENCODINGS.index, default=None)
+
+
+def decode(content: bytes, encoding: str | None = None) -> str:
+    """The text, without a byte order mark. Raises UnicodeDecodeError if it is none."""
+    return content.decode(encoding or encoding_of(content) or "utf_8").removeprefix("\ufeff")
 
 
 @contextmanager

@@ -12,10 +12,8 @@ from treegen.table.names import check_width
 from treegen.table.rows import Rows, numbered, rows_of
 from treegen.table.streams import TableFile
 
-# Python writes these, though JSON has no such words. Whole numbers past 64 bits would be rounded.
-_NOT_PORTABLE = re.compile(
-    rb'"(?:[^"\\]++|\\.)*+"|(NaN)|(-?Infinity|(?<![\d.])-?\d{19,}(?![\d.eE]))'
-)
+# Python writes these words, though JSON has none such.
+_NOT_JSON = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(NaN)|(-?Infinity)')
 
 
 class JsonLinesFile:
@@ -49,15 +47,19 @@ class JsonLinesFile:
         return self.file.blocks()
 
     def _parse(self, text: bytes) -> pl.DataFrame:
-        if b"NaN" in text or b"Infinity" in text or _has_long_digits(text):
-            text = _NOT_PORTABLE.sub(_portable, text)
-        read = pl.read_json if _is_array(text) else pl.read_ndjson
-        try:
-            frame = read(text, infer_schema_length=None) if text.strip() else pl.DataFrame()
-        except pl.exceptions.PolarsError as error:
-            raise TableError(f"{self.file.name}: {self._problem() or error}") from error
+        frame = _parse_uniform(text)
+        frame = self._parse_any(text) if frame is None else frame
         check_width(frame.width, self.file.name)
         return frame
+
+    def _parse_any(self, text: bytes) -> pl.DataFrame:
+        if b"NaN" in text or b"Infinity" in text:
+            text = _NOT_JSON.sub(_as_json, text)
+        read = pl.read_json if _is_array(text) else pl.read_ndjson
+        try:
+            return read(text, infer_schema_length=None) if text.strip() else pl.DataFrame()
+        except pl.exceptions.PolarsError as error:
+            raise TableError(f"{self.file.name}: {self._problem() or error}") from error
 
     def _problem(self) -> str | None:
         n_lines = 0
@@ -77,9 +79,17 @@ def _is_array(text: bytes) -> bool:
     return re.match(rb"\s*\[", text) is not None
 
 
-def _has_long_digits(text: bytes) -> bool:
-    return b"0" * 19 in text.translate(bytes.maketrans(b"123456789", b"0" * 9))
+def _parse_uniform(text: bytes) -> pl.DataFrame | None:
+    """Types from the first lines alone take a third of the time. None if that would lose a cell."""
+    try:
+        frame = pl.read_ndjson(text)
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars refuses a value of another type, but drops one under a key that it has not seen.
+    n_cells, n_keys = sum(cells.count() for cells in frame.iter_columns()), text.count(b'":')
+    n_nulls = 0 if n_cells == n_keys else text.count(b'":null') + text.count(b'": null')
+    return frame if n_cells + n_nulls == n_keys else None
 
 
-def _portable(match: re.Match[bytes]) -> bytes:
+def _as_json(match: re.Match[bytes]) -> bytes:
     return b"null" if match[1] else b'"%s"' % match[2] if match[2] else match[0]

@@ -15,13 +15,11 @@ from pathlib import Path
 from typing import IO
 
 from treegen.errors import FileError, LimitError, OptionError, TableError
-from treegen.files import reporting_failure
+from treegen.files import encoding_of, reporting_failure
 from treegen.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 
 PIECE_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 22
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -95,14 +93,9 @@ class TableFile:
         )
 
     def _encoding_of(self, sample: bytes) -> str:
-        from charset_normalizer import from_bytes
-
-        # Tables are not prose, so take the first that fits and not the one that reads best.
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, steps=1)
-        fitting = {name for match in matches for name in match.could_be_from_charset}
-        if not fitting:
+        if (encoding := encoding_of(sample)) is None:
             raise self._undecodable()
-        return min(fitting, key=_ENCODINGS.index)
+        return encoding
 
     def _undecodable(self) -> TableError:
         expected = self.encoding or "one of UTF-8, UTF-16 or Windows-1252"
