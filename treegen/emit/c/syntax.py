@@ -37,7 +37,7 @@ _BYTES = [
 
 class C(Language):
     def __init__(self, constants: Mapping[str, Mapping[int, str]], missing: str) -> None:
-        """`constants` names the symbols of each text column, by code, and `missing` a missing one."""
+        """`constants` names each text column's symbols, by code, and `missing` a missing one."""
         self._constants = constants
         self._missing = missing
 

@@ -45,11 +45,11 @@ class Writer:
         leaves = np.flatnonzero(tree.feature == LEAF).tolist()
         return self._lines(tree, {leaf: f"return {result(leaf)}{end}" for leaf in leaves})
 
-    def summing(self, trees: Sequence[Tree], totals: Sequence[str]) -> list[str]:
-        """Trees whose leaves add to `totals`, the variable of each score."""
+    def summing(self, trees: Sequence[Tree], totals: Sequence[str], first: int = 1) -> list[str]:
+        """Trees whose leaves add to `totals`, the variable of each score, numbered from `first`."""
         language = self._language
         lines: list[str] = []
-        for number, tree in enumerate(trees, 1):
+        for number, tree in enumerate(trees, first):
             lines += ("", f"{language.indent}{language.comment_mark} Tree {number}")
             lines += self._lines(tree, self._additions(tree, totals[tree.output :]))
         return lines

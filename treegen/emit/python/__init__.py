@@ -5,6 +5,7 @@ from treegen.emit.procedural.columns import columns_of
 from treegen.emit.procedural.names import Namer
 from treegen.emit.procedural.program import Program
 from treegen.emit.procedural.statements import is_modest
+from treegen.emit.python.groups import groups_of
 from treegen.emit.python.reading import opening_lines, read_call
 from treegen.emit.python.syntax import PYTHON, RESERVED
 from treegen.emit.python.tables import table_parts
@@ -28,6 +29,7 @@ def generate(job: Job) -> str:
     most_nodes = MOST_NODES_AS_STATEMENTS // (2 if job.options.reasons else 1)
     has_statements = is_modest(model, most_nodes, DEEPEST_STATEMENTS)
     program = Program(job, PYTHON, columns, has_statements, namer)
+    groups = groups_of(program)
     return render(
         "python/module.py.jinja",
         program=program,
@@ -38,7 +40,8 @@ def generate(job: Job) -> str:
         listed=PYTHON.listed,
         reads=[read_call(program, column) for column in columns],
         opening=[line for column in columns for line in opening_lines(column)],
-        body=program.body("(", ")"),
+        groups=groups,
+        body=[] if groups else program.body("(", ")"),
         tables=table_parts(program) if program.has_tables else None,
     )
 
