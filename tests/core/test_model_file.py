@@ -47,11 +47,12 @@ def test_every_double_is_kept_exactly(path):
     assert treegen.load(path).fingerprint == model.fingerprint
 
 
-def test_a_file_that_an_editor_saved_again_still_loads(path):
-    model = random_model("mean forest")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_that_an_editor_saved_again_still_loads(path, encoding):
+    model = random_model("mean forest", classes=("Köln", "Málaga", "Oslo"))
     treegen.save(model, path)
-    text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True)
-    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True, ensure_ascii=False)
+    path.write_text(text, encoding=encoding, newline="\r\n")
     assert treegen.load(path).fingerprint == model.fingerprint
 
 

@@ -7,7 +7,7 @@ from treegen import emit
 from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source
 from treegen.emit.job import Job
 from treegen.errors import FileError
-from treegen.files import StrPath, read_bytes
+from treegen.files import StrPath, decode, read_bytes
 from treegen.options import CompileOptions, ReadOptions, sort_options
 from treegen.verifier.check import check
 from treegen.verifier.report import Report
@@ -52,6 +52,6 @@ def verify(
 
 def _read_code(path: StrPath) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return decode(read_bytes(path))
     except UnicodeDecodeError:
-        raise FileError(f"{os.fspath(path)} is not UTF-8 text, as generated code is.") from None
+        raise FileError(f"{os.fspath(path)} is not text, as generated code is.") from None

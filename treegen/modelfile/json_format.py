@@ -35,10 +35,12 @@ _NOTHING = type(None)
 _TYPE_NAMES = {str: "text", int: "a whole number", dict: "an object", list: "a list"}
 
 
-def recognise(head: bytes) -> bool:
-    """Whether a file that starts with `head` is one of these, even with its keys sorted."""
-    marks = rb'"format"\s*:\s*"treegen"|"left_symbols"\s*:'
-    return head.lstrip().startswith(b"{") and re.search(marks, head) is not None
+def recognise(head: str) -> bool:
+    """Whether a file starts as one JSON object, which a JSON Lines table does not.
+
+    That takes in damaged and foreign files, so that `parse` can say what is wrong with them.
+    """
+    return bool(re.match(r'\s*\{\s*("|$)', head) and not re.match(r"\s*\{.*\}\s*\n\s*\{", head))
 
 
 def dump(model: Model) -> Iterator[bytes]:
@@ -90,7 +92,7 @@ def _tree_fields(tree: Tree) -> dict[str, object]:
     }
 
 
-def parse(content: bytes) -> Model:
+def parse(content: str) -> Model:
     try:
         top = _Fields(orjson.loads(content), "The model")
     except orjson.JSONDecodeError as error:
@@ -98,8 +100,11 @@ def parse(content: bytes) -> Model:
             f"The JSON is cut short or damaged at line {error.lineno}, column {error.colno}. "
             "Save or copy the model again."
         ) from None
-    if top.one("format", str) != "treegen":
-        raise ModelError('Its "format" is not "treegen".')
+    if top.fields.get("format") != "treegen":
+        raise ModelError(
+            'It is JSON, but neither a treegen model (with "format": "treegen") nor one saved by '
+            "XGBoost or CatBoost."
+        )
     if (version := top.one("version", int)) != VERSION:
         raise ModelError(
             f"It has format version {version}, and this treegen reads version {VERSION}. "
