@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.support.models import (
     EVERY_KIND_OF_INPUT,
+    PLAIN_INPUTS,
     SHAPES,
     Split,
     deep_model,
@@ -30,13 +31,14 @@ LARGEST, SMALLEST = sys.float_info.max, 5e-324
 EXTREMES = [-LARGEST, -1e300, -1.0, -SMALLEST, -0.0, 0.0, SMALLEST, 0.1, 1e300, LARGEST, math.inf]
 
 
-@pytest.fixture(params=["numpy", "walk", "sweep"])
+@pytest.fixture(params=["numpy", "walk", "walk on cells", "sweep"])
 def way(request, monkeypatch):
     """Force one way, as far as the model allows it."""
     monkeypatch.setattr(schedule, "is_numba_worthwhile", lambda _: request.param != "numpy")
     fewest = 0 if request.param == "sweep" else math.inf
     monkeypatch.setattr(engine, "_FEWEST_ROWS_TO_PLAN", fewest)
     monkeypatch.setattr(engine, "plan_sweep", lambda model, _: plan.plan_sweep(model, math.inf))
+    monkeypatch.setattr(engine, "_KEYS_PER_STEP", 0 if "cells" in request.param else math.inf)
     return request.param
 
 
@@ -98,15 +100,16 @@ def test_more_thresholds_than_a_byte_holds(way):
     assert_agrees(model, random_rows(model, 100))
 
 
+@pytest.mark.parametrize("n_symbols", [10_000, 30_000])
 @pytest.mark.parametrize("size", [0, 1, 3, 40, 3000])
-def test_small_and_large_sets_among_many_symbols(way, size):
-    rng = np.random.default_rng(size)
-    sets = [rng.choice(10_000, size, replace=False).tolist() for _ in range(9)]
+def test_small_and_large_sets_among_many_symbols(way, size, n_symbols):
+    rng, last = np.random.default_rng(size), n_symbols - 1
+    sets = [rng.choice(n_symbols, size, replace=False).tolist() for _ in range(9)]
     splits = [Split("code", codes, 0.0, 2.0**n, n % 2 == 0) for n, codes in enumerate(sets)]
-    model = model_of([symbolic("code", *range(10_000))], *splits)
-    near = [min(code + step, 9999) for codes in sets for code in codes[:6] for step in (-1, 0, 1)]
+    model = model_of([symbolic("code", *range(n_symbols))], *splits)
+    near = [min(code + step, last) for codes in sets for code in codes[:6] for step in (-1, 0, 1)]
 
-    assert_agrees(model, np.array([*near, -1, 0, 61, 62, 63, 9999, math.nan])[:, None])
+    assert_agrees(model, np.array([*near, -1, 0, 61, 62, 63, last, math.nan])[:, None])
 
 
 @pytest.mark.parametrize("depth", [255, 256, 2000])
@@ -114,6 +117,26 @@ def test_deep_chains(way, depth):
     x = np.append(np.linspace(-1, depth + 1, 20), math.nan)
 
     assert_agrees(deep_model(depth), np.column_stack([x, -x[::-1] - depth / 2]))
+
+
+@pytest.mark.parametrize("is_symmetric", [True, False])
+def test_symmetric_trees_of_several_depths(way, is_symmetric):
+    rng = np.random.default_rng(0)
+
+    def grow(tests):
+        if not tests:
+            return rng.normal()
+        name, test, missing_left = tests[0]
+        return Split(name, test, grow(tests[1:]), grow(tests[1:]), missing_left)
+
+    levels = [("age", 0.5, True), ("city", ["Oslo"], False), ("ratio", 1.0, False)]
+    levels += [("age", 2.0, False), ("member", [True], True)]
+    roots = [grow(levels[start:]) for start in range(6)]
+    roots[0].left.right.missing_left = not is_symmetric
+    model = model_of(PLAIN_INPUTS, *roots)
+
+    assert_agrees(model, random_rows(model, 300))
+    assert plan.plan_sweep(model, math.inf).is_symmetric == is_symmetric
 
 
 def test_narrow_and_wide_trees_in_one_model(way):

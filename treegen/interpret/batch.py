@@ -14,8 +14,8 @@ from treegen.interpret import schedule
 from treegen.interpret.credit import STEP_SECONDS, credit, parents
 from treegen.interpret.decide import class_indexes, labels, outputs
 from treegen.interpret.engine import NO_LEAVES, NO_TOTALS, Run, engine_of
-from treegen.interpret.packed import node_values
 from treegen.interpret.rows import Array
+from treegen.interpret.splits import node_values
 from treegen.ir import Floats, Ints, Model
 from treegen.jit import compiled
 

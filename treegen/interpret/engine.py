@@ -13,7 +13,7 @@ import numpy as np
 
 from treegen.interpret import schedule, sweep, walk
 from treegen.interpret.packed import Packed, pack
-from treegen.interpret.plan import Sweep, plan_sweep
+from treegen.interpret.plan import BLOCK_ROWS, Sweep, plan_sweep
 from treegen.interpret.rows import Array, as_rows
 from treegen.ir import LEAF, Floats, Model, Tree
 from treegen.jit import compiled
@@ -22,6 +22,8 @@ NO_TOTALS, NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 
 _STEP_SECONDS, _NUMPY_STEP_SECONDS = 1.5e-9, 4e-8
 _FEWEST_ROWS_TO_SWEEP, _FEWEST_ROWS_TO_PLAN = 32, 512
+_KEYS_PER_STEP = 4
+"""Making this many keys ahead costs as much as it saves a step."""
 _CACHE_BYTES = 256_000
 
 
@@ -43,6 +45,7 @@ class Engine:
         self.model = cast(Model, proxy(model))  # or `_engines` would keep every model alive
         self.start = np.array(model.start, np.float64)
         self.n_steps = max(sum(map(_mean_depth, model.trees)), 1.0)
+        self.n_additions = sum(tree.width for tree in model.trees)
 
     @cached_property
     def packed(self) -> Packed:
@@ -57,10 +60,12 @@ class Engine:
         """Enough rows to pay for fetching a tree, or as many as stay in the cache beside it."""
         tree_bytes = 24 * len(self.packed.nodes) // len(self.packed.trees)
         row_bytes = 8 * (len(self.packed.columns) + len(self.start))
-        return min(max(max(_CACHE_BYTES, 2 * tree_bytes) // row_bytes, 32), walk.MAX_BLOCK_ROWS)
+        n_tiles = max(_CACHE_BYTES, 2 * tree_bytes) // row_bytes // walk.LANES
+        return min(max(n_tiles, 1) * walk.LANES, walk.MAX_BLOCK_ROWS)
 
     def run(self, matrix: Array, wants_leaves: bool = False) -> Run:
-        if not schedule.is_numba_worthwhile(len(matrix) * self.n_steps * _NUMPY_STEP_SECONDS):
+        numpy_seconds = len(matrix) * (self.n_steps + self.n_additions) * _NUMPY_STEP_SECONDS
+        if not schedule.is_numba_worthwhile(numpy_seconds):
             return self._with_numpy(matrix)
         rows, row_seconds = as_rows(matrix), self.n_steps * _STEP_SECONDS
         fewest = _FEWEST_ROWS_TO_SWEEP if "plan" in vars(self) else _FEWEST_ROWS_TO_PLAN
@@ -69,11 +74,12 @@ class Engine:
             return Run(
                 lambda first, totals, _: sweeper(plan, rows, first, totals),
                 row_seconds / 4,
-                sweep.BLOCK_ROWS,
+                BLOCK_ROWS,
             )
         walker, packed, block_rows = compiled(walk.walk), self.packed, self.block_rows
+        keys_first = len(packed.columns) < _KEYS_PER_STEP * self.n_steps
         return Run(
-            lambda first, totals, leaves: walker(packed, rows, first, block_rows, totals, leaves),
+            lambda first, *results: walker(packed, rows, first, block_rows, keys_first, *results),
             row_seconds,
             block_rows,
         )

@@ -1,123 +1,108 @@
 """Lay a model of small trees out for `sweep`."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from treegen.interpret.bins import BYTE_TEST, Binning, bin_numbers, bin_symbols, table_shape
-from treegen.interpret.packed import joined, joined_symbols, missing_gap, node_values
+from treegen.interpret import bins, states
+from treegen.interpret.keys import describe_column
 from treegen.interpret.rows import Array
-from treegen.ir import LEAF, Floats, Model, Tree
+from treegen.interpret.splits import Splits, node_values, positions_within
+from treegen.ir import LEAF, Floats, Model
 
-MAX_LEAVES = 256
-TOGETHER = 4
-"""Tests that share one pass over the states, and trees that share one pass over the scores."""
+BLOCK_ROWS = 1024
+TURNS_PER_PASS = 3
+"""Tests that share one pass over the states. More would not fit in the vector registers."""
+GROUP_SIZE = 4
+"""Trees that share one pass over the scores."""
+
+GROUP = np.dtype([("output", "i8"), ("first_turn", "i8"), ("ends", "i8", GROUP_SIZE)])
 
 # What costs about as much as one step of a walk.
-_TURNS_PER_STEP, _BYTES_PER_STEP = 60, 3
-_MAX_TABLE_BYTES = 64_000_000
-
-TURN = np.dtype([*BYTE_TEST.descr, ("state", "u1"), ("next_state", "u1")])
-GROUP = np.dtype([("output", "i8"), ("first_turn", "i8"), ("ends", "i8", TOGETHER)])
+_TURNS_PER_STEP, _TABLES_PER_STEP = 60, 3
+_MAX_BYTES = 200_000_000
 
 
 class Sweep(NamedTuple):
-    binning: Binning
-    n_bytes: int
+    binning: bins.Binning
+    is_symmetric: bool
     turns: Array
-    """The splits of each tree, padded to a multiple of TOGETHER with turns that do nothing."""
+    """The tests of each tree, padded to whole passes with turns that do nothing."""
     groups: Array
-    """TOGETHER trees that feed the same scores: where each one's turns end."""
+    """GROUP_SIZE trees that feed the same scores: where each one's turns end."""
     values: Floats
-    """(groups, width, TOGETHER, states). A group is padded with -0.0, which changes no sum."""
+    """(groups, width, GROUP_SIZE, states). A group is padded with -0.0, which changes no sum."""
+    no_states: Array
+    """Empty, and of the smallest type that holds a state."""
 
 
 def plan_sweep(model: Model, n_steps: float) -> Sweep | None:
     """None if the model cannot be swept, or if walking `n_steps` per row would be quicker."""
-    trees = model.trees
-    is_even = len({tree.width for tree in trees}) == 1
-    if not (is_even and 1 < max(tree.n_leaves for tree in trees) <= MAX_LEAVES):
+    most_leaves = max(tree.n_leaves for tree in model.trees)
+    state_type = np.min_scalar_type(most_leaves - 1)
+    cost = model.n_leaves * state_type.itemsize / _TURNS_PER_STEP + len(model.used_inputs) / 2
+    if cost > n_steps or most_leaves == 1 or len({tree.width for tree in model.trees}) > 1:
         return None
-    feature, threshold = joined(trees, "feature"), joined(trees, "threshold")
-    feature, threshold = feature[feature != LEAF], threshold[feature != LEAF]
-    order = np.argsort(feature, kind="stable")
-    by_column = np.split(order, np.flatnonzero(np.diff(feature[order])) + 1)
-    n_bytes, n_bins = np.transpose(
-        [table_shape(model.inputs[feature[own[0]]], threshold[own]) for own in by_column]
-    )
-    cost = len(feature) / _TURNS_PER_STEP + len(by_column) + n_bytes.sum() / _BYTES_PER_STEP
-    if cost > n_steps or n_bytes @ n_bins > _MAX_TABLE_BYTES:
+    splits = Splits(model.trees)
+    n_symbols = np.array([len(feature.symbols) for feature in model.inputs])
+    n_splits = np.bincount(splits.feature, minlength=len(n_symbols))
+    n_tables = np.minimum(n_splits, 2 ** n_symbols.clip(0, 30) - 1) / bins.SETS_PER_BYTE
+    n_slots = len(model.trees) * model.trees[0].width + GROUP_SIZE * model.n_scores
+    n_bytes = n_tables @ (n_symbols + BLOCK_ROWS) + 8 * most_leaves * n_slots
+    if cost + n_tables.sum() / _TABLES_PER_STEP > n_steps or n_bytes > _MAX_BYTES:
         return None
-    return _plan(model, by_column)
+    return _plan(model, splits, state_type)
 
 
-def _plan(model: Model, by_column: Sequence[Array]) -> Sweep:
-    trees = model.trees
-    sizes = np.array([tree.n_nodes for tree in trees])
-    owner, is_leaf = np.repeat(np.arange(len(trees)), sizes), joined(trees, "feature") == LEAF
-    splits = np.flatnonzero(~is_leaf)
-    n_splits = sizes // 2
-    number = np.arange(len(splits)) - np.repeat(np.cumsum(n_splits) - n_splits, n_splits)
-    state = _states(trees, splits, (np.cumsum(sizes) - sizes)[owner[splits]], number)
-    slots, outputs = _slots(np.array([tree.output for tree in trees]))
+def _plan(model: Model, splits: Splits, state_type: np.dtype[np.generic]) -> Sweep:
+    binning, tests = _tests(model, splits)
+    symmetric = states.by_level(splits, tests)
+    state, tested, next_state = symmetric or states.by_last_turn(splits)
+    slots, outputs = _slots(np.array([tree.output for tree in model.trees]))
 
-    n_turns = np.zeros(len(outputs) * TOGETHER, np.int64)
-    n_turns[slots] = -(-n_splits // TOGETHER) * TOGETHER
+    owner = splits.tree[tested]
+    n_turns = np.bincount(slots[owner], minlength=len(outputs) * GROUP_SIZE)
+    n_turns += -n_turns % TURNS_PER_PASS
     starts = np.cumsum(n_turns) - n_turns
     groups = np.empty(len(outputs), GROUP)
-    groups["output"], groups["first_turn"] = outputs, starts[::TOGETHER]
-    groups["ends"] = (starts + n_turns).reshape(-1, TOGETHER)
+    groups["output"], groups["first_turn"] = outputs, starts[::GROUP_SIZE]
+    groups["ends"] = (starts + n_turns).reshape(-1, GROUP_SIZE)
 
-    binning, tests = _tests(model, splits, by_column)
-    turns, at = np.zeros(n_turns.sum(), TURN), starts[slots][owner[splits]] + number
+    turn_type = [*bins.BYTE_TEST.descr, ("state", state_type), ("next_state", state_type)]
+    turns, at = np.zeros(n_turns.sum(), turn_type), starts[slots[owner]] + positions_within(owner)
     for name in ("byte", "mask", "limit"):
-        turns[name][at] = tests[name]
-    turns["state"][at], turns["next_state"][at] = state[splits], number + 1
+        turns[name][at] = tests[name][tested]
+    turns["state"][at], turns["next_state"][at] = state[splits.node[tested]], next_state
 
-    values = np.full((len(groups), trees[0].width, TOGETHER, n_splits.max() + 1), -0.0)
-    group, member = np.divmod(slots[owner[is_leaf]], TOGETHER)
-    leaf_values = [node_values(model, tree)[tree.feature == LEAF] for tree in trees]
-    values[group, :, member, state[is_leaf]] = np.concatenate(leaf_values)
-    return Sweep(binning, int(binning.columns["n_bytes"].sum()), turns, groups, values)
-
-
-def _states(trees: Sequence[Tree], splits: Array, roots: Array, numbers: Array) -> Array:
-    """The state of the rows that reach each node."""
-    n_nodes = 2 * len(splits) + len(trees)
-    state, source = np.zeros(n_nodes, np.uint8), np.arange(n_nodes)
-    state[joined(trees, "right")[splits] + roots] = numbers + 1
-    source[joined(trees, "left")[splits] + roots] = splits
-    for _ in range(MAX_LEAVES.bit_length() - 1):  # each round doubles the run of left branches
-        source = source[source]
-    return np.asarray(state[source])
+    values = np.full((len(groups), model.trees[0].width, GROUP_SIZE, state.max() + 1), -0.0)
+    group, member = np.divmod(np.repeat(slots, splits.sizes // 2 + 1), GROUP_SIZE)
+    leaf_values = [node_values(model, tree)[tree.feature == LEAF] for tree in model.trees]
+    values[group, :, member, np.delete(state, splits.node)] = np.concatenate(leaf_values)
+    return Sweep(binning, symmetric is not None, turns, groups, values, np.empty(0, state_type))
 
 
 def _slots(outputs: Array) -> tuple[Array, Array]:
     """Each tree's place among the groups, and each group's output. A score keeps its order."""
     counts = np.bincount(outputs)
-    n_groups = -(-counts // TOGETHER)
-    padding = n_groups * TOGETHER - counts
+    n_groups = -(-counts // GROUP_SIZE)
+    padding = n_groups * GROUP_SIZE - counts
     slots = np.argsort(np.argsort(outputs, kind="stable")) + (np.cumsum(padding) - padding)[outputs]
     return slots, np.repeat(np.arange(len(counts)), n_groups)
 
 
-def _tests(model: Model, splits: Array, by_column: Sequence[Array]) -> tuple[Binning, Array]:
-    feature, threshold, missing_left = (
-        joined(model.trees, name)[splits] for name in ("feature", "threshold", "missing_left")
-    )
-    codes, counts = joined_symbols(model.trees)
-    ends = np.cumsum(counts)
-    tests, binnings, n_bytes = np.empty(len(splits), BYTE_TEST), [], 0
-    for own in by_column:
-        index = int(feature[own[0]])
+def _tests(model: Model, splits: Splits) -> tuple[bins.Binning, Array]:
+    codes, counts = splits.left_symbols()
+    ends, order = np.cumsum(counts), np.argsort(splits.feature, kind="stable")
+    by_column = np.split(order, np.flatnonzero(np.diff(splits.feature[order])) + 1)
+    tests, binnings, n_bytes = np.empty(len(splits), bins.BYTE_TEST), [], 0
+    for index, own in zip(model.used_inputs, by_column, strict=True):
+        column, missing_left = describe_column(model, index), splits.missing_left[own]
         if model.inputs[index].is_symbolic:
-            sets = [codes[ends[split] - counts[split] : ends[split]] for split in splits[own]]
-            binning, tests[own] = bin_symbols(index, sets, missing_left[own])
+            sets = [codes[ends[split] - counts[split] : ends[split]] for split in own]
+            binning, tests[own] = bins.bin_symbols(column, sets, missing_left)
         else:
-            binning, tests[own] = bin_numbers(index, threshold[own], missing_left[own])
-        binning.columns["gap_low"], binning.columns["gap_high"] = missing_gap(model.inputs[index])
+            binning, tests[own] = bins.bin_numbers(column, splits.threshold[own], missing_left)
         tests["byte"][own] += n_bytes
         n_bytes += int(binning.columns["n_bytes"][0])
         binnings.append(binning)
-    return Binning(*map(np.concatenate, zip(*binnings, strict=True))), tests
+    return bins.Binning(*map(np.concatenate, zip(*binnings, strict=True))), tests

@@ -10,8 +10,10 @@ from treegen.jit import kernel
 
 Array = NDArray[Any]
 
+# The inner functions of a kernel allocate nothing, and so need no reference counts.
 inlined = kernel(_nrt=False, forceinline=True)
-"""For the inner functions of a kernel, which allocate nothing and so need no reference counts."""
+loop = kernel(_nrt=False)
+"""Left as a function, a hot loop has the registers to itself."""
 
 
 class Rows(NamedTuple):
@@ -35,7 +37,7 @@ def as_rows(matrix: Array) -> Rows:
     return Rows(cells, 1, n_rows)
 
 
-@inlined
+@loop
 def read_column(rows: Rows, index: Any, first_row: int, xs: Floats) -> None:
     """Fill `xs` with a column's cells from `first_row` on."""
     start = first_row * rows.row_stride + np.int64(index) * rows.column_stride

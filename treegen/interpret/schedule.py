@@ -19,7 +19,7 @@ def is_numba_worthwhile(seconds: float) -> bool:
     Small jobs do without until together they have taken about as long as loading it does.
     """
     global _seconds_without_numba
-    if _seconds_without_numba + seconds > (0.01 if "numba" in sys.modules else 0.3):
+    if _seconds_without_numba + seconds > (0.01 if "numba" in sys.modules else 0.5):
         _seconds_without_numba = math.inf
     return _seconds_without_numba == math.inf
 

@@ -1,12 +1,13 @@
 """Walk many rows down packed trees together, so that no step waits for the one before."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from treegen.interpret.keys import key_of, number_key, symbol_key
 from treegen.interpret.packed import Packed, next_node
-from treegen.interpret.rows import Array, Rows, inlined, read_column
+from treegen.interpret.rows import Array, Rows, inlined, loop, read_column
+from treegen.interpret.splits import positions_within
 from treegen.ir import Floats
 
 LANE = np.dtype([("node", "u4"), ("row", "u2"), ("number", "u2")])
@@ -16,60 +17,70 @@ MAX_BLOCK_ROWS = 2**16
 _SAMPLE = 8
 
 
+class _Block(NamedTuple):
+    """Some rows, and the scratch for walking them."""
+
+    rows: Rows
+    first: int
+    n_rows: int
+    keys: Array
+    """(columns, rows), or empty if each step is to read its own cell."""
+    lanes: Array
+    reached: Array
+
+
 def walk(
-    packed: Packed, rows: Rows, first: int, block_rows: int, totals: Floats, leaves: Array
+    packed: Packed,
+    rows: Rows,
+    first: int,
+    block_rows: int,
+    keys_first: bool,
+    totals: Floats,
+    leaves: Array,
 ) -> None:
     """For the rows from `first`, add to `totals` (rows, scores), or fill `leaves` (rows, trees).
 
     The other of the two is empty. Each tree is run on a whole block of rows before the next.
+    With `keys_first`, all of a block's cells become keys at once, which makes each step quicker.
     """
     n_rows = max(len(totals), len(leaves))
     block_rows = min(block_rows, n_rows, MAX_BLOCK_ROWS)
     # An odd number of cache lines per column keeps the columns from competing for one cache set.
-    keys = np.empty((max(len(packed.columns), 1), block_rows + 7 & -8 | 8), np.int64)
+    keys = np.empty((len(packed.columns) * keys_first, (block_rows + 7) // 8 * 8 | 8), np.int64)
     xs, lanes, reached = np.empty(LANES), np.empty(LANES, LANE), np.empty(LANES, np.uint32)
     for start in range(0, n_rows, block_rows):
         stop = min(start + block_rows, n_rows)
         for row in range(start, stop, LANES):
             _fill_keys(packed.columns, rows, first + row, xs[: stop - row], keys, row - start)
-        _walk_block(
-            packed, keys, stop - start, lanes, reached, totals[start:stop], leaves[start:stop]
-        )
+        block = _Block(rows, first + start, stop - start, keys, lanes, reached)
+        _walk_block(packed, block, totals[start:stop], leaves[start:stop])
 
 
-@inlined
+@loop
 def _fill_keys(columns: Array, rows: Rows, first: int, xs: Floats, keys: Array, at: int) -> None:
-    for position, column in enumerate(columns):
+    for position in range(len(keys)):
+        column, own = columns[position], keys[position, at:]
+        n_symbols, gap_low, gap_high = column["n_symbols"], column["gap_low"], column["gap_high"]
         read_column(rows, column["index"], first, xs)
-        own, n_symbols = keys[position, at:], column["n_symbols"]
-        flip, gap_low, gap_high = column["flip"], column["gap_low"], column["gap_high"]
         if n_symbols >= 0:
             for row in range(len(xs)):
                 own[row] = symbol_key(xs[row], n_symbols)
         else:
             for row in range(len(xs)):
-                own[row] = number_key(xs[row], flip, gap_low, gap_high)
+                own[row] = number_key(xs[row], gap_low, gap_high)
 
 
-@inlined
-def _walk_block(
-    packed: Packed,
-    keys: Array,
-    n_rows: int,
-    lanes: Array,
-    reached: Array,
-    totals: Floats,
-    leaves: Array,
-) -> None:
-    n_trees = max(LANES // n_rows, 1)  # few rows fill the lanes with several trees
+@loop
+def _walk_block(packed: Packed, block: _Block, totals: Floats, leaves: Array) -> None:
+    n_trees = max(LANES // block.n_rows, 1)  # few rows fill the lanes with several trees
     for first_tree in range(0, len(packed.trees), n_trees):
         trees = packed.trees[first_tree : first_tree + n_trees]
-        for first_row in range(0, n_rows, LANES):
-            count = min(LANES, n_rows - first_row)
-            _start(trees, first_row, count, lanes)
-            _descend(packed, keys, lanes[: len(trees) * count], reached)
+        for first_row in range(0, block.n_rows, LANES):
+            n_rows = min(LANES, block.n_rows - first_row)
+            _start(trees, first_row, n_rows, block.lanes)
+            _descend(packed, block, block.lanes[: len(trees) * n_rows])
             for index, tree in enumerate(trees):
-                nodes = reached[index * count : (index + 1) * count]
+                nodes = block.reached[index * n_rows : (index + 1) * n_rows]
                 if len(totals):
                     _add_values(packed.values, tree, nodes, totals[first_row:])
                 else:
@@ -77,7 +88,7 @@ def _walk_block(
                         leaves[first_row + row, first_tree + index] = packed.original[node]
 
 
-@inlined
+@loop
 def _start(trees: Array, first_row: int, n_rows: int, lanes: Array) -> None:
     for index, tree in enumerate(trees):
         root, own = tree["root"], lanes[index * n_rows :]
@@ -86,21 +97,22 @@ def _start(trees: Array, first_row: int, n_rows: int, lanes: Array) -> None:
             lane["node"], lane["row"], lane["number"] = root, first_row + row, index * n_rows + row
 
 
-@inlined
-def _descend(packed: Packed, keys: Array, lanes: Array, reached: Array) -> None:
+@loop
+def _descend(packed: Packed, block: _Block, lanes: Array) -> None:
     while len(lanes):
-        # Two calls with constants, so that the loop is compiled once without sets.
-        if len(packed.words) > 1:
-            _step(packed, keys, lanes, True)
+        if not len(block.keys):
+            _step_on_cells(packed, block.rows, block.first, lanes)
+        elif len(packed.words) > 1:  # two calls with constants, so that each gets a loop of its own
+            _step(packed, block.keys, lanes, True)
         else:
-            _step(packed, keys, lanes, False)
+            _step(packed, block.keys, lanes, False)
         # A lane may idle at its leaf. Dropping it costs more than a step, so wait for many.
         n_done = 0
         for sample in range(_SAMPLE):
             node = lanes[np.uint64(sample * len(lanes) // _SAMPLE)]["node"]
             n_done += packed.nodes[node]["child"] == node
         if 2 * n_done >= _SAMPLE:
-            lanes = lanes[: _retire(packed.nodes, lanes, reached)]
+            lanes = lanes[: _retire(packed.nodes, lanes, block.reached)]
 
 
 @inlined
@@ -111,7 +123,22 @@ def _step(packed: Packed, keys: Array, lanes: Array, has_sets: bool) -> None:
         lane["node"] = next_node(split, keys[split["column"], lane["row"]], packed.words, has_sets)
 
 
-@inlined
+@loop
+def _step_on_cells(packed: Packed, rows: Rows, first: int, lanes: Array) -> None:
+    for position in range(len(lanes) if len(packed.columns) else 0):
+        lane = lanes[position]
+        split = packed.nodes[lane["node"]]
+        column = packed.columns[split["column"]]
+        at = (first + lane["row"]) * rows.row_stride + column["index"] * rows.column_stride
+        x = np.float64(rows.cells[np.uint64(at)])
+        if column["n_symbols"] >= 0:
+            lane["node"] = next_node(split, symbol_key(x, column["n_symbols"]), packed.words, True)
+        else:
+            key = number_key(x, column["gap_low"], column["gap_high"])
+            lane["node"] = next_node(split, key, packed.words, False)
+
+
+@loop
 def _retire(nodes: Array, lanes: Array, reached: Array) -> Any:
     """Note where each lane is, move those not at a leaf to the front, and count them."""
     n_kept = np.uint64(0)
@@ -129,7 +156,7 @@ def _retire(nodes: Array, lanes: Array, reached: Array) -> Any:
     return n_kept
 
 
-@inlined
+@loop
 def _add_values(values: Floats, tree: Any, nodes: Array, totals: Floats) -> None:
     first, output, width = tree["values"], np.uint64(tree["output"]), tree["width"]
     if width == 1:
@@ -159,6 +186,8 @@ def walk_with_numpy(packed: Packed, matrix: Array, totals: Floats, leaves: Array
     if len(leaves):
         leaves[:] = packed.original[by_tree].T
         return
-    for (_, first, output, width), nodes in zip(packed.trees.tolist(), by_tree, strict=True):
-        positions = (first + nodes * width)[:, None] + np.arange(width)
-        totals[:, output : output + width] += packed.values[positions]
+    owner = np.repeat(np.arange(n_trees), packed.trees["width"])
+    tree, slot = packed.trees[owner, None], positions_within(owner)[:, None]
+    values = packed.values[tree["values"] + by_tree[owner] * tree["width"] + slot]
+    targets = tree["output"] + slot + np.arange(n_rows) * totals.shape[1]
+    np.add.at(totals.reshape(-1), targets.ravel(), values.ravel())  # one by one, in tree order
