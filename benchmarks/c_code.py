@@ -1,4 +1,4 @@
-"""Generated C beside tl2cgen's, with one compiler and its flags: building, and predicting a batch."""
+"""Generated C beside tl2cgen's, with the same compiler and flags: building and predicting."""
 
 import ctypes
 import os
@@ -86,9 +86,8 @@ def large_model() -> None:
     with tempfile.TemporaryDirectory() as folder:
         _, seconds = our_predictor(model, Path(folder), X)
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    print(
-        f"500 trees of depth 10, {model.n_nodes:,} nodes: built in {seconds:.1f} s, {megabytes:.0f} MB at most"
-    )
+    case = f"500 trees of depth 10, {model.n_nodes:,} nodes"
+    print(f"{case}: built in {seconds:.1f} s and {megabytes:.0f} MB")
 
 
 def main() -> None:

@@ -1,12 +1,16 @@
 """Back ends. Each target is a module with `generate(job) -> str` and a template."""
 
 import importlib
+import logging
 from dataclasses import dataclass
 
 from treegen.emit.job import Job
 from treegen.errors import OptionError, suggest
 from treegen.ir import Model
 from treegen.options import CompileOptions, flag
+
+PRACTICAL_SIZE = 5_000_000
+"""Characters of output, past which the user is warned."""
 
 
 @dataclass(frozen=True)
@@ -50,4 +54,11 @@ def generate(model: Model, options: CompileOptions, source_name: str = "data") -
     model.require_classes(options.proba)
     target = importlib.import_module(f"{__name__}.{options.target}")
     code: str = target.generate(Job(model, options, source_name))
+    if len(code) > PRACTICAL_SIZE:
+        fitting = float(f"{model.n_nodes * PRACTICAL_SIZE / len(code):.1g}")
+        logging.getLogger("treegen").warning(
+            f"The output is {len(code) / 1e6:,.1f} MB for {model.n_nodes:,} nodes, so it will be "
+            f"slow to load or build. For about {PRACTICAL_SIZE / 1e6:g} MB, train a smaller model: "
+            f"--max-nodes {max(fitting, 1):.0f}."
+        )
     return code

@@ -13,6 +13,8 @@ class Step(IntEnum):
     END = 4
 
 
+_IF, _ELIF, _ELSE, _LEAF, _END = Step  # looking up a member of an enum is slow
+
 Line = tuple[Step, int, int, bool]
 """(step, nesting, node, tests_left). An IF or ELIF asks whether a row goes to that side of `node`.
 
@@ -34,7 +36,7 @@ def lay_out(tree: Tree, max_nesting: int, prefers_left: list[bool] | None = None
     prefers_left = prefers_left or (has_symbols | ~tree.missing_left).tolist()
     needed = _least_nesting(left, right)
     lines: list[Line] = []
-    stack = [(0, 0, Step.IF)]
+    stack = [(0, 0, _IF)]
     while stack:
         node, nesting, step = stack.pop()
         if left[node] != LEAF:
@@ -43,14 +45,14 @@ def lay_out(tree: Tree, max_nesting: int, prefers_left: list[bool] | None = None
             if nesting + needed[tested] >= max_nesting and needed[tested] > needed[other]:
                 tested, other, tests_left = other, tested, not tests_left
             lines.append((step, nesting, node, tests_left))
-            stack += ((other, nesting, Step.ELIF), (tested, nesting + 1, Step.IF))
-        elif step is Step.IF:
-            lines.append((Step.LEAF, nesting, node, False))
+            stack += ((other, nesting, _ELIF), (tested, nesting + 1, _IF))
+        elif step is _IF:
+            lines.append((_LEAF, nesting, node, False))
         else:
             lines += (
-                (Step.ELSE, nesting, node, False),
-                (Step.LEAF, nesting + 1, node, False),
-                (Step.END, nesting, node, False),
+                (_ELSE, nesting, node, False),
+                (_LEAF, nesting + 1, node, False),
+                (_END, nesting, node, False),
             )
     return lines
 

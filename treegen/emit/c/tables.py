@@ -59,9 +59,9 @@ def _arrays(program: Program, prefix: str, n_lanes: int) -> list[Array]:
             "slot", "What each node reads, times the lanes. A leaf reads 0.", tables.slot * n_lanes
         ),
         _whole(
-            "right", "Its right child, just after its left one. A leaf's is itself.", tables.right
+            "right", "Each node's right child, after its left one. A leaf has itself.", tables.right
         ),
-        _doubles("number", f"Its threshold, or a leaf's {held}.", numbers),
+        _doubles("number", f"Each node's threshold, or a leaf's {held}.", numbers),
         _doubles("leaves", "What each distinct leaf adds to the sums.", tables.vectors.ravel()),
     ]
     if tables.sets:
@@ -95,7 +95,7 @@ def _full_steps(tree: Tree, n_lanes: int) -> int:
 
 
 def _has_codes(column: Column) -> bool:
-    return column.feature.is_symbolic and not column.has_text
+    return column.is_symbolic and not column.has_text
 
 
 def _codes(column: Column) -> list[str]:
@@ -115,5 +115,5 @@ def _fills(program: Program, values: Sequence[str], prefix: str) -> list[tuple[i
             value = f"{prefix}_find_code({value}, {array}, {n_codes})"
         elif missing_is_low:
             value = f"{prefix}_low_if_missing({value})"
-        fills.append((slot, value, column.feature.is_symbolic))
+        fills.append((slot, value, column.is_symbolic))
     return fills

@@ -5,23 +5,31 @@ from treegen.emit.javascript.syntax import JAVASCRIPT, RESERVED, safe_in_html
 from treegen.emit.javascript.tables import table_parts
 from treegen.emit.job import Job
 from treegen.emit.procedural.columns import columns_of
+from treegen.emit.procedural.groups import Group, grouped
 from treegen.emit.procedural.names import Namer
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.statements import is_modest
+from treegen.emit.procedural.statements import is_modest, statement_size
 from treegen.emit.templates import render
 from treegen.ir import Model
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
 # V8 does not optimise a function with more than about 60 KB of bytecode.
-MOST_NODES_AS_STATEMENTS = 3_000
+MOST_NODES_OF_A_FUNCTION = 3_000
+NODES_OF_A_GROUP = 1_000
+# Past this, tables are as fast, and much quicker to warm up.
+MOST_NODES_AS_STATEMENTS = 15_000
 DEEPEST_STATEMENTS = 500
 
 
 def generate(job: Job) -> str:
     model, namer = job.model, Namer(RESERVED)
     columns = columns_of(model, namer.names(model.features))
-    has_statements = is_modest(model, MOST_NODES_AS_STATEMENTS, DEEPEST_STATEMENTS)
+    fits_functions = all(tree.n_nodes <= MOST_NODES_OF_A_FUNCTION for tree in model.trees)
+    has_statements = fits_functions and is_modest(
+        model, MOST_NODES_AS_STATEMENTS, DEEPEST_STATEMENTS
+    )
     program = Program(job, JAVASCRIPT, columns, has_statements, namer)
+    groups = _groups(program)
     return render(
         "javascript/module.js.jinja",
         program=program,
@@ -35,9 +43,22 @@ def generate(job: Job) -> str:
         constants=_constants(program),
         reads=[read_call(program, position) for position in range(len(columns))],
         opening=[line for column in columns for line in opening_lines(column)],
-        body=program.body("[", "]"),
+        groups=[(group, group.lines(program, program.writer)) for group in groups],
+        body=[] if groups else program.body("[", "]"),
         tables=table_parts(program) if program.has_tables else None,
     )
+
+
+def _groups(program: Program) -> list[Group]:
+    if not program.has_statements or program.model.is_single_tree:
+        return []
+    starts, size = [0], 0
+    for position, tree in enumerate(program.model.trees):
+        if size >= NODES_OF_A_GROUP:
+            starts.append(position)
+            size = 0
+        size += statement_size(tree)
+    return grouped(program, starts) if len(starts) > 1 else []
 
 
 def _in_comment(name: str) -> str:

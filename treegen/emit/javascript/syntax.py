@@ -17,7 +17,7 @@ _KEYWORDS = """
 """
 # What the functions that take the columns as arguments refer to.
 _OUR_NAMES = """
-    CLASSES CODES Infinity Math NaN Number addUp decide link probabilities rawScores scores slotsOf
+    CLASSES CODES Infinity Math NaN Number addUp decide link probabilities rawScores slotsOf sums
 
 """
 RESERVED = (*_KEYWORDS.split(), *_OUR_NAMES.split())

@@ -15,7 +15,8 @@ from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN, node_v
 
 def table_parts(program: Program) -> dict[str, object]:
     tables, columns, model = program.tables, program.columns, program.model
-    numbers, words = tables.number, []
+    numbers = tables.number
+    words: list[str] = []
     if tables.sets:
         first_bits, words = set_bits(tables, columns)
         numbers = np.where(tables.slot >= tables.first_symbolic_slot, first_bits, numbers)
@@ -35,7 +36,7 @@ def table_parts(program: Program) -> dict[str, object]:
     if program.has_contributions:
         arrays["VALUES"] = _array(node_values(model, tables))
         arrays["COLUMN_OF_SLOT"] = _array(np.array([0, *(at for at, _ in tables.slots)]))
-    symbolic = [columns[at] for at, _ in tables.slots if columns[at].feature.is_symbolic]
+    symbolic = [columns[at] for at, _ in tables.slots if columns[at].is_symbolic]
     return {
         "arrays": arrays,
         "slots": _slot_values(program),

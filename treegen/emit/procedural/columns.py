@@ -25,6 +25,14 @@ class Column:
     def tested_symbols(self) -> list[Symbol]:
         return [self.feature.symbols[code] for code in self.tested_codes]
 
+    @cached_property
+    def is_number(self) -> bool:
+        return self.feature.kind is Kind.NUMBER
+
+    @cached_property
+    def is_symbolic(self) -> bool:
+        return self.feature.is_symbolic
+
     @property
     def has_text(self) -> bool:
         return self.feature.is_symbolic and self.feature.match is Match.TEXT
@@ -47,7 +55,7 @@ class Column:
             return "text" if is_ambiguous else "string"
         if feature.is_symbolic:
             return feature.match.value
-        is_formatted = feature.kind is Kind.NUMBER and not feature.number_format.is_plain
+        is_formatted = self.is_number and not feature.number_format.is_plain
         return "formatted" if is_formatted else feature.kind.value
 
 

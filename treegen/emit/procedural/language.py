@@ -55,9 +55,9 @@ class Language(ABC):
     def compare(self, column: Column, operator: str, threshold: float) -> str:
         """A comparison that is false for a missing value."""
         comparison = f"{column.variable} {operator} {self.number(threshold)}"
-        if column.feature.kind.is_temporal:
-            return f"{comparison} /* {clean_value(column.feature, threshold)} */"
-        return comparison
+        if column.is_number:
+            return comparison
+        return f"{comparison} /* {clean_value(column.feature, threshold)} */"
 
     def listed(self, opening: str, items: Iterable[str], closing: str, margin: int = 30) -> str:
         """Items between brackets: on one line if they fit after `margin`, or else on several."""

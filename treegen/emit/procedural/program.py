@@ -45,7 +45,7 @@ class Program:
     def model(self) -> Model:
         return self.job.model
 
-    @property
+    @cached_property
     def header(self) -> list[str]:
         return header_lines(self.job.original, self.model.inputs, self.job.options)
 

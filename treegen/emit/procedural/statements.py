@@ -1,7 +1,7 @@
 """Write trees as if/else statements."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,23 +13,23 @@ from treegen.ir import LEAF, Model, Tree
 Leaves = Mapping[int, str]
 """What to do at each leaf. Several statements are parted by line breaks."""
 
-_Line = tuple[Step, int, str]
+# Looking up a member of an enum is slow.
+_ELIF, _LEAF = Step.ELIF, Step.LEAF
 
 
 def is_modest(model: Model, most_nodes: int, deepest: int) -> bool:
-    """Whether the model's statements would be few and shallow enough.
-
-    Listed symbols and further values in a leaf make statements longer, so they count too.
-    """
-    size = model.n_nodes + sum(len(tree.left_symbols.codes) for tree in model.trees) // 4
-    if size > most_nodes:
+    """Whether the model's statements would be few and shallow enough."""
+    if model.n_nodes > most_nodes or sum(map(statement_size, model.trees)) > most_nodes:
         return False
-    for tree in model.trees:
-        if tree.width > 1 and not model.is_single_tree:
-            size += int(np.count_nonzero(tree.value[tree.feature == LEAF])) - tree.n_leaves
-        if tree.n_leaves > deepest and len(tree.split_levels()) > deepest:
-            return False
-    return size <= most_nodes
+    return all(t.n_leaves <= deepest or len(t.split_levels()) <= deepest for t in model.trees)
+
+
+def statement_size(tree: Tree) -> int:
+    """Its nodes, plus some for the symbols and further leaf values that lengthen statements."""
+    size = tree.n_nodes + len(tree.left_symbols.codes) // 4
+    if tree.width > 1:
+        size += max(0, int(np.count_nonzero(tree.value[tree.feature == LEAF])) - tree.n_leaves)
+    return size
 
 
 class Writer:
@@ -38,6 +38,7 @@ class Writer:
     def __init__(self, language: Language, columns: Sequence[Column]) -> None:
         self._language = language
         self._columns = columns
+        self._around = {**language.steps, _LEAF: ("", "")}
 
     def returning(self, tree: Tree, result: Callable[[int], str]) -> list[str]:
         """A tree whose leaves return the expression that `result` gives for their node."""
@@ -56,44 +57,46 @@ class Writer:
 
     def _additions(self, tree: Tree, totals: Sequence[str]) -> Leaves:
         number, end = self._language.number, self._language.semicolon
-        leaves = np.flatnonzero(tree.feature == LEAF)
-        values = tree.value[leaves]
-        is_written = values != 0
-        is_written[:, 0] |= ~is_written.any(axis=1)  # a branch cannot be empty
-        rows, scores = np.nonzero(is_written)
-        additions: dict[int, str] = {}
-        for leaf, score, value in zip(
-            leaves[rows].tolist(), scores.tolist(), values[is_written].tolist(), strict=True
-        ):
-            addition = f"{totals[score]} {'-' if value < 0 else '+'}= {number(abs(value))}{end}"
-            additions[leaf] = f"{additions[leaf]}\n{addition}" if leaf in additions else addition
-        return additions
+        leaves = (tree.feature == LEAF).nonzero()[0]
+
+        def addition(total: str, value: float) -> str:
+            return f"{total} {'-' if value < 0 else '+'}= {number(abs(value))}{end}"
+
+        if tree.width == 1:
+            values = zip(leaves.tolist(), tree.value[leaves, 0].tolist(), strict=True)
+            return {leaf: addition(totals[0], value) for leaf, value in values}
+        # Zeros are left out, but a branch cannot be empty.
+        return {
+            leaf: "\n".join([addition(totals[at], x) for at, x in enumerate(row) if x])
+            or addition(totals[0], 0.0)
+            for leaf, row in zip(leaves.tolist(), tree.value[leaves].tolist(), strict=True)
+        }
 
     def _lines(self, tree: Tree, leaves: Leaves) -> list[str]:
-        language, condition = self._language, self._conditions(tree)
         lines = []
-        for step, nesting, text in self._joined(
-            (step, nesting, condition(node, side) if step <= Step.ELIF else leaves.get(node, ""))
-            for step, nesting, node, side in lay_out(tree, language.max_nesting)
-        ):
-            if step is not Step.LEAF:
-                before, after = language.steps[step]
-                text = f"{before}{text}{after}" if step <= Step.ELIF else before
-            if text:
-                indent = language.indent * (nesting + 1)
-                lines.append(indent + text.replace("\n", "\n" + indent))
+        for step, nesting, text in self._steps(tree, leaves):
+            before, after = self._around[step]
+            if before or text:
+                indent = self._language.indent * (nesting + 1)
+                if "\n" in text:
+                    text = text.replace("\n", "\n" + indent)
+                lines.append(f"{indent}{before}{text}{after}")
         return lines
 
-    def _joined(self, lines: Iterable[_Line]) -> list[_Line]:
-        """Join neighbouring branches that do the same thing, as a person would."""
-        joined: list[_Line] = []
-        for line in lines:
-            if line[0] is Step.LEAF and len(joined) > 2 and joined[-2] == line:
-                step, nesting, first = joined[-3]
-                if joined[-1][0] is Step.ELIF:
-                    joined[-3:] = [(step, nesting, self._language.either(first, joined[-1][2]))]
-            joined.append(line)
-        return joined
+    def _steps(self, tree: Tree, leaves: Leaves) -> list[tuple[Step, int, str]]:
+        """Each step with its condition or statement. Neighbours that do the same are joined."""
+        condition = self._conditions(tree)
+        steps: list[tuple[Step, int, str]] = []
+        for step, nesting, node, tests_left in lay_out(tree, self._language.max_nesting):
+            if step is not _LEAF:
+                steps.append((step, nesting, condition(node, tests_left) if step <= _ELIF else ""))
+                continue
+            leaf = (step, nesting, leaves[node])
+            if len(steps) > 2 and steps[-2] == leaf and steps[-1][0] is _ELIF:
+                (first_step, level, first), _, (_, _, second) = steps[-3:]
+                steps[-3:] = [(first_step, level, self._language.either(first, second))]
+            steps.append(leaf)
+        return steps
 
     def _conditions(self, tree: Tree) -> Callable[[int, bool], str]:
         """What gives the test for whether a row goes to one side of a node."""
@@ -103,7 +106,7 @@ class Writer:
 
         def condition(node: int, tests_left: bool) -> str:
             column, threshold = columns[features[node]], thresholds[node]
-            if column.feature.is_symbolic:
+            if column.is_symbolic:
                 is_left = language.is_among(column, tree.left_symbols[node], missing_left[node])
                 return is_left if tests_left else language.negated(is_left)
             takes_missing = tests_left == missing_left[node]

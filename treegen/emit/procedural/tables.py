@@ -65,7 +65,7 @@ def flatten(model: Model, columns: Sequence[Column]) -> Tables:
     is_split = feature != LEAF
     source, right = _siblings_together(model, np.repeat(roots, sizes), is_split)
     slots, slot = _slots(columns, feature, _joined(model, "missing_left"))
-    n_numeric = sum(not columns[each.position].feature.is_symbolic for each in slots)
+    n_numeric = sum(not columns[each.position].is_symbolic for each in slots)
 
     number = _joined(model, "threshold")
     sets, number[slot > n_numeric] = _sets(model, columns, slot > n_numeric, roots)
@@ -127,7 +127,7 @@ def _slots(
     columns: Sequence[Column], feature: NDArray[Any], missing_left: NDArray[np.bool_]
 ) -> tuple[list[Slot], Indexes]:
     # LEAF indexes the extra last entry.
-    is_symbolic = np.array([column.feature.is_symbolic for column in columns] + [False])[feature]
+    is_symbolic = np.array([column.is_symbolic for column in columns] + [False])[feature]
     n_numeric_keys = 2 * len(columns)
     key = 2 * feature + np.where(is_symbolic, n_numeric_keys, missing_left)
     key = np.where(feature == LEAF, 0, key + 1)

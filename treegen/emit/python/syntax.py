@@ -8,7 +8,7 @@ from treegen.display import printable
 from treegen.emit.branches import Step
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import Language
-from treegen.ir import Kind, Label
+from treegen.ir import Label
 from treegen.ir.cells import clean_value
 
 # What the functions that take the columns as arguments refer to, and names that linters refuse.
@@ -81,7 +81,7 @@ class Python(Language):
         return f"not ({condition})"
 
     def compare(self, column: Column, operator: str, threshold: float) -> str:
-        if column.feature.kind is Kind.NUMBER:
+        if column.is_number:
             return f"{column.variable} {operator} {threshold!r}"
         # The repr of each of these types is the call that builds it.
         moment = repr(clean_value(column.feature, threshold)).replace("datetime.", "dt.", 1)

@@ -29,7 +29,7 @@ def table_parts(program: Program) -> dict[str, object]:
 
 def _slot_value(column: Column, position: int, missing_is_low: bool) -> str:
     name = column.variable
-    if column.feature.is_symbolic:
+    if column.is_symbolic:
         return f"{{_CODES_{position}.get({name}, {UNSEEN})}}"
     if column.feature.kind.is_temporal:
         missing = "-math.inf" if missing_is_low else "math.nan"

@@ -1,0 +1,106 @@
+import functools
+import subprocess
+
+import pytest
+
+import treegen
+from tests.support.code import assert_verifies, force_tables, needs
+from tests.support.models import EVERY_KIND_OF_INPUT, Split, model_of, random_model, symbolic
+from treegen.ir import Feature
+from treegen.verifier.runners import c
+
+pytestmark = needs("cc")
+
+AS_CPP = ("c++", "-x", "c++", "-std=c++11", "-pedantic", "-Wall", "-Wextra", "-Werror")
+SANITIZED = ("cc", *c.STRICT_FLAGS, "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover")
+
+CITY = symbolic("City", "Oslo", "à", padding=" \xa0")
+SMALL = model_of(
+    [CITY, Feature("int")],
+    Split("City", ["Oslo", "à"], [1, 0], Split("int", 0, [0.25, 0.75], [1, 0])),
+    classes=("no", "yes"),
+)
+
+
+@pytest.mark.parametrize("is_tables", [False, True], ids=["statements", "tables"])
+@pytest.mark.parametrize(
+    "build", [pytest.param(AS_CPP, marks=needs("c++")), SANITIZED], ids=["c++", "sanitized"]
+)
+def test_other_builds(build, is_tables, monkeypatch):
+    model = random_model("softmax", 3, EVERY_KIND_OF_INPUT, depth=3)
+    if is_tables:
+        force_tables(monkeypatch)
+    assert ("model_walk" in treegen.compile(model, target="c")) == is_tables
+    monkeypatch.setattr(c, "run", functools.partial(c.run, build=build))
+    assert_verifies(model, "c", proba=True)
+
+
+@needs("nm")
+def test_two_models_link_into_one_program(tmp_path, monkeypatch):
+    (tmp_path / "first.c").write_text(treegen.compile(SMALL, "c", name="first"), encoding="utf-8")
+    force_tables(monkeypatch)
+    second = treegen.compile(SMALL, "c", name="second", proba=True)
+    (tmp_path / "second.c").write_text(second, encoding="utf-8")
+    (tmp_path / "main.c").write_text(
+        r"""
+        #define FIRST_DECLARATIONS_ONLY
+        #include "first.c"
+        #include "second.c"
+        #include <stdio.h>
+        int main(void) {
+            first_row padded = {.city = "\302\240 \303\240\302\240", .int_ = 0};
+            second_row missing = {.city = NULL, .int_ = 0};
+            double shares[SECOND_N_CLASSES];
+            printf("%s %s ", first_predict(&padded), second_predict(&missing, NULL));
+            second_predict_batch(NULL, 0, NULL, NULL);
+            second_predict(&missing, shares);
+            printf("%g", shares[1]);
+            return 0;
+        }
+        """
+    )
+
+    def output(*command):
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    output("cc", *c.STRICT_FLAGS, "-c", "first.c", "second.c")
+    output("cc", *c.STRICT_FLAGS, "main.c", "first.o", "-o", "main", "-lm")
+    assert output("./main") == "no yes 0.75"
+    for name in ("first", "second"):
+        symbols = output("nm", "-g", f"{name}.o")
+        exported = [
+            line.split()[-1].lstrip("_") for line in symbols.splitlines() if " U " not in line
+        ]
+        assert exported == [f"{name}_predict", f"{name}_predict_batch"]
+        assert "alloc" not in symbols
+
+
+def test_a_very_wide_row_takes_fewer_lanes(monkeypatch):
+    monkeypatch.setattr("treegen.emit.c.tables._MOST_STACK_BYTES", 300)
+    model = random_model("boosted", n_trees=12)
+    assert "MODEL_LANES = 2," in treegen.compile(model, target="c")
+    assert_verifies(model, "c")
+
+
+def test_a_wrong_batch_fails_the_check(tmp_path):
+    code = treegen.compile(SMALL, target="c").replace("&rows[i]", "&rows[0]")
+    (tmp_path / "model.c").write_text(code, encoding="utf-8")
+    assert treegen.verify(SMALL, target="c", code=tmp_path / "model.c").n_differences
+
+
+@pytest.mark.parametrize("name", ["my model", "1st", "x;", "größe", ""])
+def test_a_name_must_be_an_identifier(name):
+    with pytest.raises(treegen.OptionError, match="--name"):
+        treegen.compile(SMALL, target="c", name=name)
+
+
+@pytest.mark.parametrize("classes", [("a\0b", "a"), (2**63, 0)])
+def test_a_class_that_c_cannot_hold_is_refused(classes):
+    with pytest.raises(treegen.LimitError, match="class"):
+        treegen.compile(model_of([], [1, 0], classes=classes), target="c")
+
+
+def test_verify_says_when_there_is_no_compiler(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    with pytest.raises(treegen.UnavailableError, match="no-such-compiler"):
+        treegen.verify(SMALL, target="c")
