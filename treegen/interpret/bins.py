@@ -154,7 +154,7 @@ def _search(column: Any, cuts: Floats, buckets: Array, xs: Floats, bins: Array) 
     for row in range(len(xs)):
         bins[row] = _bucket(xs[row], low, scale, n_buckets)
     step = np.uint32(column["reach"])
-    for row in range(len(xs)):
+    for row in range(len(xs)):  # a binary search within the bucket
         bins[row] = _advance(buckets[bins[row]], step, cuts, xs[row])
     while step > 1:
         step = np.uint32(step // 2)
@@ -170,7 +170,7 @@ def _advance(bin_: Any, step: Any, cuts: Floats, x: float) -> Any:
 @loop
 def _write_windows(column: Any, windows: Array, xs: Floats, bins: Array, block: Array) -> None:
     gap_low, gap_high = column["gap_low"], column["gap_high"]
-    signed = bins.view(np.int32)
+    signed = bins.view(np.int32)  # a missing cell's bin is made negative
     for row in range(len(xs)):
         signed[row] -= np.int32(keys.is_missing(xs[row], gap_low, gap_high)) << 30
     for byte, window in enumerate(windows):

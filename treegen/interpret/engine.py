@@ -53,7 +53,8 @@ class Engine:
 
     @cached_property
     def plan(self) -> Sweep | None:
-        return plan_sweep(self.model, self.n_steps)
+        has_sets = any(self.model.inputs[index].is_symbolic for index in self.model.used_inputs)
+        return plan_sweep(self.model, self.n_steps * (1 + has_sets))  # sets double a step's cost
 
     @cached_property
     def block_rows(self) -> int:

@@ -18,14 +18,14 @@ NODE = np.dtype(
 right child first, and a set at word `bound - SETS`: `n_words` words of bits and a clear word, or
 if `n_words` is SPARSE, a count and that many ascending keys.
 """
-SETS = 2**40
+SETS = 2**32
 SPARSE = 255
 
 TREE = np.dtype([("root", "i8"), ("values", "i8"), ("output", "i8"), ("width", "i8")])
 """Node n adds the `width` values from `values + n * width` to the scores from `output`."""
 
-# Bits are quicker than a search, but a few symbols among thousands would need too many.
-_FREE_WORDS, _WORDS_PER_KEY = 16, 2
+# Bits are quicker than a search, but a large forest on thousands of symbols would need too many.
+_FREE_WORDS, _FREE_WORDS_PER_SET, _WORDS_PER_KEY = 8_000_000, 16, 2
 _NODES_PER_BATCH = 50_000
 
 
@@ -34,7 +34,7 @@ class Packed(NamedTuple):
     trees: Array
     nodes: Array
     words: Array
-    """The symbol sets, after one clear word."""
+    """The symbol sets, after one clear word. Only that word, if there are none."""
     values: Floats
     original: Array
     """Each node's number in its own tree."""
@@ -45,20 +45,21 @@ def next_node(split: Any, key: Any, words: Array, has_sets: bool) -> Any:
     """Where a key goes from a NODE. For scalars under Numba and whole arrays under NumPy."""
     turns = np.int64(np.uint64(key) - split["wraps"]) > split["bound"]
     if has_sets:
-        n_words = np.int64(split["n_words"])
-        start, is_sparse = (split["bound"] - SETS) * (n_words > 0), n_words == SPARSE
-        word = np.minimum(np.uint64(key >> 6), np.uint64(n_words * (1 - is_sparse)))
-        found = words[np.uint64(start) + word]
-        is_listed = (found >> (key & 63)) & 1 != 0
+        n_words = np.uint64(split["n_words"])
+        start = np.uint64(np.uint32(split["bound"])) * np.uint64(n_words > 0)
+        word = words[start + np.minimum(np.uint64(key >> 6), n_words)]
+        is_listed = (word >> (key & 63)) & 1 != 0
+        is_sparse = n_words == SPARSE
         if np.any(is_sparse):
-            is_among = _is_among(words, (start + 1) * is_sparse, found * is_sparse, key)
+            is_among = _is_among(words, np.int64(start) * is_sparse, key)
             is_listed ^= is_sparse & (is_listed ^ is_among)
         turns |= is_listed
     return np.uint32(split["child"] + np.uint32(turns))
 
 
 @inlined
-def _is_among(words: Array, start: Any, count: Any, key: Any) -> Any:
+def _is_among(words: Array, start: Any, key: Any) -> Any:
+    count, start = words[start], start + 1
     while np.any(count > 1):
         half = count >> 1
         start = start + half * (words[start + half] <= key)
@@ -69,23 +70,32 @@ def _is_among(words: Array, start: Any, count: Any, key: Any) -> Any:
 def pack(model: Model) -> Packed:
     """Each tree keeps its range of positions, with the two children of a split side by side."""
     columns = np.array([describe_column(model, index) for index in model.used_inputs], COLUMN)
-    trees, sizes = _outline(model), np.array([tree.n_nodes for tree in model.trees])
-    nodes, original = np.zeros(sizes.sum(), NODE), np.empty(sizes.sum(), np.int32)
+    trees = _outline(model)
+    nodes, original = np.zeros(model.n_nodes, NODE), np.empty(model.n_nodes, np.int32)
     words, n_words = [np.zeros(1, np.int64)], 1
+    free_words = max(_FREE_WORDS // len(nodes), _FREE_WORDS_PER_SET)
     # Many small trees are packed as one array, and large ones singly to stay in the cache.
     firsts = np.flatnonzero(np.diff(trees["root"] // _NODES_PER_BATCH, prepend=-1)).tolist()
     for first, last in zip(firsts, [*firsts[1:], len(trees)], strict=True):
         splits, root = Splits(model.trees[first:last]), trees["root"][first]
         span = slice(root, root + splits.n_nodes)
-        words.append(_write_nodes(splits, columns, nodes[span], original[span], n_words))
-        nodes["child"][span] += np.uint32(root)
+        own = nodes[span]
+        words.append(_write_nodes(splits, columns, own, original[span], free_words))
+        own["child"] += np.uint32(root)
+        own["bound"] += (own["n_words"] > 0) * n_words
         n_words += len(words[-1])
+    if n_words > 1:  # a step reads a sparse set as bits before it knows better
+        words.append(np.zeros(SPARSE, np.int64))
+    values = _values(model, trees, original)
+    return Packed(columns, trees, nodes, np.concatenate(words), values, original)
 
-    values = np.empty(sizes @ trees["width"])
+
+def _values(model: Model, trees: Array, original: Array) -> Floats:
+    values = np.empty(sum(tree.value.size for tree in model.trees))
     for tree, (root, first_value, _, width) in zip(model.trees, trees.tolist(), strict=True):
         own = values[first_value + root * width :][: tree.value.size].reshape(-1, width)
         node_values(model, tree).take(original[root:][: tree.n_nodes], 0, own, "clip")
-    return Packed(columns, trees, nodes, np.concatenate(words), values, original)
+    return values
 
 
 def _outline(model: Model) -> Array:
@@ -99,7 +109,7 @@ def _outline(model: Model) -> Array:
 
 
 def _write_nodes(
-    splits: Splits, columns: Array, nodes: Array, original: Array, first_word: int
+    splits: Splits, columns: Array, nodes: Array, original: Array, free_words: int
 ) -> Array:
     """Fill `nodes` and `original`, and return the words of their sets."""
     column_of = np.zeros(columns["index"].max(initial=0) + 1, np.intp)
@@ -118,20 +128,22 @@ def _write_nodes(
     if not is_symbolic.any():
         return np.zeros(0, np.int64)
     codes, counts = splits.left_symbols()
-    words, starts, n_words = _sets(codes, counts[is_symbolic], splits.missing_left[is_symbolic])
-    nodes["bound"][at[is_symbolic]] = SETS + first_word + starts
+    words, starts, n_words = _sets(codes, counts[is_symbolic], ~wraps[is_symbolic], free_words)
+    nodes["bound"][at[is_symbolic]] = SETS + starts
     nodes["n_words"][at[is_symbolic]] = n_words
     return words
 
 
-def _sets(codes: Array, counts: Array, takes_missing: Array) -> tuple[Array, Array, Array]:
+def _sets(
+    codes: Array, counts: Array, takes_missing: Array, free_words: int
+) -> tuple[Array, Array, Array]:
     """The words of these sets, where each starts, and its `n_words`."""
     firsts = np.cumsum(counts) - counts
     keys = np.insert(codes.astype(np.int64) + FIRST_SYMBOL, firsts[takes_missing], 0)
     counts = counts + takes_missing
     ends = np.cumsum(counts)
     n_words = np.append(0, keys)[ends] * (counts > 0) // 64 + 1
-    is_sparse = n_words >= np.minimum(_FREE_WORDS + _WORDS_PER_KEY * counts, SPARSE)
+    is_sparse = n_words >= np.minimum(free_words + _WORDS_PER_KEY * counts, SPARSE)
     sizes = np.where(is_sparse, counts, n_words) + 1
     starts = np.cumsum(sizes) - sizes
 
