@@ -1,46 +1,90 @@
 """Learn a tree or a forest from a dataset."""
 
+import logging
 import math
 from dataclasses import replace
+from typing import Any
 
-from treegen.ir import Combine, Cutoff, Model
+import numpy as np
+
+from treegen.display import counted
+from treegen.ir import Combine, Cutoff, Link, Model, Tree
 from treegen.learn.engine import Engine
-from treegen.learn.forest import learn_forest
-from treegen.learn.problem import pose
+from treegen.learn.folds import count_folds
+from treegen.learn.problem import Problem, pose
 from treegen.learn.settings import Settings, find_positive, settle
-from treegen.learn.single import count_folds, learn_tree
+from treegen.learn.single import learn_tree
 from treegen.learn.weights import weigh_rows, without_weightless_rows
 from treegen.options.learning import LearnOptions
+from treegen.progress import Progress
 from treegen.table.dataset import Dataset
 
 __all__ = ["learn"]
+
+logger = logging.getLogger("treegen")
 
 
 def learn(dataset: Dataset, options: LearnOptions) -> Model:
     """The same dataset and options give the same model, however the work is run."""
     settings = settle(options, dataset)
-    positive = find_positive(options, dataset.classes)
+    given = options.given()
+    parts: dict[str, Any] = {
+        "start": (0.0,) * max(len(dataset.classes), 1),
+        "combine": Combine(settings.combine),
+        "positive": find_positive(options, dataset.classes),
+        "cutoff": None if options.cutoff is None else Cutoff(options.cutoff),
+        "options": {name: given[name] for name in given if name not in ("jobs", "scheduler")},
+    }
     dataset = without_weightless_rows(dataset)
     engine = Engine.for_work(_count_visits(dataset, settings), options.jobs)
     problem = pose(dataset, weigh_rows(dataset, bool(options.balance)), settings, engine)
     if settings.is_forest:
-        trees = learn_forest(problem, settings, options.scheduler)
+        trees, is_summed = _learn_forest(problem, settings, options.scheduler)
+        if is_summed:
+            trees, changes = _as_sum(trees, len(dataset.classes), parts["positive"])
+            parts |= changes
     else:
-        trees = [learn_tree(problem, settings)]
-    if problem.label_unit != 1:
-        trees = [replace(tree, value=tree.value * problem.label_unit) for tree in trees]
-    given = options.given()
-    return Model(
-        inputs=dataset.inputs,
-        trees=tuple(trees),
-        label=dataset.label,
-        classes=dataset.classes,
-        start=(0.0,) * max(len(dataset.classes), 1),
-        combine=Combine(settings.combine),
-        positive=positive,
-        cutoff=None if options.cutoff is None else Cutoff(options.cutoff),
-        options={name: given[name] for name in given if name not in ("jobs", "scheduler")},
+        with Progress("Growing the tree"):
+            trees = [learn_tree(problem, settings)]
+    return Model(dataset.inputs, tuple(trees), dataset.label, dataset.classes, **parts)
+
+
+def _learn_forest(
+    problem: Problem, settings: Settings, scheduler: str | None
+) -> tuple[list[Tree], bool]:
+    """The trees, and whether they are to be summed."""
+    from treegen.learn.boosting import boost_if_better
+    from treegen.learn.forest import learn_forest
+
+    averaged = learn_forest(problem, settings, scheduler)
+    summed = None
+    if averaged.is_cramped and settings.may_boost:
+        summed = boost_if_better(problem, settings, averaged)
+    forest = summed or averaged
+    logger.info(
+        "A forest of %s and %s (--trees and --max-nodes change that); %s.",
+        counted(len(forest.trees), "tree"),
+        counted(sum(tree.n_nodes for tree in forest.trees), "node"),
+        forest.error,
     )
+    if summed:
+        logger.info(
+            "Each tree corrects the ones before, because averaged trees of this size do worse "
+            "(%s); --combine mean keeps those.",
+            averaged.error,
+        )
+    return forest.trees, summed is not None
+
+
+def _as_sum(
+    trees: list[Tree], n_classes: int, positive: int | None
+) -> tuple[list[Tree], dict[str, Any]]:
+    """Summed trees and the parts of their model. Two classes need only one score."""
+    if n_classes != 2 or positive == 0:
+        return trees, {"combine": Combine.SUM, "link": Link.SOFTMAX if n_classes else Link.IDENTITY}
+    trees = [replace(tree, value=np.diff(tree.value).round(12)) for tree in trees]
+    decision = {"positive": 1, "cutoff": Cutoff(0.0, inclusive=False)}
+    return trees, {"combine": Combine.SUM, "link": Link.SIGMOID, "start": (0.0,), **decision}
 
 
 def _count_visits(dataset: Dataset, settings: Settings) -> float:
@@ -48,9 +92,8 @@ def _count_visits(dataset: Dataset, settings: Settings) -> float:
     n_rows, depth = dataset.n_rows, math.log2(dataset.n_rows + 1)
     if settings.max_depth is not None:
         depth = min(depth, settings.max_depth + 1)
-    n_trees = (
-        settings.trees * 0.6
-        if settings.is_forest
-        else 1 + settings.prune * count_folds(n_rows) * 0.8
-    )
+    if settings.is_forest:
+        n_trees = settings.trees * (3 if settings.max_nodes and settings.may_boost else 0.6)
+    else:
+        n_trees = 1 + settings.prune * count_folds(n_rows) * 0.8
     return n_rows * (settings.n_draws + 2) * depth * n_trees * max(len(dataset.classes) / 2, 1)

@@ -34,6 +34,7 @@ class Bins:
     low: Floats
     high: Floats
     decimals: NDArray[np.int64]
+    is_mostly_whole: NDArray[np.int8]
 
 
 def bin_columns(dataset: Dataset, is_exact: bool, engine: Engine) -> Bins:
@@ -62,6 +63,7 @@ def bin_columns(dataset: Dataset, is_exact: bool, engine: Engine) -> Bins:
         low=np.concatenate([[], *(low for low, _, _ in columns)]),
         high=np.concatenate([[], *(high for _, high, _ in columns)]),
         decimals=np.array([decimals for _, _, decimals in columns], np.int64),
+        is_mostly_whole=np.array([_is_mostly_whole(low) for low, _, _ in columns], np.int8),
     )
 
 
@@ -71,7 +73,8 @@ def sample_rows(n_rows: int, n_wanted: int) -> NDArray[np.int64]:
         return np.arange(n_rows)
     bounds = np.arange(n_wanted + 1) * n_rows // n_wanted
     places = np.arange(n_wanted) * (5**0.5 - 1) / 2
-    return bounds[:-1] + ((places - np.floor(places)) * np.diff(bounds)).astype(np.int64)
+    offsets: NDArray[np.int64] = ((places - np.floor(places)) * np.diff(bounds)).astype(np.int64)
+    return offsets + bounds[:-1]
 
 
 def _read_only(cells: Floats) -> Floats:
@@ -121,6 +124,10 @@ def _bin_roughly(
     engine.run(encode, encoding, float(origin), float(scale))
     low[MISSING] = high[MISSING] = 0.0
     return low, high
+
+
+def _is_mostly_whole(values: Floats) -> bool:
+    return bool(np.count_nonzero(values != np.rint(values)) * 10 < len(values))
 
 
 def _count_decimals(feature: Feature, low: Floats, high: Floats) -> int:

@@ -1,39 +1,55 @@
-"""Deal a table's rows into folds, by their content and not by their order."""
+"""Deal a table's rows into the folds that size a model."""
 
-from collections.abc import Iterator
+import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir import Floats
 from treegen.learn.bins import MAX_EXACT_ROWS
 from treegen.learn.kernel.threshold import SYMBOLIC
 from treegen.learn.problem import Problem
 
+N_FOLDS = 5
+
+_MIN_ROWS = 4 * N_FOLDS
+# More held-out rows than this add time and no certainty, so a large table uses fewer folds.
+_ENOUGH_HELD_ROWS = 20_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def held_counts(problem: Problem, n_folds: int, n_used: int, seed: int) -> Iterator[Floats]:
+def count_folds(n_rows: float, enough_held_rows: int = _ENOUGH_HELD_ROWS) -> int:
+    """How many of the folds are worth holding out. 0 if they would be too small to judge by."""
+    if n_rows < _MIN_ROWS:
+        return 0
+    return min(N_FOLDS, math.ceil(enough_held_rows * N_FOLDS / n_rows))
+
+
+def held_counts(problem: Problem, n_used: int, seed: int) -> list[Floats]:
     """For the first `n_used` folds, how many copies of each row the fold holds out.
 
-    Rows are dealt like cards, a row with a count of n as n cards. They are dealt in the order of
-    their labels, so that each fold has its share of a rare class.
+    Rows are dealt like cards, and a row with a count of n as n cards.
     """
     order = _dealing_order(problem, seed)
     dealt = np.concatenate([[0], np.cumsum(problem.counts[order].astype(np.int64))])
-    for fold in range(n_used):
-        held = np.empty(len(order))
-        held[order] = np.diff((dealt + fold) // n_folds)
-        yield held
+    folds = [np.empty(len(order)) for _ in range(n_used)]
+    for fold, held in enumerate(folds):
+        held[order] = np.diff((dealt + fold) // N_FOLDS)
+    return folds
 
 
-def _dealing_order(problem: Problem, seed: int) -> np.ndarray:
+def _dealing_order(problem: Problem, seed: int) -> NDArray[np.intp]:
+    """By label, so that each fold has its share of a rare class, and then by a hash of the cells.
+
+    The order of the rows then does not matter. A large table is simply shuffled.
+    """
     table = problem.table
     if table.n_rows > MAX_EXACT_ROWS:
         return np.random.default_rng(seed).permutation(table.n_rows)
-    hashes = np.full(table.n_rows, seed % 2**64, np.uint64)
+    hashes = np.full(table.n_rows, seed, np.uint64)
     for column, codes in enumerate(table.by_column.reshape(table.n_columns, table.n_rows)):
         if table.decimals[column] == SYMBOLIC:
-            # Symbols of rows that were left out must not change the deal.
+            # Symbols that only weightless rows had must not change the deal.
             codes = np.cumsum(np.bincount(codes) > 0)[codes]
         hashes = (hashes + codes.astype(np.uint64)) * _MIXER
         hashes ^= hashes >> np.uint64(29)

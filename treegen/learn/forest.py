@@ -1,95 +1,116 @@
 """Learn a random forest."""
 
-import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from treegen.errors import LimitError
-from treegen.ir import Floats, Ints, Tree
-from treegen.learn.bins import sample_rows
-from treegen.learn.grower import grow_tree
-from treegen.learn.kernel.chance import SEEDS, draw_rows
+from treegen.ir import LEAF, Tree
+from treegen.learn.bagging import Jury, grow_bagged
+from treegen.learn.grower import Grown
 from treegen.learn.problem import Problem
 from treegen.learn.pruning import cut_back
+from treegen.learn.rounding import finish
 from treegen.learn.settings import Settings
-from treegen.learn.single import limit_leaves
-from treegen.learn.workers import grow_all
+from treegen.learn.shape import Shape, choose_shape
+from treegen.learn.workers import hire
 from treegen.limits import MAX_NODES
+from treegen.progress import Progress
 
-logger = logging.getLogger("treegen")
-
-MAX_JUDGED_ROWS = 50_000
-"""Out-of-bag error is measured on at most this many rows."""
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    tree: Tree
-    unseen_rows: Ints
-    """The judged rows that are out of this tree's bag."""
-    answers: Floats
-    """What the tree predicts for them."""
+_N_PILOTS = 20
+# Fewer pilots than this leave too few rows out of two bags at once.
+_MIN_PILOTS = 8
+# Unless told how many trees to grow, a forest gets this share of the nodes of as many full trees
+# as it may have. Sized well, it is about as accurate as they would be.
+_SHARE_OF_FULL_SIZE = 0.46
+# Sizing never splits a node that has less than this share of the rows.
+_LEAST_SHARE = 1 / 32768
 
 
-def learn_forest(problem: Problem, settings: Settings, scheduler: str | None) -> list[Tree]:
+@dataclass(frozen=True)
+class Forest:
+    trees: list[Tree]
+    error: str
+    """In words, with how it was measured."""
+    loss: float
+    """As `Shape.loss`, or infinite if it was not measured."""
+    is_cramped: bool = False
+    """Whether the limit on nodes made it smaller."""
+
+
+def learn_forest(problem: Problem, settings: Settings, scheduler: str | None) -> Forest:
+    if settings.prune:
+        problem = problem.splitting_at_least(_LEAST_SHARE)
+    max_nodes = settings.max_nodes or math.inf
+    tree_counts = range(settings.trees if settings.has_fixed_trees else 1, settings.trees + 1)
     if settings.max_nodes:
-        n_trees = min(settings.trees, max(settings.max_nodes // 31, 1))
-        settings = replace(
-            settings, trees=n_trees, max_leaves=(settings.max_nodes // n_trees + 1) // 2
+        # A tree may take more than its share of the nodes, but not all of them.
+        reach = settings.max_nodes // max(tree_counts[0], 2) + 1
+        settings = replace(settings, max_leaves=min(settings.max_leaves or reach, reach))
+    jury, members, is_cramped = Jury.of(problem), list[Grown](), False
+    with hire(problem, scheduler) as workers, Progress("Growing trees", settings.trees) as progress:
+
+        def grow_up_to(n_trees: int, min_priority: float) -> None:
+            grow = partial(
+                grow_bagged, settings=settings, judged=jury.rows, min_priority=min_priority
+            )
+            n_nodes = _count_nodes(members)
+            for member in workers.map(grow, range(len(members), n_trees)):
+                members.append(member)
+                n_nodes += member.tree.n_nodes
+                if not settings.max_nodes:
+                    _check_size(n_nodes, len(members), n_trees)
+                progress.advance()
+
+        shape = Shape(settings.trees, -math.inf)
+        if (settings.prune or settings.max_nodes) and settings.trees >= _MIN_PILOTS:
+            grow_up_to(min(settings.trees, _N_PILOTS), -math.inf)
+            usual = _count_nodes(members) / len(members) * settings.trees
+            if settings.prune and not settings.has_fixed_trees:
+                usual = max(usual * _SHARE_OF_FULL_SIZE, 1)
+            is_cramped, max_nodes = max_nodes < usual, min(max_nodes, usual, MAX_NODES)
+            if settings.prune or is_cramped:
+                shape = choose_shape(members, jury, tree_counts, max_nodes)
+            members[:] = [
+                cut_back(m, m.priority >= shape.min_priority) for m in members[: shape.n_trees]
+            ]
+            progress.advance(settings.trees - shape.n_trees)
+        grow_up_to(shape.n_trees, shape.min_priority)
+    if _count_nodes(members) > max_nodes:
+        members = _fit(members, int(max_nodes))
+    error = jury.describe_error(members, settings.combine == "vote")
+    return Forest(
+        [finish(member, problem, settings.prune) for member in members],
+        error,
+        shape.loss,
+        is_cramped,
+    )
+
+
+def _count_nodes(members: Sequence[Grown]) -> int:
+    return sum(member.tree.n_nodes for member in members)
+
+
+def _check_size(n_nodes: int, n_grown: int, n_trees: int) -> None:
+    """Refuse as soon as the first trees show that the forest cannot fit."""
+    expected = n_nodes * n_trees // n_grown
+    if n_nodes > MAX_NODES or expected > 2 * MAX_NODES:
+        raise LimitError(
+            f"The forest would have about {expected:,} nodes; the limit is {MAX_NODES:,}. "
+            "Set --max-nodes, or lower --trees or --max-depth."
         )
-    judged = sample_rows(problem.table.n_rows, MAX_JUDGED_ROWS).astype(np.int32)
-    totals = np.zeros((len(judged), max(problem.rules.n_classes, 1)))
-    n_votes = np.zeros(len(judged))
-    trees, n_nodes = [], 0
-    grow = partial(_grow_member, settings=settings, judged=judged)
-    for member in grow_all(grow, problem, settings.trees, scheduler):
-        trees.append(member.tree)
-        n_nodes += member.tree.n_nodes
-        if n_nodes > MAX_NODES:
-            raise LimitError(f"The forest would pass {MAX_NODES:,} nodes. Set --max-nodes.")
-        at = np.searchsorted(judged, member.unseen_rows)
-        totals[at] += member.answers
-        n_votes[at] += 1
-    logger.info(
-        "Grew %s trees with %s nodes; --trees and --max-nodes change that. %s",
-        f"{len(trees):,}",
-        f"{n_nodes:,}",
-        _out_of_bag(problem, judged, totals, n_votes),
-    )
-    return trees
 
 
-def _grow_member(problem: Problem, index: int, settings: Settings, judged: Ints) -> Member:
-    seeds = np.random.SeedSequence([settings.seed, index]).generate_state(2, np.uint64)
-    row_seed, column_seed = (int(seed) % SEEDS for seed in seeds)
-    counts = np.zeros(problem.table.n_rows)
-    problem.engine.run(
-        draw_rows, counts, max(round(settings.sample_size * len(counts)), 1), row_seed
-    )
-    counts *= problem.counts
-    grown = grow_tree(
-        problem, counts, judged[counts[judged] == 0], column_seed, settings.max_leaves
-    )
-    tree = grown.tree
-    answers = tree.value[grown.held_leaves]
-    if settings.max_leaves:
-        tree = cut_back(tree, limit_leaves(grown, settings.max_leaves))
-    if settings.combine == "vote":
-        answers = np.eye(tree.width)[answers.argmax(axis=1)]
-    return Member(tree, grown.held_rows, answers)
-
-
-def _out_of_bag(problem: Problem, judged: Ints, totals: Floats, n_votes: Floats) -> str:
-    rows, totals, n_votes = judged[n_votes > 0], totals[n_votes > 0], n_votes[n_votes > 0]
-    if not len(rows):
-        return "No row was out of bag, so there is no out-of-bag error."
-    labels, weights = problem.table.labels[rows], problem.mass(problem.counts[rows], rows)
-    if problem.rules.n_classes:
-        return (
-            f"Out-of-bag error: {np.average(totals.argmax(axis=1) != labels, weights=weights):.2%}."
-        )
-    error = math.sqrt(np.average((totals[:, 0] / n_votes - labels) ** 2, weights=weights))
-    return f"Out-of-bag error: RMSE {error * problem.label_unit:.4g}."
+def _fit(members: Sequence[Grown], max_nodes: int) -> list[Grown]:
+    """Keep the splits of highest priority in the whole forest. Ties go to ancestors."""
+    priority = np.concatenate([member.priority for member in members])
+    splits = np.flatnonzero(np.concatenate([member.tree.feature for member in members]) != LEAF)
+    is_kept = np.zeros(len(priority), np.bool_)
+    is_kept[
+        splits[np.argsort(-priority[splits], kind="stable")[: (max_nodes - len(members)) // 2]]
+    ] = True
+    ends = np.cumsum([member.tree.n_nodes for member in members])
+    return list(map(cut_back, members, np.split(is_kept, ends[:-1])))

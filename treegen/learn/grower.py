@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir import LEAF, Floats, Ints, SymbolSets, Tree
 from treegen.learn.kernel import state
@@ -28,6 +29,10 @@ class Grown:
     held_leaves: Ints
     """The leaf that each of `held_rows` reaches."""
 
+    def is_pure(self) -> NDArray[np.bool_]:
+        """Mark the leaves whose rows all have one label."""
+        return np.logical_and(self.tree.feature == LEAF, self.gain == 0)  # type: ignore[no-any-return]
+
 
 def grow_tree(
     problem: Problem,
@@ -35,6 +40,7 @@ def grow_tree(
     held_rows: Ints = NO_ROWS,
     seed: int = 0,
     max_leaves: int | None = None,
+    min_priority: float = -math.inf,
 ) -> Grown:
     """Grow on the rows with a count above 0, and follow `held_rows` down to their leaves.
 
@@ -48,7 +54,7 @@ def grow_tree(
     if max_leaves is not None:
         capacity = min(capacity, 2 * max_leaves)
     nodes = _make_nodes(problem, work, capacity, capacity)
-    n_visits, min_priority = _CELLS_PER_CALL // max(table.n_columns, 1), -math.inf
+    n_visits = _CELLS_PER_CALL // max(table.n_columns, 1)
     while True:
         problem.engine.run(grow, table, rules, work, nodes, n_visits, min_priority)
         n_nodes = int(work.counters[N_NODES])

@@ -1,13 +1,13 @@
 """Lay a dataset and its settings out as the kernel reads them."""
 
 import math
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
-from treegen.ir import Floats
-from treegen.learn.bins import Bins, Codes, bin_columns
+from treegen.ir import Floats, Ints
+from treegen.learn.bins import MAX_EXACT_ROWS, Bins, Codes, bin_columns, sample_rows
 from treegen.learn.engine import Engine
 from treegen.learn.kernel import state
 from treegen.learn.kernel.state import Rules, Table
@@ -40,9 +40,21 @@ class Problem:
     """What the table's labels were divided by, so that their squares cannot overflow."""
     engine: Engine
 
-    def mass(self, counts: Floats, rows: object) -> Floats:
-        """The weight of these rows, given how many times each counts."""
-        return counts * self.table.weights[rows] if self.rules.is_weighted else counts
+    @cached_property
+    def label_spread(self) -> float:
+        """The width of the middle half of the distinct labels, in their own unit."""
+        rows = sample_rows(self.table.n_rows, MAX_EXACT_ROWS)
+        labels = np.unique(self.table.labels[rows])
+        return float(labels[len(labels) * 3 // 4] - labels[len(labels) // 4]) * self.label_unit
+
+    def mass(self, counts: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """The weight of these rows, given how many times each row of the table counts."""
+        return counts[rows] * self.table.weights[rows] if self.rules.is_weighted else counts[rows]
+
+    def splitting_at_least(self, share: float) -> "Problem":
+        """Leave nodes with less than this share of the rows whole, which bounds a tree's size."""
+        min_split = max(self.rules.min_split, float(self.counts.sum()) * share)
+        return replace(self, rules=self.rules._replace(min_split=min_split))
 
 
 def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engine) -> Problem:
@@ -60,6 +72,7 @@ def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engi
         low=bins.low,
         high=bins.high,
         decimals=bins.decimals,
+        is_mostly_whole=bins.is_mostly_whole,
         labels=labels,
         weights=np.ones(1) if weights.factors is None else weights.factors,
         n_log_n=_n_log_n(),

@@ -13,6 +13,7 @@ from treegen.table.dataset import Dataset
 MAX_SAMPLE_SIZE = 100
 
 _FOREST_ONLY = ("trees", "sample_size", "combine", "scheduler")
+_FOREST_SIZES = ("max_depth", "max_leaves", "min_leaf", "min_obs")
 _CLASSES_ONLY = ("balance", "positive", "cutoff")
 _CRITERIA = {True: ("entropy", "gini"), False: ("sd", "variance")}
 
@@ -36,6 +37,9 @@ class Settings:
     trivial: float = 0.0
     symbols: str = "group"
     trees: int = 1
+    """The most trees. A forest that is sized from the data may have fewer, unless they are fixed."""
+    has_fixed_trees: bool = False
+    may_boost: bool = False
     sample_size: float = 1.0
     combine: str = "mean"
     seed: int = 0
@@ -46,7 +50,7 @@ def settle(options: LearnOptions, dataset: Dataset) -> Settings:
     is_forest, is_classic = options.learner == "forest", options.preset == "classic"
     has_classes, n_columns = bool(dataset.classes), len(dataset.inputs)
     chosen: dict[str, Any] = {"criterion": "entropy" if has_classes else "variance"}
-    draws = "all"
+    draws, given = "all", options.given()
     if is_classic and is_forest:
         chosen = {"criterion": "gini" if has_classes else "variance", "trivial": 1.0}
         chosen |= {"max_depth": 5, "trees": 10, "combine": "vote" if has_classes else "mean"}
@@ -55,11 +59,13 @@ def settle(options: LearnOptions, dataset: Dataset) -> Settings:
         chosen = {"criterion": "entropy" if has_classes else "sd", "symbols": "each"}
         chosen |= {"min_obs": 4, "min_side": 0.5, "cohen": 0.3, "trivial": 1.05}
     elif is_forest:
-        chosen["trees"] = 100
+        chosen |= {"trees": 100, "prune": not any(name in given for name in _FOREST_SIZES)}
+        # A cut-off is on a probability, which summed trees have only after their link.
+        chosen["may_boost"] = not given.keys() & {"combine", "cutoff"} and len(dataset.classes) != 1
         draws = "sqrt" if has_classes else "0.6"
     else:
         chosen["prune"] = options.max_depth is None and options.max_leaves is None
-    given = options.given()
+    chosen["has_fixed_trees"] = "trees" in given
     chosen |= {name: given[name] for name in given.keys() & Settings.__dataclass_fields__.keys()}
     n_draws = _count_draws(options.max_features or draws, n_columns)
     return Settings(is_forest, is_classic, n_draws=n_draws, **chosen)
@@ -105,8 +111,6 @@ def _check(options: LearnOptions, dataset: Dataset) -> None:
             f"{'classes' if has_classes else 'numbers'}, which {dataset.label!r} holds. "
             f"Use {' or '.join(_CRITERIA[has_classes])}, or change --task."
         )
-    if options.prune and options.learner == "forest":
-        raise OptionError("--prune applies to a single tree. Size a forest with --max-nodes.")
     if options.cutoff is not None and options.positive is None:
         raise OptionError("--cutoff needs --positive, to say which class it is for.")
     if options.positive is not None and len(dataset.classes) < 2:

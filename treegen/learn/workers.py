@@ -1,56 +1,64 @@
 """Grow a forest's trees through joblib, on threads or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from treegen.errors import OptionError, UnavailableError, import_extra
 from treegen.learn.problem import Problem
-from treegen.progress import Progress
 
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 
 
-def grow_all(
-    grow: Callable[[Problem, int], Result], problem: Problem, n_trees: int, scheduler: str | None
-) -> Iterator[Result]:
-    """Yield `grow(problem, index)` for each tree in order, wherever it was run."""
-    engine = problem.engine
-    with ExitStack() as stack:
-        progress = stack.enter_context(Progress("Growing trees", n_trees))
-        if scheduler is None and engine.n_threads == 1:
-            results = (grow(problem, index) for index in range(n_trees))
-        else:
-            import joblib
+@dataclass(frozen=True)
+class Workers:
+    problem: Problem
+    client: Any = None
+    """Dask's, or None to work in this process."""
 
-            where = {"backend": "threading", "n_jobs": engine.n_threads}
-            if scheduler is not None:
-                client = stack.enter_context(_connect(scheduler))
-                where = {"backend": "dask", "n_jobs": -1, "client": client, "scatter": [problem]}
-            with joblib.parallel_config(**where):
-                parallel = joblib.Parallel(return_as="generator", pre_dispatch="all")
-            results = parallel(joblib.delayed(grow)(problem, index) for index in range(n_trees))
-        try:
-            for result in results:
-                yield result
-                progress.advance()
-        except BaseException:
-            engine.is_stopped = True
-            raise
+    def map(
+        self, grow: Callable[[Problem, int], Result], indices: Iterable[int]
+    ) -> Iterator[Result]:
+        """Yield `grow(problem, index)` in order, wherever it was run."""
+        problem = self.problem
+        if self.client is None and problem.engine.n_threads == 1:
+            return (grow(problem, index) for index in indices)
+        import joblib
+
+        where: dict[str, Any] = {"backend": "threading", "n_jobs": problem.engine.n_threads}
+        if self.client is not None:
+            where = {"backend": "dask", "n_jobs": -1, "client": self.client, "scatter": [problem]}
+        with joblib.parallel_config(**where):
+            parallel = joblib.Parallel(return_as="generator")
+        results: Iterator[Result] = parallel(joblib.delayed(grow)(problem, i) for i in indices)
+        return results
 
 
 @contextmanager
-def _connect(address: str) -> Iterator[Any]:
+def hire(problem: Problem, scheduler: str | None) -> Iterator[Workers]:
+    client = None if scheduler is None else _connect(scheduler)
+    try:
+        yield Workers(problem, client)
+    except BaseException:
+        problem.engine.is_stopped = True
+        raise
+    finally:
+        if client is not None:
+            client.close()
+
+
+def _connect(address: str) -> Any:
     distributed = import_extra("distributed", "dask", "--scheduler")
     try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
-        raise UnavailableError(f"No Dask scheduler answers at {address!r}.") from error
+        raise UnavailableError(
+            f"No Dask scheduler answers at {address!r}. Start one, or leave out --scheduler."
+        ) from error
     except (ValueError, RuntimeError) as error:
         raise OptionError(
             f"--scheduler {address!r} is not a Dask address such as tcp://HOST:8786 ({error})."
         ) from error
-    with client:
-        yield client

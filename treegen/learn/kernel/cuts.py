@@ -39,7 +39,7 @@ def cut_narrow(
     """The best gain and the position of the last bin on its left, or NONE if none is better."""
     histogram, base, first, n_present, min_side, best = scan
     present, known, is_entropy = work.present, table.n_log_n, rules.criterion == ENTROPY
-    count, total, variety = node.count, work.totals[1], node.variety
+    count, total, variety = node.n_rows, work.totals[1], node.variety
     margin, max_side = TIE * variety, count - min_side
     best_position, bar = NONE, best + margin
     left = left_total = 0.0

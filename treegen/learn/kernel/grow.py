@@ -38,6 +38,9 @@ from treegen.learn.kernel.tallies import add_to_slot, gather, slot_size
 from treegen.learn.kernel.threshold import SYMBOLIC
 from treegen.learn.kernel.variety import binary_entropy, varieties
 
+# Rows that weigh this little beside their neighbours are not worth a leaf of their own.
+_NEGLIGIBLE = 1e-4
+
 
 def grow(
     table: Table, rules: Rules, work: Work, nodes: Nodes, n_visits: int, min_priority: float
@@ -111,9 +114,13 @@ def _summarise(
     elif width == NARROW:
         value[at], value[at + 1] = (count - totals[1]) / count, totals[1] / count
     else:
+        most = 0.0
         for position in range(n_channels):
             channel = work.channels[position]
             value[at + channel - FIRST_CLASS] = min(totals[channel] / weight, 1.0)
+            most = max(most, totals[channel])
+        if weight - most < _NEGLIGIBLE * min(weight, 100.0):
+            variety = 0.0
     return Summary(start, end, slot, count, variety, n_channels)
 
 
@@ -130,10 +137,11 @@ def _settle(
         children[parent] = index
         priority = nodes.priority[parent]
     nodes.feature[index] = nodes.left[index] = nodes.right[index] = NONE
+    nodes.gain[index] = node.variety
     nodes.left_starts[index + 1] = nodes.left_starts[index]
     nodes.right_starts[index + 1] = nodes.right_starts[index]
 
-    is_open = node.count >= rules.min_split and stack[frame + DEPTH] < rules.max_depth
+    is_open = node.n_rows >= rules.min_split and stack[frame + DEPTH] < rules.max_depth
     is_open &= node.variety > 0 and min(priority, node.variety) >= min_priority
     split = Split(NONE, 0.0, 0, 0, False)
     if is_open or chain != NONE:

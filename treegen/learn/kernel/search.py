@@ -61,7 +61,7 @@ def _luck(rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> flo
     if not rules.luck:
         return 0.0
     log_choices = (n_present - 2) * _LOG_2 if is_symbolic else math.log(n_present - 1)
-    return rules.luck * log_choices / node.count
+    return rules.luck * log_choices / node.n_rows
 
 
 @step
@@ -153,7 +153,7 @@ def best_split(table: Table, rules: Rules, work: Work, node: Summary, chain: int
     best = Split(NONE, -math.inf, 0, 0, False)
     min_side = rules.min_leaf
     if rules.min_side:
-        min_side = max(min_side, float(int(node.count**rules.min_side + TIE)))
+        min_side = max(min_side, float(int(node.n_rows**rules.min_side + TIE)))
     n_tried = 0
     for n_drawn in range(table.n_columns if chain == NONE else 1):
         column = _draw_column(table, rules, work, n_drawn) if chain == NONE else chain

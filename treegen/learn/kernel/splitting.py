@@ -19,7 +19,10 @@ def write_cut(table: Table, nodes: Nodes, node: int, split: Split) -> tuple[int,
         nodes.threshold[node] = math.inf
         return 1, table.first_bin[split.column + 1] - bins
     low, high = table.high[bins + below], table.low[bins + above]
-    threshold = threshold_between(low, high, table.decimals[split.column])
+    decimals = table.decimals[split.column]
+    if decimals and table.is_mostly_whole[split.column] and low % 1 == 0 and high % 1 == 0:
+        decimals = 0
+    threshold = threshold_between(low, high, decimals)
     nodes.threshold[node] = threshold
     nodes.missing_left[node] = split.missing_left
     # Held-out rows may lie in the bins between the two sides.

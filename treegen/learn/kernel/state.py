@@ -52,6 +52,7 @@ class Table(NamedTuple):
     high: Buffer
     decimals: Buffer
     """Per column: its decimal places, or one of the kinds in `threshold`."""
+    is_mostly_whole: Buffer
     labels: Buffer
     weights: Buffer
     """What each row's count is multiplied by. Read only if `Rules.is_weighted`."""
@@ -129,7 +130,7 @@ class Nodes(NamedTuple):
     weight: Buffer
     value: Buffer
     gain: Buffer
-    """The variety that the split removes, less what luck alone would."""
+    """The variety that the split removes, less what luck alone would. At a leaf, all of it."""
     priority: Buffer
     """The least gain on the way from the root: a best-first search splits in this order."""
     left_starts: Buffer
@@ -145,7 +146,7 @@ class Summary(NamedTuple):
     end: int
     slot: int
     """Where its slot starts in `Work.histograms`, or NONE."""
-    count: float
+    n_rows: float
     variety: float
     """Its variety times its weight."""
     n_channels: int
