@@ -133,7 +133,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(tmp_path, small_batche
 
 def test_short_rows_are_mentioned(tmp_path, notes):
     dataset(saved(tmp_path, CLEAN + "4,Oslo,2\n" + LINES[1]))
-    assert "line 26 has 3 of 4" in notes.text
+    assert "line 26 has only 3 of 4" in notes.text
 
 
 def test_line_numbers_count_titles_blanks_and_quoted_breaks(tmp_path, notes, small_batches):

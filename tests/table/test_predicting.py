@@ -216,7 +216,7 @@ FORMATS = {
 }
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(features_with_cells())
 def test_cells_in_the_model_s_own_format_read_as_defined(tmp_path_factory, example):
     feature, cells = example

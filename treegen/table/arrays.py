@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,9 @@ from treegen.errors import TableError
 from treegen.ir import Floats, Kind, Model
 from treegen.ir.cells import UNSEEN, read_cell
 
-_FEW_ROWS = 16
+_FEW_ROWS = 32
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_NUMERIC_MODELS: WeakKeyDictionary[Model, bool] = WeakKeyDictionary()
 
 
 def array_names(n_columns: int) -> list[str]:
@@ -41,6 +44,11 @@ def as_array(source: object) -> NDArray[Any] | None:
     return np.asarray(source)
 
 
+def is_one_row(source: Mapping[Any, Any]) -> bool:
+    """Whether a mapping holds cells, and not columns of them."""
+    return all(isinstance(cell, str) or not hasattr(cell, "__len__") for cell in source.values())
+
+
 def holds_numbers(array: NDArray[Any]) -> bool:
     """Whether doubles hold every cell of `array` exactly."""
     if array.dtype.kind in "iu" and array.size:
@@ -50,14 +58,16 @@ def holds_numbers(array: NDArray[Any]) -> bool:
 
 def quick_matrix(source: Any, model: Model) -> Floats | None:
     """The matrix of a table of plain numbers, or of a few rows. None if it needs more care."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source, model) if type(source) is np.ndarray else None
     if is_instance(source, "pandas", "DataFrame"):
         is_few = len(source) <= _FEW_ROWS
         return _few_rows(source.columns.tolist(), _pandas_rows(source), model) if is_few else None
     if is_instance(source, "polars", "DataFrame"):
         return _few_rows(source.columns, source.rows(), model) if len(source) <= _FEW_ROWS else None
-    if isinstance(source, np.ndarray):
-        return _from_array(source, model) if source.ndim == 2 else None
-    rows = [source] if isinstance(source, dict) else source
+    rows = [source] if isinstance(source, dict) and is_one_row(source) else source
+    if isinstance(rows, list) and rows and isinstance(rows[0], list | tuple):
+        return _from_array(_from_lists(rows), model) if len(rows) <= _FEW_ROWS else None
     if isinstance(rows, list) and 0 < len(rows) <= _FEW_ROWS and isinstance(rows[0], dict):
         names = list(rows[0])
         if all(isinstance(row, dict) and list(row) == names for row in rows):
@@ -79,13 +89,18 @@ def _from_lists(rows: Sequence[Any]) -> NDArray[Any]:
 
 
 def _from_array(array: NDArray[Any], model: Model) -> Floats | None:
-    inputs = model.inputs
-    if array.shape[1] != len(inputs):
+    if array.ndim != 2 or array.shape[1] != len(model.inputs):
         return None
-    is_numeric = array.dtype.kind in "fiub"
-    if is_numeric and all(inputs[index].kind is Kind.NUMBER for index in model.used_inputs):
-        return array if array.dtype in (np.float64, np.float32) else array.astype(float)
+    if array.dtype.kind in "fiub" and _tests_only_numbers(model):
+        return array if array.dtype in _FLOATS else array.astype(float)
     return _few_rows(model.features, array.tolist(), model) if len(array) <= _FEW_ROWS else None
+
+
+def _tests_only_numbers(model: Model) -> bool:
+    if (answer := _NUMERIC_MODELS.get(model)) is None:
+        kinds = {model.inputs[index].kind for index in model.used_inputs}
+        answer = _NUMERIC_MODELS[model] = kinds <= {Kind.NUMBER}
+    return answer
 
 
 def _few_rows(names: Sequence[Any], rows: Sequence[Sequence[Any]], model: Model) -> Floats | None:

@@ -52,7 +52,7 @@ class Conventions:
         is_open = to_mask(readings["."].numbers != readings[","].numbers)
         is_dotted = "." in texts[int(is_open.argmax())] if is_open.any() else True
         is_mixed = _TELLING_COUNT <= is_open.sum() < texts.count()
-        decimal = self._decimal(column, is_dotted) or _decimal_of(known, is_dotted, is_mixed)
+        decimal = self._decimal(column) or _decimal_of(known, is_dotted, is_mixed)
         if decimal is None and self._is_dot_by_custom(readings["."], is_dotted, is_mixed):
             decimal = "."
         if decimal is None:
@@ -81,9 +81,7 @@ class Conventions:
             self._refuse_mixed_orders(column, moment_readings(texts, ORDERS, kind), settled)
         return chosen
 
-    def _decimal(self, column: Column, is_dotted: bool) -> str | None:
-        if is_dotted and self.rows.is_sheet:
-            return "."
+    def _decimal(self, column: Column) -> str | None:
         if column.name not in self._decimals:
             found = (_decimal_in(texts) for texts in self._whole_column(column))
             self._decimals[column.name] = next(filter(None, found), None)

@@ -1,5 +1,6 @@
 """CSV and its relatives. Polars parses the cells; this decides what it is given."""
 
+import logging
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
@@ -21,6 +22,8 @@ from treegen.table.quoting import Block
 from treegen.table.rows import Rows, rows_of
 from treegen.table.streams import TableFile
 
+logger = logging.getLogger("treegen")
+
 _MOST_SPARE_CELLS = 16
 
 
@@ -29,10 +32,8 @@ class _NotNumbersError(Exception):
 
 
 class DelimitedFile:
-    def __init__(
-        self, file: TableFile, options: ReadOptions, expected: Collection[str], is_sheet: bool
-    ) -> None:
-        self.file, self.options, self.is_sheet = file, options, is_sheet
+    def __init__(self, file: TableFile, options: ReadOptions, expected: Collection[str]) -> None:
+        self.file, self.options = file, options
         head, self.line_end = read_head(file, options.skip_lines or 0)
         self.layout = find_layout(head, file.name, options, expected)
         check_width(len(self.layout.header), file.name)
@@ -64,9 +65,7 @@ class DelimitedFile:
     def _rows(self, frame: pl.DataFrame, lines: Positions) -> Rows:
         layout = self.layout
         rows = rows_of(frame, self.file.name, header=layout.header, has_header=layout.has_header)
-        return replace(
-            rows, lines=lines, separator=layout.separator, is_sheet=self.is_sheet, notes=self.notes
-        )
+        return replace(rows, lines=lines, separator=layout.separator, notes=self.notes)
 
     def _frames(self, types: ParseTypes) -> Iterator[tuple[pl.DataFrame, Positions]]:
         line = self.layout.first_line + 1
@@ -144,6 +143,8 @@ class DelimitedFile:
         if is_blank.any() and self.keeps_empty_rows:
             is_single = len(layout.header) == 1
             is_blank &= frame[:, 0].is_null().to_numpy() if is_single else block.cell_counts == 1
+        if is_blank.any() and not is_blank[is_blank.argmax() :].all():
+            self._note("skipped blank rows", int(lines[is_blank.argmax()]))
         is_remark = fringes.comment_rows(frame, block, layout)
         is_remark |= fringes.repeated_headers(frame, layout)
         if is_remark.any():
@@ -182,9 +183,9 @@ class DelimitedFile:
         if (is_short := is_data & (block.cell_counts < width)).any():
             row = int(is_short.argmax())
             self.has_told_of_short_rows = True
-            self.notes.append(
-                f"took the last cells of short rows as missing (line {lines[row]} has "
-                f"{block.cell_counts[row]} of {width})"
+            logger.warning(
+                f"{self.file.name}: line {lines[row]} has only {block.cell_counts[row]} of {width} "
+                "cells. The last cells of such rows are read as missing."
             )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from treegen.display import counted
 from treegen.errors import TableError
-from treegen.table.arrays import array_names, as_array, is_instance
+from treegen.table.arrays import array_names, as_array, is_instance, is_one_row
 from treegen.table.column import Column, without_unused
 from treegen.table.rows import Rows, rows_of
 
@@ -59,14 +60,15 @@ def _is_file(source: object) -> bool:
 
 def _mapping_rows(source: Mapping[Any, Any]) -> Rows:
     columns = list(source.values())
-    if not any(hasattr(cells, "__len__") and not isinstance(cells, str) for cells in columns):
+    if is_one_row(source):
         columns = [[cell] for cell in columns]
     for name, cells in zip(source, columns, strict=True):
         if isinstance(cells, str) or not hasattr(cells, "__len__"):
             raise TableError(f"Column {name!r} is one value, but others are lists of cells.")
         if len(cells) != len(columns[0]):
             raise TableError(
-                f"Column {name!r} has {len(cells):,} cells, but the first has {len(columns[0]):,}."
+                f"Column {name!r} has {counted(len(cells), 'cell')}, "
+                f"but the first has {len(columns[0]):,}."
             )
     return column_rows(list(source), columns, IN_MEMORY)
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from treegen.ir import Kind
 from treegen.table.column import Column
@@ -12,29 +13,35 @@ ROW_ID = "a row id"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "no", "nr", "serial", "identifier"}
 _COUNTER_NAME = re.compile(
-    r"|#|index|idx|row|row.?(?:names?|num(?:ber)?|index)|record|obs|case|level_0|unnamed: \d+"
-    r"|\.\.\.1|__index_level_\d+__|(?:[a-z]{3,}(?<![aeiou]l|[aeiou]c|[aeiou]p|.[au]|lu|qu|.m))id",
+    r"#|index|idx|row|row.?(?:names?|num(?:ber)?|index)|record|obs|case|level_0|unnamed: 0"
+    r"|\.\.\.1|__index_level_\d+__|[a-z]{3,}(?<!pa)(?<!b)id",
     re.IGNORECASE,
 )
 _NUMBERED_THING = re.compile(r".*[a-z].?(?:number|num|code)", re.IGNORECASE)
 _TIME_NAME = re.compile(r".{0,2}|.*(?:time|year|month|week|day|hour|step|period|age|epoch).*", re.I)
 _MOSTLY = 0.8
+_FEW_FEATURES = 4
 _ENOUGH_TO_JUDGE = 20
 
 
-def is_numeric_id(found: Ordered, header: str, is_first_of_many: bool) -> bool:
+def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) -> bool:
     """Numbers that are all different may be measurements, so this also goes by the name."""
-    is_named = _is_id_name(header)
-    if found.kind is not Kind.NUMBER or not (is_named or is_first_of_many):
+    if found.kind is not Kind.NUMBER:
         return False
-    numbers = found.per_row()
-    if is_named:
-        numbers = numbers[~np.isnan(numbers)]
-        is_whole = len(numbers) > 2 and (numbers == np.floor(numbers)).all()
-        return bool(is_whole and len(np.unique(numbers)) >= _MOSTLY * len(numbers))
-    if len(numbers) < _ENOUGH_TO_JUDGE or _TIME_NAME.fullmatch(header):
+    is_index = is_first and not header.strip()  # as pandas and R write theirs
+    if is_index or _is_id_name(header):
+        numbers = pl.Series(found.per_row()).drop_nans()
+        is_whole = len(numbers) > 2 and (numbers == numbers.floor()).all()
+        return is_whole and numbers.n_unique() >= (1 if is_index else _MOSTLY) * len(numbers)
+    if not is_first or n_features <= _FEW_FEATURES or _TIME_NAME.fullmatch(header):
         return False
-    return bool(numbers[0] in (0, 1) and numbers[1] > numbers[0] and (np.diff(numbers) == 1).all())
+    counter = found.per_row()
+    is_started = len(counter) >= _ENOUGH_TO_JUDGE and counter[0] in (0, 1)
+    return (
+        is_started
+        and counter[-1] == counter[0] + len(counter) - 1
+        and bool((np.diff(counter) == 1).all())
+    )
 
 
 def why_not_symbols(column: Column, header: str) -> str | None:
@@ -46,7 +53,7 @@ def why_not_symbols(column: Column, header: str) -> str | None:
     if n_symbols < _ENOUGH_TO_JUDGE:
         is_unique = n_symbols == len(column) >= (3 if _is_id_name(header) else 8)
         return _what(column) if is_unique else None
-    if 50 * n_symbols < len(column):
+    if 50 * n_symbols < len(column):  # too few to matter, even if the rest are blank
         return None
     # The commonest value is set aside, since it is often a blank or some other default.
     share = (len(column.values) - 1) / max(1, len(column) - int(column.counts.max()))

@@ -13,7 +13,7 @@ from treegen.display import counted
 from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
 from treegen.table.missing import ANY_MISSING
-from treegen.table.names import loosely
+from treegen.table.names import check_width, loosely
 from treegen.table.quoting import Block
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
@@ -22,6 +22,7 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 _FIGURE = re.compile(
     r"[-+−(]?\s?(?:[A-Z]{0,3}[$€£¥₹]\s*)?[-+(]?[.,]?\d[-+\d.,:/'’\sTZeE]*[%$€£¥₹)]?(?:[AP]M)?"
 )
+_UNIT = re.compile(r"[$€£¥%]|\(.*\)|\[.*\]")
 _MOST_ROWS_ABOVE_HEADER = 50
 _ROWS_TO_JUDGE_BY = 30
 _COLUMNS_TO_JUDGE_BY = 100
@@ -74,7 +75,9 @@ def find_layout(head: str, source: str, options: ReadOptions, expected: Collecti
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)):
         separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
     separator = _checked(separator or _likeliest_separator(lines, expected))
-    records = [record for record in _records(lines, separator, skipped) if record.n_filled]
+    records = _records(lines, separator, skipped)
+    check_width(min(len(record.cells) for record in records[-3:]) if records else 0, source)
+    records = [record for record in records if record.n_filled]
     if not records:
         raise TableError(f"{source} is empty.")
     body = [record for record in records if not record.is_remark] or records
@@ -97,6 +100,11 @@ def find_layout(head: str, source: str, options: ReadOptions, expected: Collecti
         first_line = below.pop(0).end
     sample = [record.cells for record in (below if has_header else [top, *below])]
     header = _names(top.cells if has_header else [], sample)
+    if options.delimiter is None and sample and 3 * max(map(len, sample)) <= len(header):
+        raise TableError(
+            f"{source} has {len(header)} names on line {top.line + 1}, but far fewer cells in its "
+            f"rows when split at {separator!r}. Give --delimiter."
+        )
     return Layout(separator, header, has_header, first_line, sample, figures, notes)
 
 
@@ -188,7 +196,8 @@ def _top_record(records: list[Record], body: list[Record], figures: list[int]) -
         is_set_apart = record.line > before.end
         if record.n_filled < top.n_filled + (not is_set_apart) or record.cells == top.cells:
             continue
-        if _has_words_in(record, figures) if figures else len(top.cells) < width - 1:
+        is_title = len(top.cells) < width - 1 or (is_set_apart and len(top.cells) < width)
+        if _has_words_in(record, figures) if figures else is_title:
             top = record
     # NumPy and others write the header as a comment, and a name may start with "#".
     above = records[records.index(top) - 1]
@@ -212,7 +221,10 @@ def _has_words_in(record: Record, positions: list[int]) -> bool:
 
 def _is_units(record: Record, figures: list[int]) -> bool:
     cells = [record.cells[at] for at in figures if at < len(record.cells)]
-    return sum(map(is_word, cells)) > max(1, len(figures) / 2) and not any(map(is_figure, cells))
+    units = [cell for cell in cells if is_word(cell)]
+    is_marked = any(_UNIT.fullmatch(cell.strip()) for cell in units)
+    is_enough = is_marked or len(units) > max(1, len(figures) / 2)
+    return is_enough and not any(map(is_figure, cells))
 
 
 def _is_header(top: Record, below: Sequence[Record], figures: list[int]) -> bool:

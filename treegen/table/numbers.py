@@ -38,6 +38,8 @@ def number_readings(texts: pl.Series, decimals: str = ".,") -> dict[str, NumberR
 
     There are two only where they give different numbers, as for "1,234".
     """
+    if texts.str.contains("[０-９]").any():  # as East Asian keyboards type them
+        texts = texts.str.normalize("NFKC")
     shapes = texts.str.replace_all(r"\d+", " ").unique(maintain_order=True).head(_MOST_SHAPES)
     found = {unit for units in shapes.str.extract_all(_UNIT).drop_nulls() for unit in units}
     units = tuple(sorted(found, key=lambda unit: (-len(unit), unit)))

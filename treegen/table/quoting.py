@@ -27,13 +27,21 @@ class Block:
         """
         if self._has_standard_quotes():
             return self
-        ends = re.escape(self.separator + self.line_end)
-        pad = b"" if self.separator == b" " else b" *+"
-        quoted = b'"(?:[^"]++|"")*+'
-        pattern = (
-            b'(?<![^%(ends)s])(?:%(pad)s(%(quoted)s")%(pad)s(?=[%(ends)s\r]|\\Z)'
-            b'|%(pad)s(%(quoted)s\\Z)|([^%(ends)s"]*+"[^%(ends)s\r]*+))'
-        ) % {b"ends": ends, b"pad": pad, b"quoted": quoted}
+        ends = re.escape(self.separator + self.line_end).decode()
+        pad = "" if self.separator == b" " else " *+"
+        # Only before "\n" is "\r" part of the line end.
+        cell_end = (
+            f"(?:\r*+(?=\n|\\Z))?(?=[{ends}]|\\Z)"
+            if self.line_end == b"\n"
+            else f"(?=[{ends}]|\\Z)"
+        )
+        quoted = '"(?:[^"]++|"")*+'
+        choices = (
+            f'{pad}({quoted}"){pad}{cell_end}',
+            f"{pad}({quoted}\\Z)",
+            f'([^{ends}"]*+"[^{ends}]*?){cell_end}',
+        )
+        pattern = f"(?<![^{ends}])(?:{'|'.join(choices)})".encode()
         return Block(re.sub(pattern, _requoted, self.text), self.separator, self.line_end)
 
     @property
@@ -121,11 +129,13 @@ class Block:
 
     def _has_standard_quotes(self) -> bool:
         is_boundary = np.zeros(256, np.bool_)
-        is_boundary[[ord(self.separator), ord(self.line_end), ord("\r"), _QUOTE]] = True
+        is_boundary[[ord(self.separator), ord(self.line_end), _QUOTE]] = True
         # At either end of the text, clipping finds the quote itself.
         before = self._bytes.take(self._quotes[::2] - 1, mode="clip")
-        after = self._bytes.take(self._quotes[1::2] + 1, mode="clip")
-        return bool(is_boundary.take(before).all() and is_boundary.take(after).all())
+        after = self._quotes[1::2] + 1
+        is_odd = ~is_boundary.take(self._bytes.take(after, mode="clip"))
+        line_ends = self._bytes.take(np.add.outer(after[is_odd], [0, 1]), mode="clip")
+        return bool(is_boundary.take(before).all() and (line_ends == list(b"\r\n")).all())
 
 
 def _requoted(match: re.Match[bytes]) -> bytes:

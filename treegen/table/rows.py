@@ -24,7 +24,6 @@ class Rows:
     lines: Positions | None = None
     separator: str = ""
     """Between the cells of a text file. Empty for a source that has types."""
-    is_sheet: bool = False
     as_text: Callable[[], "Rows"] | None = None
     """Where the parser has already made numbers of some text: these rows without that."""
     notes: list[str] = field(default_factory=list)

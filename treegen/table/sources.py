@@ -70,7 +70,7 @@ def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str])
     start = file.start(4096)
     if is_workbook(start):
         with sheet_as_text(file, options.sheet) as (text, notes):
-            table = DelimitedFile(text, replace(options, delimiter=","), expected, is_sheet=True)
+            table = DelimitedFile(text, replace(options, delimiter=","), expected)
             table.notes[:0] = notes
             yield table
         return
@@ -84,7 +84,7 @@ def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str])
     elif re.match(rb'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})', next(file.pieces(), b"")):
         yield JsonLinesFile(file)
     else:
-        yield DelimitedFile(file, options, expected, is_sheet=False)
+        yield DelimitedFile(file, options, expected)
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,6 @@ logger = logging.getLogger("treegen")
 
 Encoded = tuple[Feature, Floats]
 
-_MANY_FEATURES = 4
-
 
 def to_dataset(rows: Rows, columns: ColumnOptions, options: ReadOptions) -> Dataset:
     require_rows(rows)
@@ -131,8 +129,8 @@ def _read_feature(
         why = "--numeric says so" if is_chosen else "its header has $"
         feature, cells = ordered_feature(force_numbers(column, conventions, why), conventions)
     elif not is_symbolic and (found := infer_ordered(column, conventions)):
-        is_first_of_many = heading.position == 0 and len(roles.features) > _MANY_FEATURES
-        if is_numeric_id(found, header if rows.has_header else heading.name, is_first_of_many):
+        name = header if rows.has_header else heading.name
+        if is_numeric_id(found, name, heading.position == 0, len(roles.features)):
             return ROW_ID
         feature, cells = ordered_feature(found, conventions)
     elif not is_chosen and (reason := why_not_symbols(column, header)):

@@ -64,14 +64,19 @@ def _cells(workbook: Any, name: str, source: str) -> pl.DataFrame:
         check_width(sheet.width, source)
         return pl.DataFrame(sheet) if sheet.width else pl.DataFrame()
 
-    # As text, numbers come rounded to nine places. As numbers, text such as 007 is lost.
-    texts, numbers = load("string"), load("float")
-    columns = []
-    for text, number in zip(texts.iter_columns(), numbers.iter_columns(), strict=True):
-        rounded = text.cast(pl.Float64, strict=False)
-        is_rounded = ((rounded != number) & ((rounded - number).abs() < 1e-8)).fill_null(False)
-        exact = number.cast(pl.String).zip_with(is_rounded, text)
-        # A time comes on the day before Excel's first, and a date comes with a midnight.
-        dated = exact.str.replace(r"^1899-12-3[01] (\d\d:)|^(\d{4}-\d\d-\d\d) 00:00:00$", "$1$2")
-        columns.append(dated.alias(text.name))
+    loaded = (load(dtype).iter_columns() for dtype in ("string", "float", "boolean"))
+    columns = [_exact_text(*versions) for versions in zip(*loaded, strict=True)]
     return pl.DataFrame(columns)
+
+
+def _exact_text(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
+    """One column, from three ways of loading it. Only cells that are not text have a truth."""
+    rounded = texts.cast(pl.Float64, strict=False)
+    is_number = (truths.is_not_null() & rounded.is_not_null()).fill_null(False)
+    # As text, numbers come rounded to nine places.
+    exact = numbers.cast(pl.String).zip_with(is_number & rounded.ne_missing(numbers), texts)
+    # Unlike the text 1.234, the number cannot be over a thousand, and another zero shows that.
+    exact = exact.str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0").zip_with(is_number, exact)
+    # A time comes on the day before Excel's first, and a date comes with a midnight.
+    dated = exact.str.replace(r"^1899-12-3[01] (\d\d:)|^(\d{4}-\d\d-\d\d) 00:00:00$", "$1$2")
+    return dated.alias(texts.name)
