@@ -75,10 +75,11 @@ def as_model(model: object, options: ImportOptions | None = None) -> Model:
 
 def open_source(source: Source, options: dict[str, Any]) -> "tuple[Model, Dataset | None]":
     """The model that a MODEL or a TABLE stands for, with the rows if it was learned just now."""
-    columns, learning, reading, importing = (group.among(options) for group in SOURCE_OPTIONS)
+    columns, learning = ColumnOptions.among(options), LearnOptions.among(options)
+    importing = ImportOptions.among(options)
     if is_table(source):
         refuse(importing, "applies only to another library's model, and the source is a table")
-        return _learned(source, columns, learning, reading)
+        return _learned(source, columns, learning, ReadOptions.among(options))
     model = as_model(source, importing)
     for group in (columns, learning):
         refuse(group, "is a learning option, but the source is a finished model")

@@ -58,7 +58,7 @@ def make_samples(model: Model, matrix: Floats) -> list[Sample]:
     n_rows = max(50, min(_RESPELLED_ROWS, _RESPELLED_CELLS // max(len(used), 1), 4 * len(matrix)))
     rows = np.resize(np.random.default_rng(0).permutation(len(matrix)), n_rows).tolist()
     for spelling, spellings_of in _SPELLERS.items():
-        cells = {}
+        cells: dict[str, list[Any]] = {}
         for feature in used.values():
             # Each value takes its spellings in turn, so that all of them come up.
             turns: Counter[Any] = Counter()
