@@ -5,6 +5,7 @@ The peers run the very same trees, except YDF on boosted models: it cannot impor
 learns its own with the same number of trees and depth. Name cases to run only those.
 """
 
+import contextlib
 import os
 import sys
 import tempfile
@@ -29,10 +30,11 @@ from sklearn.tree import DecisionTreeRegressor
 import treegen
 from benchmarks.common import as_numbers, best_seconds, flights, geometric_mean, report
 
-MAX_COMPILED_VALUES = 25_000
+MAX_COMPILED_VALUES = 32_000
 """tl2cgen sits out above this, where its C compiler alone would take minutes."""
 CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
 THREADS = [1] if "--cpu-time" in sys.argv else sorted({1, os.cpu_count()})
+MANY_SYMBOLS = {"categorical_feature": [11]}
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Case:
     fitted: object
     X: np.ndarray
     y: np.ndarray
-    n_training_rows: int = 20_000
+    n_training_rows: int = 10_000
     depth: int | None = None
     """Of a boosted model, for YDF to match."""
     n_trees: int = 0
@@ -74,7 +76,7 @@ def cases():
     cat = catboost.CatBoostRegressor(100, depth=6, verbose=0, allow_writing_files=False)
     return {
         "forest, 50 trees of depth 8": Case(forest(50, max_depth=8), X, y),
-        "forest, 10 trees of depth 14": Case(forest(10, max_depth=14), X, y, 10_000),
+        "forest, 10 trees of depth 14": Case(forest(10, max_depth=14), X, y),
         "forest, 10 trees of full depth": Case(forest(10), X, y, 30_000),
         "one tree of depth 12": Case(DecisionTreeRegressor(max_depth=12), X, y),
         "XGBoost, 100 trees of depth 4": boosted(100, 4),
@@ -83,17 +85,15 @@ def cases():
         "CatBoost, 100 trees of depth 6": Case(cat, X, y, depth=6, n_trees=100),
         "a million rows": boosted(50, 3, np.tile(X, (4, 1))[:1_000_000]),
         "half the cells missing": boosted(100, 4, holed),
-        "2,000 trees": boosted(2000, 3, X[:30_000]),
-        "500 columns, boosted": boosted(100, 4, wide, wide_y, n_training_rows=2000),
+        "2,000 trees": boosted(2000, 3, X[:30_000], n_training_rows=1000),
+        "500 columns, boosted": boosted(100, 4, wide, wide_y, n_training_rows=1000),
         "500 columns, forest": Case(forest(30, max_features=20), wide, wide_y, 1000),
+        "500 columns, one tree": Case(DecisionTreeRegressor(max_depth=10), wide, wide_y, 3000),
         "50 classes": Case(forest(10, RandomForestClassifier), X[:100_000], bands, 1000),
-        "10,000 symbols": light(coded[:100_000], coded_y, fit_options=_MANY_SYMBOLS),
+        "10,000 symbols": light(coded[:100_000], coded_y, fit_options=MANY_SYMBOLS),
         "a tree 2,000 deep": Case(DecisionTreeRegressor(), chain, chain[:, 0] % 2, 2001),
         "one row at a time": boosted(100, 4, one_row_at_a_time=True),
     }
-
-
-_MANY_SYMBOLS = {"categorical_feature": [11]}
 
 
 def source_library(case, threads):
@@ -141,7 +141,8 @@ def compiled_by_tl2cgen(case, folder):
         trees = treelite.frontend.from_lightgbm(fitted.booster_)
     else:
         trees = treelite.sklearn.import_model(fitted)
-    tl2cgen.export_lib(trees, "gcc", path, {"parallel_comp": 2 * os.cpu_count()})
+    with contextlib.redirect_stdout(None):
+        tl2cgen.export_lib(trees, "gcc", path, {"parallel_comp": 2 * os.cpu_count()})
 
     def on(threads):
         predictor = tl2cgen.Predictor(path, nthread=threads)
@@ -155,7 +156,7 @@ def yggdrasil(case, folder):
         model, columns = ydf.from_sklearn(case.fitted), {"features": case.X}
     else:
         columns = {f"x{index}": column for index, column in enumerate(case.X.T.copy())}
-        if case.fit_options == _MANY_SYMBOLS:
+        if case.fit_options == MANY_SYMBOLS:
             columns["x11"] = columns["x11"].astype(int).astype(bytes)
         training = {n: v[: case.n_training_rows] for n, v in {**columns, "y": case.y}.items()}
         model = ydf.GradientBoostedTreesLearner(
