@@ -1,0 +1,63 @@
+"""Find the reader for a fitted object, looking inside searches and pipelines."""
+
+from dataclasses import replace
+from typing import Any
+
+from treegen.errors import ModelError
+from treegen.importers import catboost, lightgbm, sklearn, xgboost
+from treegen.importers.ensemble import Ensemble, unsupported
+from treegen.importers.kinds import check_fitted, kind_of
+from treegen.importers.pipeline import behind_steps
+
+_BOOSTER_READERS = {
+    "xgboost": xgboost.read_fitted,
+    "lightgbm": lightgbm.read_fitted,
+    "catboost": catboost.read_fitted,
+}
+_BOOSTERS = ("Booster", "CatBoost")
+_WRAPPERS = ("XGB", "LGBM", "CatBoost")
+
+
+def read_fitted(fitted: Any) -> Ensemble:
+    steps, final = _unwrap(fitted)
+    library, name = kind_of(final)
+    is_wrapper = library in _BOOSTER_READERS and name.startswith(_WRAPPERS)
+    if library == "sklearn" and name in sklearn.READERS:
+        reader = sklearn.READERS[name]
+    elif is_wrapper or (library in _BOOSTER_READERS and name in _BOOSTERS):
+        reader = _BOOSTER_READERS[library]
+    else:
+        raise unsupported(
+            f"a {type(final).__name__}",
+            "It converts scikit-learn's trees, forests and gradient boosting, XGBoost, LightGBM "
+            "and CatBoost, alone or at the end of a pipeline.",
+        )
+    check_fitted(final)
+    ensemble = reader(final)
+    if name not in _BOOSTERS:
+        has_labels = hasattr(final, "predict_proba") and len(final.classes_) > 0
+        ensemble = replace(
+            ensemble,
+            estimator=name,
+            classes=sklearn.class_labels(final) if has_labels else ensemble.classes,
+            predict=sklearn.estimator_predict(fitted, hasattr(final, "predict_proba")),
+        )
+    return behind_steps(ensemble, steps) if steps else ensemble
+
+
+def _unwrap(fitted: Any) -> tuple[list[Any], Any]:
+    """The steps in front of the final estimator, and that estimator."""
+    steps = []
+    while True:
+        library, name = kind_of(fitted)
+        if (library, name) == ("sklearn", "Pipeline"):
+            *first, fitted = (step for _, step in fitted.steps)
+            steps += first
+        elif (library, name) == ("sklearn", "FrozenEstimator"):
+            fitted = fitted.estimator
+        elif any(base.__name__ == "BaseSearchCV" for base in type(fitted).__mro__):
+            if not hasattr(fitted, "best_estimator_"):
+                raise ModelError(f"This {name} has no best estimator. Fit it with refit=True.")
+            fitted = fitted.best_estimator_
+        else:
+            return steps, fitted

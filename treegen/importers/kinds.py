@@ -1,0 +1,28 @@
+"""Know a fitted object by the name of its class, so that no library has to be imported."""
+
+from typing import Any
+
+from treegen.errors import ModelError
+
+_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
+_BEHAVIOUR = {"predict", "predict_proba", "decision_function", "transform"}
+
+
+def kind_of(fitted: Any) -> tuple[str, str]:
+    """The package and class that decide what it does. A subclass counts if it changes that."""
+    for base in type(fitted).__mro__:
+        package = base.__module__.partition(".")[0]
+        if package in _LIBRARIES or _BEHAVIOUR & vars(base).keys():
+            return package, base.__name__
+    return "", type(fitted).__name__
+
+
+def check_fitted(estimator: Any) -> None:
+    if hasattr(estimator, "__sklearn_is_fitted__"):
+        is_fitted = estimator.__sklearn_is_fitted__()
+    elif hasattr(estimator, "is_fitted"):
+        is_fitted = estimator.is_fitted()
+    else:
+        is_fitted = hasattr(estimator, "n_features_in_") or not hasattr(estimator, "fit")
+    if not is_fitted:
+        raise ModelError(f"This {type(estimator).__name__} is not fitted. Call its fit first.")

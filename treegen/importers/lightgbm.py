@@ -1,0 +1,230 @@
+"""Read LightGBM's text models, boosters and scikit-learn wrappers."""
+
+import logging
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.errors import import_extra
+from treegen.importers.document import Field, damaged, parse_json
+from treegen.importers.ensemble import (
+    Ensemble,
+    Predict,
+    build_tree,
+    check_count,
+    codes_by_column,
+    located,
+    scaled,
+    set_bits,
+    unsupported,
+)
+from treegen.importers.lightgbm_categories import match_categories
+from treegen.importers.stages import Column, Fill, Lookup, Monotone, Stage
+from treegen.ir import LEAF, Combine, Floats, Link, Match, Tree
+from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
+
+logger = logging.getLogger("treegen")
+
+_OBJECTIVES = {
+    Link.IDENTITY: "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
+    Link.EXP: "poisson gamma tweedie",
+    Link.SIGMOID: "binary multiclassova cross_entropy",
+    Link.SOFTPLUS: "cross_entropy_lambda",
+    Link.SOFTMAX: "multiclass",
+}
+_LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+
+# The parts of a split's decision_type.
+_IS_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
+
+_TINY = float(np.float32(1e-35))
+
+
+def _pull_back_flush(thresholds: Floats) -> Floats:
+    edge = np.where(thresholds < 0, math.nextafter(-_TINY, -1), _TINY)
+    return np.where(np.abs(thresholds) <= _TINY, edge, thresholds)
+
+
+# LightGBM reads numbers this close to zero as zero.
+_FLUSH = Monotone(lambda x: np.where(np.abs(x) <= _TINY, 0.0, x), _pull_back_flush)
+
+
+def read_fitted(fitted: Any) -> Ensemble:
+    ensemble = _read(getattr(fitted, "booster_", fitted).model_to_string())
+    if not hasattr(fitted, "booster_"):
+        return ensemble
+    if hasattr(fitted, "predict_proba") and callable(fitted.objective_):
+        raise unsupported("an LGBMClassifier with a custom objective", "Convert its booster_.")
+    is_regression = not hasattr(fitted, "predict_proba") and len(ensemble.start) == 1
+    return replace(ensemble, classes=()) if is_regression else ensemble
+
+
+def read_text(content: bytes) -> Ensemble:
+    try:
+        return _read(re.sub("\r\n?", "\n", content.decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise damaged(f"Byte {error.start:,} is not UTF-8") from None
+
+
+def _read(text: str) -> Ensemble:
+    body, end, footer = text.partition("\nend of trees")
+    if not end:
+        raise damaged("The line 'end of trees' is missing")
+    head, *blocks = body.split("\nTree=")
+    header = _fields(head, "header")
+    check_count(len(blocks), "trees", MAX_TREES)
+    n_inputs = check_count(header["max_feature_idx"].integer() + 1, "columns", MAX_COLUMNS)
+    n_scores = check_count(header["num_tree_per_iteration"].integer(1), "classes", MAX_CLASSES)
+    n_listed = len(header["tree_sizes"].words()) if "tree_sizes" in header else len(blocks)
+    if n_listed != len(blocks) or len(blocks) % n_scores:
+        raise damaged(f"There are {len(blocks):,} trees, which does not match the header")
+    objective, link, slope = _objective(header, n_scores)
+    trees = [
+        scaled(_tree(_fields(block, f"Tree={index}"), n_inputs, index % n_scores), slope)
+        for index, block in enumerate(blocks)
+    ]
+    names = header["feature_names"].text().split(" ")
+    if has_names := names != [f"Column_{index}" for index in range(n_inputs)]:
+        _mention_underscores(names)
+    n_classes = n_scores if n_scores > 1 else 2 * (objective == "binary")
+    return Ensemble(
+        library="LightGBM",
+        estimator=objective,
+        n_inputs=n_inputs,
+        names=names if has_names else (),
+        columns=_columns(header, footer, n_inputs, trees),
+        trees=trees,
+        predict=_booster_predict(text, n_classes),
+        start=[0.0] * n_scores,
+        classes=range(n_classes),
+        combine=Combine.MEAN if "average_output" in header else Combine.SUM,
+        link=link,
+    )
+
+
+def _mention_underscores(names: Sequence[str]) -> None:
+    if name := next((name for name in names if "_" in name), None):
+        logger.info(
+            f"LightGBM writes spaces in names as underscores. If one such as {name!r} had a "
+            "space, give the true names with --features."
+        )
+
+
+def _fields(block: str, path: str) -> Field:
+    return Field(dict(line.partition("=")[::2] for line in block.split("\n")), path)
+
+
+def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
+    """Its name, its link, and the factor on a score before the link."""
+    name, *words = header.get("objective", "custom").text().split(" ")
+    if name not in _LINKS:
+        raise unsupported(f"LightGBM's objective {name!r}")
+    if name.startswith("multiclass") != (n_scores > 1):
+        raise unsupported(f"LightGBM's objective {name!r} with num_class={n_scores}")
+    settings = Field(dict(word.partition(":")[::2] for word in words), "objective")
+    link = _LINKS[name]
+    if "sqrt" in settings and link is Link.IDENTITY:
+        link = Link.SIGNED_SQUARE
+    return name, link, settings["sigmoid"].number() if name in ("binary", "multiclassova") else 1.0
+
+
+def _tree(fields: Field, n_inputs: int, output: int) -> Tree:
+    """A tree over the columns that `_columns` lists."""
+    if fields.get("is_linear", 0).integer():
+        raise unsupported("LightGBM's linear trees (linear_tree=True)")
+    n_leaves = fields["num_leaves"].integer(1)
+    n_splits = n_leaves - 1
+    value = fields["leaf_value"].words().numbers(n_leaves)
+    counts = fields.get("leaf_count", "").words()
+    weight = counts.numbers(n_leaves) if len(counts) else np.zeros(n_leaves)
+    feature = fields["split_feature"].words().integers(n_splits, most=n_inputs - 1)
+    threshold = fields["threshold"].words().numbers(n_splits, finite=False)
+    decision = fields["decision_type"].words().integers(n_splits, most=11)
+    if np.isnan(threshold).any():
+        raise fields["threshold"].wrong("holds NaN")
+    has_set = decision & _IS_CATEGORICAL > 0
+    # A split that knows of no missing values reads NaN as zero.
+    has_default = decision & (_ZERO_IS_MISSING | _NAN_IS_MISSING) > 0
+    missing_left = np.where(has_default, decision & _DEFAULT_LEFT > 0, threshold >= 0) & ~has_set
+    column = feature + n_inputs * np.where(has_set, 2, decision & _ZERO_IS_MISSING > 0)
+
+    def with_leaves(splits: NDArray[Any], filler: int = 0) -> NDArray[Any]:
+        return np.concatenate([splits, np.full(n_leaves, filler)])
+
+    def children(key: str) -> NDArray[Any]:
+        child = fields[key].words().integers(n_splits, -n_leaves, n_splits - 1)
+        return with_leaves(np.where(child < 0, n_splits + ~child, child), LEAF)
+
+    left, right = children("left_child"), children("right_child")
+    sets = _sets(fields, threshold, has_set) if has_set.any() else {}
+    with located(fields.path):
+        tree = build_tree(
+            feature=with_leaves(column),
+            threshold=with_leaves(threshold),
+            left=left,
+            right=right,
+            missing_left=with_leaves(missing_left),
+            weight=np.concatenate([np.zeros(n_splits), weight]),
+            value=np.concatenate([np.zeros(n_splits), value]),
+            sets=sets,
+            output=output,
+        )
+    if tree.n_leaves != n_leaves:
+        raise fields.wrong("has leaves that no split leads to")
+    return tree.with_split_values()
+
+
+def _sets(fields: Field, threshold: Floats, has_set: NDArray[np.bool_]) -> dict[int, list[int]]:
+    words = fields["cat_threshold"].words().integers(most=2**32 - 1)
+    n_sets = int(has_set.sum())
+    ends = fields["cat_boundaries"].words().integers(n_sets + 1, most=len(words))
+    numbers = Field(threshold[has_set], fields["threshold"].path).integers(most=n_sets - 1)
+    if (np.diff(ends) <= 0).any() or len(set(numbers.tolist())) < n_sets:
+        raise fields["cat_boundaries"].wrong("does not match the categorical splits")
+    nodes = np.flatnonzero(has_set).tolist()
+    return {n: set_bits(words[ends[j] : ends[j + 1]]) for n, j in zip(nodes, numbers, strict=True)}
+
+
+def _columns(header: Field, footer: str, n_inputs: int, trees: Sequence[Tree]) -> list[Column]:
+    """All inputs three times over: as numbers, with zero as missing, and as categories."""
+    tested = {i % n_inputs for tree in trees for i in set(tree.feature.tolist()) - {LEAF}}
+    named = match_categories(header["feature_infos"], n_inputs, _category_lists(footer), tested)
+    codes = codes_by_column(trees)
+    numeric, zero_as_missing, categorical = [], [], []
+    for index in range(n_inputs):
+        first: tuple[Stage, ...] = (named[index],) if index in named else ()
+        numeric.append(Column(index, (*first, _FLUSH)))
+        zero_as_missing.append(Column(index, (*first, _FLUSH, Fill(0.0, math.nan))))
+        if not first and index + 2 * n_inputs in codes:
+            first = (Lookup.bare_codes(codes[index + 2 * n_inputs], Match.TRUNCATED),)
+        categorical.append(Column(index, first, has_sets=True))
+    return numeric + zero_as_missing + categorical
+
+
+def _category_lists(footer: str) -> Field:
+    if "\nparameters:" in footer and "\nend of parameters" not in footer:
+        raise damaged("The line 'end of parameters' is missing")
+    _, found, lists = footer.rpartition("\npandas_categorical:")
+    parsed = parse_json(lists if found else "null", "pandas_categorical")
+    return Field([]) if parsed.value is None else parsed
+
+
+def _booster_predict(text: str, n_classes: int) -> Predict:
+    @cache
+    def booster() -> Any:
+        return import_extra("lightgbm", "test", "Comparing with LightGBM").Booster(model_str=text)
+
+    def predict(table: Any) -> tuple[Any, Any]:
+        outputs = booster().predict(table)
+        if not n_classes:
+            return outputs, None
+        outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
+        return outputs, outputs.argmax(axis=1)
+
+    return predict

@@ -1,0 +1,98 @@
+"""Find the column behind each list in LightGBM's `pandas_categorical`.
+
+The file has one list per pandas category column, in column order, and does not say whose. An
+ordered column has a list too, yet is split as a number. All there is to go by is `feature_infos`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from treegen.importers.document import Field
+from treegen.importers.ensemble import unsupported
+from treegen.importers.stages import Lookup
+
+
+def match_categories(
+    infos: Field, n_inputs: int, lists: Field, tested: set[int]
+) -> dict[int, Lookup]:
+    """A Lookup by column. Refuses if a column in `tested` could be read in two ways."""
+    described = infos.text().split(" ")
+    if len(described) != n_inputs:
+        raise infos.wrong(f"describes {len(described)} of {n_inputs} columns")
+    if not len(lists):
+        return {}
+    if len(lists) > n_inputs:
+        raise lists.wrong("has more lists than there are columns")
+    categories = [_categories(each) for each in lists]
+    fitting = _fitting_lists(described, [len(each) for each in categories])
+    # Unless told otherwise, LightGBM takes as categorical just the unordered category columns.
+    is_categorical = [info != "none" and not info.startswith("[") for info in described]
+    owners = _owners(fitting, is_categorical, len(lists), tested)
+    if owners is None:
+        owners = _owners(fitting, [False] * n_inputs, len(lists), tested)
+    if owners is None:
+        raise lists.wrong("does not fit the columns")
+    return {
+        column: Lookup.positions(each, pandas_dtype="object")
+        for column, each in zip(owners, categories, strict=True)
+    }
+
+
+def _categories(listed: Field) -> list[Any]:
+    return [
+        each.value
+        if isinstance(each.value, int)
+        else each.number()
+        if isinstance(each.value, float)
+        else each.text()
+        for each in listed
+    ]
+
+
+def _fitting_lists(infos: Sequence[str], sizes: Sequence[int]) -> list[int]:
+    """For each column, a bit per list that is long enough for the codes that the column held."""
+    needs = [_n_codes(info) for info in infos]
+    masks = {
+        need: sum(1 << at for at, size in enumerate(sizes) if size >= need)
+        for need in set(needs)
+        if need is not None
+    }
+    return [0 if need is None else masks[need] for need in needs]
+
+
+def _n_codes(info: str) -> int | None:
+    """How many categories a column must have, or None if its values cannot be codes."""
+    if info == "none":
+        return 0
+    if re.fullmatch(r"\[\d{1,9}:\d{1,9}\]|(-1|\d{1,9})(:(-1|\d{1,9}))*", info):
+        return max(map(int, info.strip("[]").split(":"))) + 1
+    return None
+
+
+def _owners(
+    fitting: Sequence[int], needs_list: Sequence[bool], n_lists: int, tested: set[int]
+) -> list[int] | None:
+    """The column of each list, or None if they cannot be dealt out in order."""
+    # Bit k of can_finish[c] says that columns from c on can take exactly the lists from k on.
+    can_finish = [1 << n_lists]
+    for fits, is_needy in zip(reversed(fitting), reversed(needs_list), strict=True):
+        can_finish.append(can_finish[-1] >> 1 & fits | (0 if is_needy else can_finish[-1]))
+    can_finish.reverse()
+    if not can_finish[0] & 1:
+        return None
+    owners: list[int] = []
+    dealt = 1  # bit k: some complete assignment has dealt k lists by this column
+    for column, (fits, is_needy) in enumerate(zip(fitting, needs_list, strict=True)):
+        takes = dealt & fits & can_finish[column + 1] >> 1
+        skips = 0 if is_needy else dealt & can_finish[column + 1]
+        if column in tested and takes.bit_count() + bool(skips) > 1:
+            raise unsupported(
+                f"column {column + 1}, since LightGBM does not record which pandas categories "
+                "are its own,",
+                "Train with unordered categories, or put an OrdinalEncoder in front.",
+            )
+        if takes >> len(owners) & 1:
+            owners.append(column)
+        dealt = takes << 1 | skips
+    return owners

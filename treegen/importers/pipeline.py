@@ -1,0 +1,227 @@
+"""Describe scikit-learn's preprocessing steps as stages on each column."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import ModelError
+from treegen.importers.ensemble import Ensemble, unsupported
+from treegen.importers.kinds import check_fitted, kind_of
+from treegen.importers.sklearn import encoder_lookup, plain
+from treegen.importers.stages import Column, Fill, Flag, Lookup, Monotone
+from treegen.ir import Floats
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    """What one step hands to the next."""
+
+    columns: list[Column]
+    is_sparse: bool = False
+    stores_zeros: bool = False
+    """Whether a sparse matrix may hold zeros that are written out."""
+    is_narrow: bool = False
+    """Whether its floats are narrower than doubles."""
+
+
+def behind_steps(ensemble: Ensemble, steps: Sequence[Any]) -> Ensemble:
+    """The ensemble as it acts on the input of the first step."""
+    first = _first_fitted(steps)
+    if first is None:
+        _through(steps, _Matrix([]))
+        return ensemble
+    matrix = _through(steps, _Matrix([Column(index) for index in range(first.n_features_in_)]))
+    given = matrix.columns
+    if len(given) != ensemble.n_inputs:
+        raise ModelError(f"The steps give {len(given)} columns to a model of {ensemble.n_inputs}.")
+    if matrix.is_sparse and ensemble.is_sparse_zero_missing:
+        if matrix.stores_zeros:
+            raise unsupported("XGBoost behind an imputer that writes zeros into a sparse matrix")
+        given = [column.then(Fill(0.0, math.nan)) for column in given]
+    return replace(
+        ensemble,
+        n_inputs=first.n_features_in_,
+        names=[str(name) for name in getattr(first, "feature_names_in_", ())],
+        columns=[
+            replace(given[column.source].then(*column.stages), has_sets=column.has_sets)
+            for column in ensemble.columns
+        ],
+        needs_frame=True,
+    )
+
+
+def _first_fitted(steps: Sequence[Any]) -> Any:
+    for step in steps:
+        if kind_of(step) == ("sklearn", "Pipeline"):
+            step = _first_fitted([each for _, each in step.steps])
+        if hasattr(step, "n_features_in_"):
+            return step
+    return None
+
+
+def _through(steps: Sequence[Any], matrix: _Matrix) -> _Matrix:
+    for step in steps:
+        if step is None or (isinstance(step, str) and step == "passthrough"):
+            continue
+        library, name = kind_of(step)
+        if library != "sklearn" or name not in _STEPS:
+            raise unsupported(
+                f"the pipeline step {type(step).__name__}",
+                "It takes OneHotEncoder, OrdinalEncoder, SimpleImputer, linear scalers and "
+                "feature selectors. Convert the final estimator alone to apply this step yourself.",
+            )
+        check_fitted(step)
+        if matrix.columns and getattr(step, "n_features_in_", 0) not in (0, len(matrix.columns)):
+            raise ModelError(f"The {name} was not fitted on the output of the step before it.")
+        matrix = _STEPS[name](step, matrix)
+    return matrix
+
+
+def _column_transformer(step: Any, matrix: _Matrix) -> _Matrix:
+    parts = []
+    for name, transformer, _ in step.transformers_:
+        selected = [matrix.columns[index] for index in step._transformer_to_input_indices[name]]
+        if not selected or (isinstance(transformer, str) and transformer == "drop"):
+            continue
+        part = _through([transformer], replace(matrix, columns=selected))
+        if (weight := (step.transformer_weights or {}).get(name)) is not None:
+            if not weight > 0:
+                raise unsupported(f"a transformer weight of {weight}")
+            part = _scale(part, lambda x, _, weight=weight: x * weight)  # type: ignore[misc]
+        parts.append(part)
+    return _Matrix(
+        columns=[column for part in parts for column in part.columns],
+        is_sparse=bool(step.sparse_output_),
+        stores_zeros=step.sparse_output_ and any(part.stores_zeros for part in parts),
+        is_narrow=all(part.is_narrow for part in parts),
+    )
+
+
+def _function_transformer(step: Any, matrix: _Matrix) -> _Matrix:
+    if step.func is not None:
+        name = getattr(step.func, "__name__", type(step.func).__name__)
+        raise unsupported(f"a FunctionTransformer that calls {name!r}")
+    return matrix
+
+
+def _selector(step: Any, matrix: _Matrix) -> _Matrix:
+    return replace(matrix, columns=[matrix.columns[at] for at in step.get_support(indices=True)])
+
+
+def _imputer(step: Any, matrix: _Matrix) -> _Matrix:
+    # With a sentinel the imputer refuses NaN, so filling that too contradicts nothing.
+    sentinel = plain(step.missing_values)
+    sentinel = sentinel if isinstance(sentinel, str | int | float) else math.nan
+    is_kept = (step.statistics_ == step.statistics_) | step.keep_empty_features
+    fills = step.statistics_[is_kept].astype(getattr(step, "_fill_dtype", step.statistics_.dtype))
+    columns = [
+        matrix.columns[index].then(Fill(sentinel, math.nan if fill is None else plain(fill)))
+        for index, fill in zip(np.flatnonzero(is_kept), fills, strict=True)
+    ]
+    if step.add_indicator:
+        columns += [matrix.columns[at].then(Flag(sentinel)) for at in step.indicator_.features_]
+    writes_zeros = matrix.is_sparse and bool((fills == 0).any())
+    return replace(matrix, columns=columns, stores_zeros=matrix.stores_zeros or writes_zeros)
+
+
+def _levels(encoder: Any, index: int) -> list[int]:
+    """The level of each category of one column. Infrequent ones share the last."""
+    categories = encoder.categories_[index]
+    mappings = encoder._default_to_infrequent_mappings if encoder._infrequent_enabled else None
+    mapping = None if mappings is None else mappings[index]
+    levels = list(range(len(categories))) if mapping is None else mapping.tolist()
+    return levels + [-1] * (len(categories) - len(levels))  # OrdinalEncoder leaves out NaN
+
+
+def _encoded(column: Column, lookup: Lookup) -> Column:
+    if lookup.is_missing_none and any(isinstance(stage, Fill) for stage in column.stages):
+        raise unsupported(
+            "an imputer that fills NaN but leaves None as a category",
+            "Spell a missing value one way, and fit again.",
+        )
+    return column.then(lookup)
+
+
+def _one_hot_encoder(step: Any, matrix: _Matrix) -> _Matrix:
+    columns = []
+    for index, (column, categories) in enumerate(
+        zip(matrix.columns, step.categories_, strict=True)
+    ):
+        levels = _levels(step, index)
+        has_infrequent = step._infrequent_enabled and step.infrequent_categories_[index] is not None
+        is_grouped = has_infrequent and step.handle_unknown in ("infrequent_if_exist", "warn")
+        unseen = max(levels) if is_grouped else -1
+        missing = levels[-1] if categories[-1] != categories[-1] else unseen
+        encoded = _encoded(column, encoder_lookup(categories, levels, unseen, missing))
+        drop = None if step.drop_idx_ is None else step.drop_idx_[index]
+        dropped = None if drop is None else levels[drop]
+        columns += [encoded.then(Flag(each)) for each in range(max(levels) + 1) if each != dropped]
+    return _Matrix(columns, is_sparse=bool(step.sparse_output), is_narrow=_is_narrow(step))
+
+
+def _ordinal_encoder(step: Any, matrix: _Matrix) -> _Matrix:
+    unseen = step.unknown_value if step.handle_unknown == "use_encoded_value" else math.nan
+    columns = []
+    for index, (column, categories) in enumerate(
+        zip(matrix.columns, step.categories_, strict=True)
+    ):
+        missing = step.encoded_missing_value if categories[-1] != categories[-1] else unseen
+        lookup = encoder_lookup(categories, _levels(step, index), unseen, missing)
+        columns.append(_encoded(column, lookup))
+    return _Matrix(columns, is_narrow=_is_narrow(step))
+
+
+def _is_narrow(encoder: Any) -> bool:
+    return np.dtype(encoder.dtype) in (np.float16, np.float32)
+
+
+def _scale(matrix: _Matrix, function: Callable[[Floats, int], Floats]) -> _Matrix:
+    """`function` takes values and their column. It must repeat scikit-learn's operations in order."""
+    if matrix.is_narrow:
+        raise unsupported("a scaler behind an encoder whose dtype is not float64")
+    columns = [
+        column.then(Monotone(lambda x, index=index: function(x, index)))  # type: ignore[misc]
+        for index, column in enumerate(matrix.columns)
+    ]
+    return replace(matrix, columns=columns)
+
+
+def _standardise(matrix: _Matrix, centres: Any, scales: Any, bound: float = math.inf) -> _Matrix:
+    def function(x: Floats, index: int) -> Floats:
+        x = x if centres is None else x - centres[index]
+        if scales is not None:
+            x = x * (1 / scales[index]) if matrix.is_sparse else x / scales[index]
+        return np.clip(x, -bound, bound)
+
+    return _scale(matrix, function)
+
+
+def _min_max_scaler(step: Any, matrix: _Matrix) -> _Matrix:
+    low, high = step.feature_range if step.clip else (-math.inf, math.inf)
+    return _scale(matrix, lambda x, at: np.clip(x * step.scale_[at] + step.min_[at], low, high))
+
+
+_SELECTORS = (
+    "VarianceThreshold SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe "
+    "GenericUnivariateSelect SelectFromModel RFE RFECV SequentialFeatureSelector"
+)
+_STEPS: dict[str, Callable[[Any, _Matrix], _Matrix]] = {
+    "Pipeline": lambda step, matrix: _through([each for _, each in step.steps], matrix),
+    "ColumnTransformer": _column_transformer,
+    "FunctionTransformer": _function_transformer,
+    "SimpleImputer": _imputer,
+    "OneHotEncoder": _one_hot_encoder,
+    "OrdinalEncoder": _ordinal_encoder,
+    "StandardScaler": lambda step, matrix: _standardise(
+        matrix, step.mean_ if step.with_mean else None, step.scale_
+    ),
+    "RobustScaler": lambda step, matrix: _standardise(matrix, step.center_, step.scale_),
+    "MaxAbsScaler": lambda step, matrix: _standardise(
+        matrix, None, step.scale_, 1.0 if getattr(step, "clip", False) else math.inf
+    ),
+    "MinMaxScaler": _min_max_scaler,
+    **dict.fromkeys(_SELECTORS.split(), _selector),
+}

@@ -1,0 +1,94 @@
+"""Import a fitted object or a saved file. Readers are imported only when one is."""
+
+import io
+import os
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import LimitError, ModelError, TreegenError, UnavailableError, import_extra
+from treegen.files import StrPath, read_bytes, reporting_failure
+from treegen.importers.ensemble import Ensemble, located
+from treegen.importers.formats import Format, identify
+from treegen.importers.library import Imported
+from treegen.limits import MAX_MODEL_FILE_BYTES
+from treegen.options.importing import ImportOptions
+
+_HOW_TO_SAVE = {
+    Format.XGBOOST_BINARY: "Load it in XGBoost 3.0 or earlier, and call save_model('model.json').",
+    Format.XGBOOST_DUMP: "Write the model with save_model('model.json').",
+    Format.LIGHTGBM_DUMP: "Write the model with save_model('model.txt').",
+    Format.CATBOOST_BINARY: "Write the model with save_model('model.json', format='json').",
+}
+
+
+def convert(fitted: object, options: ImportOptions) -> Imported:
+    from treegen.importers.assemble import assemble
+    from treegen.importers.fitted import read_fitted
+
+    with np.errstate(all="ignore"):
+        return assemble(read_fitted(fitted), options)
+
+
+def import_file(path: StrPath, options: ImportOptions) -> Imported:
+    from treegen.importers.assemble import assemble
+
+    with reporting_failure("read", path):
+        if os.path.getsize(path) > MAX_MODEL_FILE_BYTES:
+            raise LimitError(f"{os.fspath(path)} is over {MAX_MODEL_FILE_BYTES:,} bytes.")
+    # Overflow in a damaged file gives numbers that are not finite, which Model refuses.
+    with located(os.fspath(path)), np.errstate(all="ignore"):
+        return assemble(_read(read_bytes(path), options.trust_pickle), options)
+
+
+def _read(content: bytes, is_trusted: bool) -> Ensemble:
+    from treegen.importers import catboost, fitted, lightgbm, xgboost
+
+    match found := identify(content):
+        case Format.XGBOOST_JSON:
+            return xgboost.read_json(content)
+        case Format.XGBOOST_UBJSON:
+            return xgboost.read_ubjson(content)
+        case Format.LIGHTGBM_TEXT:
+            return lightgbm.read_text(content)
+        case Format.CATBOOST_JSON:
+            return catboost.read_json(content)
+        case Format.PICKLE | Format.SKOPS:
+            load = _load_pickle if found is Format.PICKLE else _load_skops
+            try:
+                return fitted.read_fitted(load(content, is_trusted))
+            except TreegenError:
+                raise
+            except ImportError as error:
+                raise UnavailableError(f"The model needs {error.name}. Install it.") from error
+            except Exception as error:  # unpickling damaged bytes can raise anything
+                raise ModelError(
+                    f"It looks like {found}, but cannot be loaded ({error!r}). It is damaged, or "
+                    "was saved by another release of its library."
+                ) from error
+        case None:
+            raise ModelError("It is not a model of XGBoost, LightGBM, CatBoost or scikit-learn.")
+        case _:
+            raise ModelError(f"It is {found}. {_HOW_TO_SAVE[found]}")
+
+
+def _load_pickle(content: bytes, is_trusted: bool) -> Any:
+    if not is_trusted:
+        raise ModelError(
+            "It looks like a pickle or joblib file, which runs code when it is opened. "
+            "If you trust where it came from, pass --trust-pickle."
+        )
+    import joblib
+
+    return joblib.load(io.BufferedReader(io.BytesIO(content)))
+
+
+def _load_skops(content: bytes, is_trusted: bool) -> Any:
+    skops = import_extra("skops.io", "skops", "Reading a skops file")
+    untrusted = skops.get_untrusted_types(data=content)
+    if untrusted and not is_trusted:
+        raise ModelError(
+            f"It holds types that skops does not trust: {', '.join(map(repr, untrusted))}. "
+            "If you trust where it came from, pass --trust-pickle."
+        )
+    return skops.loads(content, trusted=untrusted)

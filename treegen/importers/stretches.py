@@ -1,0 +1,160 @@
+"""Spell out a split that sends several stretches of a column's numbers each way.
+
+XGBoost behind an imputer and a sparse matrix is the usual cause: a missing value goes where its
+fill does, and zero goes its own way. The IR has one threshold per split, so such a split becomes a
+few, and the subtrees below it are copied.
+"""
+
+import logging
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.importers.ensemble import unsupported
+from treegen.ir import LEAF, Floats, Tree
+
+logger = logging.getLogger("treegen")
+
+# The copies multiply with depth.
+MAX_ADDED_NODES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Stretches:
+    ends: list[float]
+    """The last number of each stretch, ascending to +inf."""
+    goes_left: list[bool]
+    """Of each stretch. Neighbours differ."""
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """The values of one input that can reach a node: above `low`, up to `high`, and perhaps NaN."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    has_missing: bool = True
+
+
+def stretches_of(threshold: float, ranges: Floats, goes_left: NDArray[np.bool_]) -> Stretches:
+    """For the test `x <= threshold`, except that each closed range has a side of its own."""
+    exceptions = list(zip(ranges.tolist(), goes_left.tolist(), strict=True))
+    cuts = {threshold, math.inf}
+    for (first, last), _ in exceptions:
+        cuts |= {math.nextafter(first, -math.inf), last}
+    ends: list[float] = []
+    sides: list[bool] = []
+    for end in sorted(map(float, cuts - {-math.inf})):
+        own_sides = (side for (first, last), side in exceptions if first <= end <= last)
+        side = next(own_sides, bool(end <= threshold))
+        if sides and sides[-1] == side:
+            ends[-1] = end
+        else:
+            ends.append(end)
+            sides.append(side)
+    return Stretches(ends, sides)
+
+
+def spell_out(
+    trees: list[Tree], stretches: Mapping[int, Stretches], names: Sequence[str]
+) -> list[Tree]:
+    """Rewrite the splits in `stretches`, whose keys count nodes through all trees."""
+    if not stretches:
+        return trees
+    features = set(np.concatenate([tree.feature for tree in trees])[list(stretches)].tolist())
+    listed = ", ".join(repr(names[feature]) for feature in sorted(features)[:5])
+    rewritten, first, room = [], 0, MAX_ADDED_NODES
+    for tree in trees:
+        own = {n: stretches[first + n] for n in range(tree.n_nodes) if first + n in stretches}
+        new = _rewrite(tree, own, features, room + tree.n_nodes) if own else tree
+        if new is None:
+            raise unsupported(
+                f"splits that single out values of {listed} in under {MAX_ADDED_NODES:,} nodes",
+                "If XGBoost is given a sparse matrix, where zero is missing, set "
+                "sparse_threshold=0 on the ColumnTransformer and fit again.",
+            )
+        rewritten.append(new)
+        first, room = first + tree.n_nodes, room - new.n_nodes + tree.n_nodes
+    logger.info(
+        f"The model singles out some values of {listed}, such as a sparse matrix's zeros. "
+        f"Testing for them takes {MAX_ADDED_NODES - room:,} more nodes."
+    )
+    return rewritten
+
+
+def _rewrite(
+    tree: Tree, stretches: Mapping[int, Stretches], features: set[int], max_nodes: int
+) -> Tree | None:
+    feature, missing_left = tree.feature.tolist(), tree.missing_left.tolist()
+    children = list(zip(tree.right.tolist(), tree.left.tolist(), strict=True))
+    tests = [
+        stretches.get(node) or Stretches([threshold, math.inf], [True, False])
+        for node, threshold in enumerate(tree.threshold.tolist())
+    ]
+    # Each new node, in the order made: the old node, and what is known of the inputs there.
+    queue: list[tuple[int, dict[int, _Reach]]] = [(0, {})]
+    made: list[tuple[int, float, bool, int]] = []
+    for node, known in queue:
+        cut = None
+        while feature[node] in features:
+            reach = known.get(feature[node], _Reach())
+            cut = _next_cut(tests[node], missing_left[node], reach)
+            if not isinstance(cut, bool):
+                break
+            node, cut = children[node][cut], None
+        if isinstance(cut, tuple):
+            made.append((node, *cut, len(queue)))
+            queue += [(node, known | {feature[node]: part}) for part in _parts(reach, *cut)]
+        elif feature[node] == LEAF:
+            made.append((node, 0.0, False, LEAF))
+        else:
+            made.append((node, tree.threshold.item(node), missing_left[node], len(queue)))
+            queue += [(child, known) for child in reversed(children[node])]
+        if len(queue) > max_nodes:
+            return None
+    return _from_copies(tree, *map(np.array, zip(*made, strict=True)))
+
+
+def _next_cut(test: Stretches, missing_left: bool, reach: _Reach) -> bool | tuple[float, bool]:
+    """The side that all of `reach` takes, or else a threshold and a missing side that part it."""
+    if reach.low >= reach.high:
+        return missing_left
+    first, last = bisect_right(test.ends, reach.low), bisect_left(test.ends, reach.high)
+    is_missing_alike = missing_left == test.goes_left[first]
+    if first < last:
+        return test.ends[first], is_missing_alike
+    return test.goes_left[first] if is_missing_alike or not reach.has_missing else (math.inf, False)
+
+
+def _parts(reach: _Reach, threshold: float, missing_left: bool) -> tuple[_Reach, _Reach]:
+    return (
+        _Reach(reach.low, min(threshold, reach.high), reach.has_missing and missing_left),
+        _Reach(threshold, reach.high, reach.has_missing and not missing_left),
+    )
+
+
+def _from_copies(
+    tree: Tree,
+    nodes: NDArray[np.int32],
+    threshold: Floats,
+    missing_left: NDArray[np.bool_],
+    left: NDArray[np.int32],
+) -> Tree:
+    every = np.ones(len(nodes), np.bool_)
+    return replace(
+        tree,
+        feature=tree.feature[nodes],
+        threshold=threshold,
+        left=left,
+        right=np.where(left == LEAF, LEAF, left + 1),
+        missing_left=missing_left,
+        left_symbols=tree.left_symbols.take(nodes, every),
+        right_symbols=tree.right_symbols.take(nodes, every),
+        # Nothing records how a leaf's rows divide among its copies.
+        weight=tree.weight[nodes] / np.bincount(nodes)[nodes],
+        value=tree.value[nodes],
+    ).with_split_values()

@@ -1,0 +1,72 @@
+"""The one tolerance within which an imported model's outputs match its library's.
+
+Both reach the same leaves, but a library adds them in its own precision (XGBoost in float32) and
+order, and treegen folds constants into them. Each addition can be off by the unit roundoff of its
+running total, so a score of n trees is allowed
+
+    (n + 16) * roundoff * (|start| + the sum of each tree's largest |leaf|).
+
+The link's slope carries that to the output, where 16 more roundoffs cover the link itself.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.importers.ensemble import FLOAT64_ROUNDOFF
+from treegen.importers.library import Library
+from treegen.ir import Floats, Link, Model
+
+_OTHER_ROUNDINGS = 16
+
+Difference = tuple[int, Any, Any]
+
+
+def compare_with_library(
+    model: Model,
+    library: Library,
+    matrix: Floats,
+    values: Floats | None,
+    class_indexes: NDArray[Any] | None,
+) -> tuple[int, list[Difference]]:
+    """How many rows the library accepts, and (row, expected, got) for each that differs.
+
+    `values` is (rows, classes) probabilities or (rows, 1) numbers. Either it or `class_indexes`
+    may be None. A differing class is reported by its label, and other outputs as lists.
+    """
+    expected = library.predict(matrix)
+    allowed = tolerance(model, library.roundoff, expected.values)
+    differences: dict[int, Difference] = {}
+    if values is not None:
+        got = np.asarray(values, np.float64).reshape(expected.values.shape)
+        with np.errstate(invalid="ignore", over="ignore"):
+            is_close = (np.abs(got - expected.values) <= allowed) & np.isfinite(expected.values)
+            # An output that overflows float32 is infinite in XGBoost.
+            is_close |= np.isinf(expected.values) & (got.astype(np.float32) == expected.values)
+        for row in np.flatnonzero(expected.accepted & ~is_close.all(axis=1)).tolist():
+            differences[row] = (row, expected.values[row].tolist(), got[row].tolist())
+    if class_indexes is not None and expected.classes is not None:
+        for row in np.flatnonzero(expected.accepted & (expected.classes != class_indexes)).tolist():
+            theirs, ours = int(expected.classes[row]), int(class_indexes[row])
+            lead = abs(expected.values[row, theirs] - expected.values[row, ours])
+            # Only float32 sums may settle a near tie otherwise. Others' tie rules are reproduced.
+            if library.roundoff == FLOAT64_ROUNDOFF or not lead <= allowed[row].max():
+                differences[row] = (row, model.classes[theirs], model.classes[ours])
+    return int(expected.accepted.sum()), [differences[row] for row in sorted(differences)]
+
+
+def tolerance(model: Model, roundoff: float, outputs: Floats) -> Floats:
+    """How far from each of the library's `outputs` the model's may be."""
+    largest, n_trees = np.abs(model.start), np.zeros(model.n_scores)
+    for tree in model.trees:
+        scores = slice(tree.output, tree.output + tree.width)
+        largest[scores] += np.abs(tree.value).max(axis=0)
+        n_trees[scores] += 1
+    on_scores = ((n_trees + _OTHER_ROUNDINGS) * roundoff * largest).max() / model.divisor
+    size = np.abs(outputs)
+    slopes = {Link.EXP: size, Link.SIGNED_SQUARE: 2 * np.sqrt(size), Link.SIGMOID: 0.25}
+    is_bounded = bool(model.classes) or model.link in (Link.SIGMOID, Link.SOFTPLUS)
+    on_link = _OTHER_ROUNDINGS * roundoff * (np.maximum(size, 1) if is_bounded else size)
+    allowed: Floats = on_scores * slopes.get(model.link, 1.0) + on_link
+    return allowed
