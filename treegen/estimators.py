@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.api.model import Model
-from treegen.errors import OptionError, import_extra
+from treegen.errors import OptionError, TableError, import_extra
 from treegen.interpret import batch
 from treegen.ir import LEAF, Floats, Label
 from treegen.learn import learn
@@ -22,6 +22,7 @@ from treegen.table import Dataset, read_features, read_matrix
 if not TYPE_CHECKING:
     import_extra("sklearn", "sklearn", "treegen.estimators")
 
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state, validation
 from sklearn.utils.class_weight import compute_sample_weight
@@ -67,6 +68,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         validation.validate_data(self, X := _as_table(X), y, skip_check_array=True)
         labels = validation.column_or_1d(y, warn=True)
         validation.assert_all_finite(labels, input_name="y")
+        if labels.dtype == object and None in labels.tolist():
+            raise TableError("y has a missing value. Leave out the rows that have no label.")
         validation.check_consistent_length(X, labels)
         classes, numbers = self._read_labels(labels)
         weights = self._row_weights(labels, sample_weight)
@@ -93,7 +96,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def _read_labels(self, y: NDArray[Any]) -> tuple[tuple[Label, ...], Floats]:
@@ -121,10 +124,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
         return int(effective_n_jobs(self.n_jobs))
 
+    def _is_plain_array(self, X: Any) -> bool:
+        is_floats = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
+        return is_floats and hasattr(self, "model_") and X.shape[1:] == (len(self.model_.inputs),)
+
     def _matrix(self, X: Any) -> Floats:
-        validation.check_is_fitted(self)
-        validation.validate_data(self, X := _as_table(X), reset=False, skip_check_array=True)
         by_name = hasattr(self, "feature_names_in_")
+        if by_name or not self._is_plain_array(X):  # these checks take far longer than one row
+            validation.check_is_fitted(self)
+            validation.validate_data(self, X := _as_table(X), reset=False, skip_check_array=True)
         return read_matrix(X if by_name else np.asarray(X), self.model_, _READING)
 
 
@@ -216,4 +224,5 @@ def _as_table(X: Any) -> Any:
     """A data frame as it is, so that each column keeps its type, and all else as a 2-D array."""
     if hasattr(X, "columns") and all(X.shape):
         return X
-    return validation.check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    cells = X.toarray() if issparse(X) else X  # as OneHotEncoder gives by default
+    return validation.check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
