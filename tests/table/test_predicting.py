@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -81,6 +82,15 @@ def test_tables_without_names_go_by_position(n_rows):
         assert (
             matrix(pd.DataFrame([[1, 2]] * n_rows, columns=names), nameless)[0].tolist() == expected
         )
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("n_rows", [1, 40])
+def test_frames_of_numbers_keep_every_digit(library, n_rows):
+    cells = {"b": np.full(n_rows, 2**24 + 1, np.int32), "a": np.full(n_rows, 0.1, np.float32)}
+    for names in ("ab", "ba"):
+        read = matrix(library.DataFrame(cells), model_using(*map(Feature, names)))
+        assert read[0].tolist() == [cells[name][0].item() for name in names]
 
 
 def test_an_array_holds_symbols_and_not_their_codes():

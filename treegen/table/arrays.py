@@ -61,10 +61,9 @@ def quick_matrix(source: Any, model: Model) -> Floats | None:
     if isinstance(source, np.ndarray):
         return _from_array(source, model) if type(source) is np.ndarray else None
     if is_instance(source, "pandas", "DataFrame"):
-        is_few = len(source) <= _FEW_ROWS
-        return _few_rows(source.columns.tolist(), _pandas_rows(source), model) if is_few else None
+        return _from_pandas(source, model)
     if is_instance(source, "polars", "DataFrame"):
-        return _few_rows(source.columns, source.rows(), model) if len(source) <= _FEW_ROWS else None
+        return _from_polars(source, model)
     rows = [source] if isinstance(source, dict) and is_one_row(source) else source
     if isinstance(rows, list) and rows and isinstance(rows[0], list | tuple):
         return _from_array(_from_lists(rows), model) if len(rows) <= _FEW_ROWS else None
@@ -75,9 +74,33 @@ def quick_matrix(source: Any, model: Model) -> Floats | None:
     return None
 
 
-def _pandas_rows(frame: Any) -> Any:
+def _from_pandas(frame: Any, model: Model) -> Floats | None:
+    names = frame.columns.tolist()
+    inputs = _numeric_inputs(frame, names, model)
+    dtypes = set() if inputs is None else set(inputs.dtypes.tolist())
+    if dtypes and all(isinstance(each, np.dtype) and each.kind in "fiub" for each in dtypes):
+        return _from_array(inputs.to_numpy(None if len(dtypes) == 1 else float), model)
     # Asking for objects keeps whole numbers and booleans from turning into floats.
-    return frame.to_numpy(object).tolist()
+    is_few = len(frame) <= _FEW_ROWS
+    return _few_rows(names, frame.to_numpy(object).tolist(), model) if is_few else None
+
+
+def _from_polars(frame: Any, model: Model) -> Floats | None:
+    inputs = _numeric_inputs(frame, frame.columns, model)
+    if inputs is not None and all(each.is_float() or each.is_integer() for each in inputs.dtypes):
+        return _from_array(inputs.to_numpy(), model)
+    return _few_rows(frame.columns, frame.rows(), model) if len(frame) <= _FEW_ROWS else None
+
+
+def _numeric_inputs(frame: Any, names: list[Any], model: Model) -> Any:
+    """The frame of just the model's inputs, if it has them all and the model tests only numbers."""
+    if not _tests_only_numbers(model):
+        return None
+    features = list(model.features)
+    if names == features:
+        return frame
+    is_complete = len(set(names)) == len(names) and set(names).issuperset(features)
+    return frame[features] if is_complete and len(frame) > _FEW_ROWS else None
 
 
 def _from_lists(rows: Sequence[Any]) -> NDArray[Any]:

@@ -89,8 +89,10 @@ class Column:
         return f"on line {number}" if self.is_saved_as_text else f"in row {number}"
 
     def check_cell_length(self) -> None:
-        if self.is_text and (self.values.str.len_bytes() > MAX_CELL_CHARACTERS).any():
-            is_long = to_mask(self.values.str.len_chars() > MAX_CELL_CHARACTERS)
+        if self.is_text and self.values.estimated_size() > MAX_CELL_CHARACTERS:
+            is_long = to_mask(self.values.str.len_bytes() > MAX_CELL_CHARACTERS)
+            if is_long.any():
+                is_long = to_mask(self.values.str.len_chars() > MAX_CELL_CHARACTERS)
             if is_long.any():
                 raise LimitError(
                     f"Column {self.name!r}: the cell {self.first(is_long)} is longer than "

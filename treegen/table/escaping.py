@@ -13,6 +13,7 @@ _HARMLESS = (
     r"|[-+](?i:inf|infinity|nan)) *$"
 )
 _CONTROL = "[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\\x9f\u202a-\u202e\u2066-\u2069]|\\r"
+_ORDINARY_BYTES = bytes({9, 10, *range(32, 256)} - {0x7F, 0xC2, 0xE2})
 
 
 def without_formulas(texts: pl.Series) -> pl.Series:
@@ -31,6 +32,11 @@ def json_without_controls(text: str) -> bytes:
     if not text.isascii():
         text = re.sub(_CONTROL, lambda match: f"\\u{ord(match[0]):04x}", text)
     return text.encode()
+
+
+def may_hold_controls(text: bytes) -> bool:
+    """A quick look at UTF-8, by the bytes that such characters start with."""
+    return bool(text.translate(None, _ORDINARY_BYTES))
 
 
 def without_controls(texts: pl.Series) -> pl.Series:

@@ -21,7 +21,7 @@ _WHOLE_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})"
 _WHOLE_NUMBERS = re.compile(rf"(?:{_WHOLE_NUMBER}\n)*")
 _NUMBERS = re.compile(rf"(?:{_WHOLE_NUMBER}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?\n)*")
 # Where a comma is the decimal mark, 1.234 is over a thousand.
-_GROUPED_NUMBERS = re.compile(r"(?:-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})\n)*")
+_GROUPED_NUMBERS = re.compile(r"(?:-?(?:\d+|[1-9]\d{0,2}\.\d{3})\n)*")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Numbers written as text: decimal commas, thousands marks, currency and percent signs."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,7 +10,7 @@ from treegen.ir.cells import grouped_number_pattern
 
 _UNIT = r"[A-Z]{0,3}\p{Sc}|%|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr|zł|Kč)\b"
 _OTHER_THOUSANDS = " \u00a0\u202f\u2009'’"
-_GROUPED_BY_DOTS = r"^[-+]?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})$"
+_GROUPED_BY_DOTS = re.compile(r"^[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3})$")
 _MOST_SHAPES = 1000
 
 
@@ -26,11 +27,12 @@ def plain_numbers(texts: pl.Series) -> pl.Series:
 
 def may_be_grouped_by_dots(texts: pl.Series, numbers: pl.Series) -> bool:
     """Whether these plain numbers would read as well with "1.234" as over a thousand."""
-    if (numbers.abs() >= 1000).any():
+    if not all(map(_GROUPED_BY_DOTS.match, texts.head(20).filter(numbers.head(20).is_not_null()))):
         return False
-    dotted = texts.filter(texts.str.contains(".", literal=True) & numbers.is_not_null())
-    parts = (dotted.head(20), dotted)
-    return len(dotted) > 0 and all(part.str.contains(_GROUPED_BY_DOTS).all() for part in parts)
+    if not (has_dot := texts.str.contains(".", literal=True)).any():
+        return False
+    dotted = texts.filter(has_dot & numbers.is_not_null())
+    return len(dotted) > 0 and bool(dotted.str.contains(_GROUPED_BY_DOTS.pattern).all())
 
 
 def number_readings(texts: pl.Series, decimals: str = ".,") -> dict[str, NumberReading]:

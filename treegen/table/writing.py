@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +17,12 @@ from treegen.display import counted
 from treegen.errors import FileError, OptionError
 from treegen.files import StrPath, replacing, reporting_failure
 from treegen.table.dataset import Batch
-from treegen.table.escaping import json_without_controls, without_controls, without_formulas
+from treegen.table.escaping import (
+    json_without_controls,
+    may_hold_controls,
+    without_controls,
+    without_formulas,
+)
 
 logger = logging.getLogger("treegen")
 
@@ -80,28 +85,42 @@ def _joined(batch: Batch, added: Mapping[str, Any], is_first: bool) -> Part:
 
 
 def _write_delimited(parts: Iterable[Part], stream: IO[bytes], separator: str, raw: bool) -> None:
-    steps = [] if raw else [without_formulas]
-    steps += [without_controls] if not raw or stream.isatty() else []
+    hides_controls = not raw or stream.isatty()
     n_escaped = 0
-    for index, (header, frame) in enumerate(parts):
-        columns = [pl.Series(header), *_flattened(frame, keeps_nesting=False).get_columns()]
-        for position, cells in enumerate(columns):
-            if cells.dtype == pl.String and (position or not index):
-                for step in steps:
-                    columns[position] = step(columns[position])
-                if columns[position] is not cells:
-                    n_escaped += int((columns[position] != cells).sum())
-        text = io.BytesIO()
-        if index == 0:
-            names = columns[0].replace("", None).to_frame().transpose()
-            names.write_csv(text, include_header=False, separator=separator)
-        pl.DataFrame(columns[1:]).write_csv(text, include_header=False, separator=separator)
-        stream.write(text.getbuffer())
+    for frame in _with_header(parts):
+        cells = _flattened(frame, keeps_nesting=False)
+        escaped = cells if raw else _each_text(without_formulas, cells)
+        text = _as_csv(escaped, separator)
+        if hides_controls and may_hold_controls(text):
+            escaped = _each_text(without_controls, escaped)
+            text = _as_csv(escaped, separator)
+        for old, new in zip(cells.iter_columns(), escaped.iter_columns(), strict=True):
+            n_escaped += int((old != new).sum()) if old.dtype == pl.String else 0
+        stream.write(text)
     if n_escaped:
         logger.warning(
             f"Escaped {counted(n_escaped, 'cell')} that a spreadsheet or a terminal would act on. "
             "Parquet, JSON Lines and --raw keep cells exactly."
         )
+
+
+def _with_header(parts: Iterable[Part]) -> Iterator[pl.DataFrame]:
+    """The header as a row like any other, since its names need escaping too."""
+    for index, (header, frame) in enumerate(parts):
+        if index == 0:
+            yield pl.DataFrame([[name or None for name in header]], orient="row")
+        yield frame
+
+
+def _each_text(change: Callable[[pl.Series], pl.Series], frame: pl.DataFrame) -> pl.DataFrame:
+    columns = frame.iter_columns()
+    return pl.DataFrame([change(cells) if cells.dtype == pl.String else cells for cells in columns])
+
+
+def _as_csv(frame: pl.DataFrame, separator: str) -> bytes:
+    text = io.BytesIO()
+    frame.write_csv(text, include_header=False, separator=separator)
+    return text.getvalue()
 
 
 def _flattened(frame: pl.DataFrame, keeps_nesting: bool) -> pl.DataFrame:
