@@ -1,4 +1,4 @@
-"""Connect to a database by its URL. No message holds the password, and drivers load on first use."""
+"""Connect to a database by URL. No message holds the password, and drivers load on first use."""
 
 from collections.abc import Iterator
 from contextlib import closing

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from datetime import datetime, time, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +30,7 @@ class Connection:
 
     def __init__(self, url: str) -> None:
         self.name = redact(url)
-        self._hidden = lambda message: without_secrets(message, url)
+        self._hidden = partial(without_secrets, url=url)
         address = address_of(url)
         self.driver: Any = None
         try:

@@ -25,6 +25,6 @@ def generate(job: Job) -> str:
     if dialect.max_bytes and (size := len(text.encode())) > dialect.max_bytes:
         raise LimitError(
             f"This model takes {size:,} bytes of SQL, and the {dialect.name} dialect allows "
-            f"{dialect.max_bytes:,}. Use fewer or smaller trees (--trees, --max-depth, --max-leaves)."
+            f"{dialect.max_bytes:,}. Use fewer or smaller trees (--trees, --max-leaves)."
         )
     return text

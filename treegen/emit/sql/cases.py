@@ -7,12 +7,13 @@ import numpy as np
 
 from treegen.emit.branches import Step, lay_out
 from treegen.emit.sql.dialects import Dialect
-from treegen.emit.sql.inputs import Input, SymbolInput, is_tuned_for_speed
+from treegen.emit.sql.inputs import Input, SymbolInput
 from treegen.emit.sql.plan import Plan
 from treegen.ir import LEAF, Floats, Model, Tree
 from treegen.passes.merge_equal_leaves import merged
 
 _MOST_LEAVES_ON_OWN_LINES = 500
+_MOST_LEAVES_TO_READ = 100
 _MOST_LEAVES_REPEATED = 32
 
 
@@ -35,7 +36,7 @@ class Cases:
     def __init__(self, model: Model, inputs: Sequence[Input], dialect: Dialect, plan: Plan) -> None:
         self.model, self.inputs, self.dialect, self.plan = model, inputs, dialect, plan
         self.is_spread = model.is_single_tree or model.n_leaves <= _MOST_LEAVES_ON_OWN_LINES
-        self.tests_rarer_side = is_tuned_for_speed(model, dialect)
+        self.tests_rarer_side = dialect.is_vectorized and model.n_leaves > _MOST_LEAVES_TO_READ
         self._outlines: dict[Tree, Outline] = {}
         self._leaf_numbers: dict[Tree, str] = {}
 
@@ -48,12 +49,18 @@ class Cases:
             listed = values[self._outline(tree).leaves].tolist()
             return dialect.look_up(listed, self._leaf_number(tree))
         outline, listed = self._shortest(tree, values)
-        return dialect.doubles(outline.filled([dialect.number(value) for value in listed]))
+        sql = dialect.doubles(outline.filled([dialect.number(value) for value in listed]))
+        if dialect.names_each_tree and not self.is_spread and len(listed) > 1:
+            return self.plan.add("tree", sql)
+        return self._whole(sql)
+
+    def _whole(self, sql: str) -> str:
+        return self.dialect.large(sql) if self.model.n_leaves > _MOST_LEAVES_ON_OWN_LINES else sql
 
     def choices(self, tree: Tree, positions: Floats, literals: Sequence[str]) -> str:
         """The literal at the position that the row's leaf has."""
         outline, listed = self._shortest(tree, positions)
-        return outline.filled([literals[int(position)] for position in listed])
+        return self._whole(outline.filled([literals[int(position)] for position in listed]))
 
     def _shortest(self, tree: Tree, values: Floats) -> tuple[Outline, list[float]]:
         """An outline without the tests that make no difference to `values`, and its results."""
@@ -70,7 +77,7 @@ class Cases:
         if tree not in self._leaf_numbers:
             numbers = self._outline(tree).filled([str(n + 1) for n in range(tree.n_leaves)])
             stem = f"leaf {len(self._leaf_numbers) + 1}"
-            self._leaf_numbers[tree] = self.plan.add(stem, numbers)
+            self._leaf_numbers[tree] = self.plan.add(stem, self._whole(numbers))
         return self._leaf_numbers[tree]
 
     def _outline(self, tree: Tree) -> Outline:
@@ -103,6 +110,7 @@ class Cases:
                 if isinstance(tested, SymbolInput):
                     codes = tree.left_symbols[node]
                     condition = tested.condition(codes, missing_left[node], tests_left)
+                    condition = condition.replace("\n", breaks[min(nesting + 1, limit)])
                 else:
                     condition = tested.condition(threshold[node], missing_left[node], tests_left)
                 text += "CASE" if step is Step.IF and nesting < limit else ""

@@ -9,8 +9,7 @@ from treegen.emit.sql.plan import Plan, case
 from treegen.ir import Feature, Match
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
-# How the engines write a NaN as text.
-_NAN_TEXTS = ("NaN", "nan", "-nan")
+_AND = "\nAND "
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,14 @@ class Cell:
     def text(self) -> str:
         return self.dialect.trim(self.dialect.as_text(self.sql))
 
-    def is_missing(self, text: str, negated: bool = False) -> str:
+    @property
+    def missing(self) -> list[str]:
         known = set(map(str, self.feature.symbols))
-        spellings = [spelling for spelling in self.feature.missing if spelling not in known]
-        if not spellings:
-            return f"{text} IS {'NOT ' * negated}NULL"
-        return self.dialect.is_in(text, spellings, negated)
+        return [spelling for spelling in self.feature.missing if spelling not in known]
+
+    def is_present(self, text: str) -> str:
+        """Whether `text` is neither NULL nor a spelling of missing."""
+        return self.dialect.is_in(text, self.missing, negated=True)
 
     def staged(self, part: str, sql: str, is_text: bool = True) -> str:
         return self.plan.add(f"{self.feature.name} {part}", sql, is_text=is_text)
@@ -43,35 +44,38 @@ class Cell:
         return self.dialect.fail(problem, self.sql)
 
 
-def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
-    """A double, which is NULL or NaN for a missing cell. Other text fails, or gives `otherwise`."""
-    dialect, feature = cell.dialect, cell.feature
+def typed_number(cell: Cell, is_flag: bool) -> str:
+    """A cell that is not text, as a double that may be NaN."""
     if cell.is_typed:
         return cell.sql
-    typed = dialect.flag_as_double(cell.sql) if is_flag else dialect.as_double(cell.sql)
-    is_plain = feature.number_format.is_plain and not any(map(_is_finite, feature.missing))
-    if is_plain and not dialect.reads_missing_text:
-        return typed
-    last = otherwise or cell.failure()
-    is_null = f"{cell.sql} IS NULL"
-    if is_plain:
-        spellings = list(dict.fromkeys([*feature.missing, *_NAN_TEXTS]))
-        is_missing = f"{is_null} OR {dialect.is_in(cell.text, spellings)}"
-        if arms := dialect.plain_number_arms(cell.sql, is_missing):
-            return case(arms, last)
-    arms = [(f"NOT {dialect.is_text(cell.sql)}", _typed(cell, typed))]
-    text, is_valid = _unformatted(cell)
-    if dialect.casts_strictly and not otherwise and not is_valid:
-        return case([*arms, (cell.is_missing(cell.text, negated=True), dialect.as_double(text))])
-    is_number = " AND ".join([*is_valid, dialect.is_number(text)])
-    arms += [(f"{is_null} OR {cell.is_missing(cell.text)}", "NULL")]
-    return case([*arms, (is_number, dialect.as_double(text))], last)
+    return cell.dialect.flag_as_double(cell.sql) if is_flag else cell.dialect.typed_number(cell.sql)
 
 
-def _typed(cell: Cell, typed: str) -> str:
-    if cell.dialect.plain_number_arms(cell.sql, "") is None:
-        return typed
-    return case([(cell.dialect.is_in(cell.text, _NAN_TEXTS, negated=True), typed)])
+def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
+    """A double, which is NULL for a missing cell. Other text fails, or gives `otherwise`."""
+    dialect, feature = cell.dialect, cell.feature
+    typed = typed_number(cell, is_flag)
+    has_missing_number = any(map(_is_finite, feature.missing))
+    is_plain = feature.number_format.is_plain and not has_missing_number
+    if cell.is_typed or (is_plain and not dialect.reads_missing_text):
+        return dialect.without_nan(typed)
+    own = dialect.plain_number(cell.sql, cell.missing, otherwise or cell.failure())
+    if is_plain and own:
+        return own
+    either = _typed_or_text(cell, typed, has_missing_number, otherwise)
+    return dialect.without_nan(either)
+
+
+def _typed_or_text(cell: Cell, typed: str, has_missing_number: bool, otherwise: str | None) -> str:
+    dialect = cell.dialect
+    text, conditions = _unformatted(cell)
+    is_present = cell.is_present(cell.text)
+    arms = [(dialect.is_typed(cell.sql), typed)]
+    if dialect.casts_strictly and not otherwise and not conditions:
+        return case([*arms, (is_present, dialect.as_double(text))])
+    conditions += [is_present] * has_missing_number + [dialect.is_number(text)]
+    arms += [(_AND.join(conditions), dialect.as_double(text))]
+    return case(arms if otherwise == "NULL" else [*arms, (is_present, otherwise or cell.failure())])
 
 
 def _is_finite(text: str) -> bool:
@@ -113,17 +117,17 @@ def _is_grouped(cell: Cell, text: str) -> str:
     conditions = [like(ended, "%,___.%"), like(dialect.substring(unsigned, 2, 3), "%,%")]
     conditions += [like(unsigned, "0%", "NOT ")]
     conditions += [like(text, wrong, "NOT ") for wrong in ("%.%,%", "%,_.%", "%,_,%", "%,,%")]
-    return f"({like(text, '%,%', 'NOT ')} OR {' AND '.join(conditions)})"
+    return f"({like(text, '%,%', 'NOT ')} OR {_AND.join(conditions)})"
 
 
-def whole_symbol(cell: Cell) -> str:
+def whole_symbol(cell: Cell, tells_missing: bool) -> str:
     """A double that equals the symbol, if the cell is one."""
     feature = cell.feature
     unseen = next(n for n in range(-1, -len(feature.symbols) - 2, -1) if n not in feature.codes)
-    value = number(cell, set(feature.symbols) <= {0, 1}, otherwise=str(unseen))
+    value = number(cell, set(feature.symbols) <= {0, 1}, str(unseen) if tells_missing else "NULL")
     if feature.match is Match.WHOLE:
         return value
-    value = cell.staged("number", cell.dialect.without_nan(value), is_text=False)
+    value = cell.staged("number", value, is_text=False)
     if feature.match is Match.FLOORED:
         return f"FLOOR({value})"
     return case([(f"{value} < 0", f"CEILING({value})")], f"FLOOR({value})")
@@ -136,19 +140,19 @@ def boolean_symbol(cell: Cell) -> str:
         (cell.dialect.is_in(word, TRUE_WORDS), "1"),
         (cell.dialect.is_in(word, FALSE_WORDS), "0"),
     ]
-    return case([*arms, (cell.is_missing(cell.text, negated=True), "-1")])
+    return case([*arms, (cell.is_present(cell.text), "-1")])
 
 
 def text_symbol(cell: Cell, tells_missing: bool) -> str:
     """The text to look up. Unless `tells_missing`, a spelling of missing stays as it is."""
     dialect, feature = cell.dialect, cell.feature
-    text = dialect.as_text(cell.sql)
+    text = dialect.as_exact_text(cell.sql)
     if feature.padding:
         text = dialect.trim(text, feature.padding)
     if any(str(symbol).removeprefix("-").isdecimal() for symbol in feature.symbols):
         # The number 4.0 is the symbol "4", though the text "4.0" is not.
         text = cell.staged("text", text)
         stripped = dialect.trim(text, "0", "R")
-        is_whole = f"{stripped} LIKE '%.' AND NOT {dialect.is_text(cell.sql)}"
+        is_whole = f"{stripped} LIKE '%.' AND {dialect.is_typed(cell.sql)}"
         text = cell.staged("symbol", case([(is_whole, f"REPLACE({stripped}, '.', '')")], text))
-    return case([(cell.is_missing(text, negated=True), text)]) if tells_missing else text
+    return case([(cell.is_present(text), text)]) if tells_missing else text

@@ -39,37 +39,50 @@ class Script:
         return cls(job, dialect, names, Plan(texts))
 
     def select(self) -> str:
-        query = self._query(self.names.quoted(self.names.table))
+        query = self._query(self.names.quoted(self.names.table), self._outputs())
         return self._file("select", query=query, settings=self.dialect.settings(query))
 
     def view(self) -> str:
-        query = self._query(self.names.quoted(self.names.table))
-        name = self.names.quoted(self.created_name())
+        table, outputs = self.names.quoted(self.names.table), self._outputs()
+        query = self._query(table, outputs)
+        settings = self.dialect.settings(query)
+        # Those who read the view will not have made these settings.
+        if settings and (alone := self._without_settings(self._expressions(outputs))):
+            query, settings = (
+                queries.select(Plan(), self.dialect, table, self.names.keep, alone),
+                [],
+            )
         return self._file(
             "view",
+            *(f"Whoever reads the view must first run: {setting}" for setting in settings),
             create=self.dialect.create_view,
-            name=name,
+            name=self.names.quoted(self.created_name()),
             query=query,
-            settings=self.dialect.settings(query),
+            settings=settings,
         )
 
     def dbt(self) -> str:
         """An unqualified table is another dbt model or a seed."""
         table, placeholder = self.names.table, self.plan.new_name("dbt table")
-        query = self._query(placeholder if len(table) == 1 else self.names.quoted(table))
+        source = placeholder if len(table) == 1 else self.names.quoted(table)
+        query = self._query(source, self._outputs())
         hooks = [f"{{{{ config(pre_hook={each!a}) }}}}" for each in self.dialect.settings(query)]
-        text = self._file("select", query=query, settings=[])
+        text = self._file("select", query=query)
         text = _JINJA.sub(lambda found: f"{{{{ {found[0]!a} }}}}", text)
         text = text.replace(f"FROM {placeholder} ", f"FROM {{{{ ref({table[0]!a}) }}}} ")
         return "\n".join([text.rstrip("\n"), *hooks, ""])
 
     def expression(self) -> str:
         """Several outputs make a select list."""
-        outputs = self._outputs(self._cells(self.dialect.identifier(self.names.table[-1])))
-        columns = [queries.expression(self.plan, self.dialect, sql) for sql in outputs.values()]
-        if len(outputs) > 1:
-            columns = [f"{sql} AS {name}" for name, sql in zip(outputs, columns, strict=True)]
-        return self._file("select", query=",\n".join(columns), settings=[])
+        columns = self._cells(self.dialect.identifier(self.names.table[-1]))
+        outputs = self._expressions(self._outputs(columns))
+        settings = self.dialect.settings("".join(outputs.values()))
+        if settings and (alone := self._without_settings(outputs)):
+            outputs, settings = alone, []
+        named = [f"{sql} AS {name}" for name, sql in outputs.items()]
+        text = ",\n".join(named if len(outputs) > 1 else outputs.values())
+        advice = [f"Run this first: {setting}" for setting in settings]
+        return self._file("select", *advice, query=text)
 
     def function(self) -> str:
         dialect, model, plan = self.dialect, self.job.model, self.plan
@@ -87,10 +100,8 @@ class Script:
         outputs = self._outputs(arguments, function.is_typed)
         stages = plan.stages_for(outputs.values()) if function.has_variables else []
         if not function.has_variables:
-            outputs = {
-                dialect.string(name): queries.expression(plan, dialect, sql)
-                for name, sql in zip(self.names.outputs, outputs.values(), strict=True)
-            }
+            keys = map(dialect.string, self.names.outputs)
+            outputs = dict(zip(keys, self._expressions(outputs).values(), strict=True))
         types, bodies = (dialect.double_type, dialect.text_type), map(indented, outputs.values())
         return self._file(
             function.template,
@@ -115,24 +126,32 @@ class Script:
 
     def _cells(self, qualifier: str) -> list[str]:
         columns = (self.names.columns[name] for name in self.job.model.features)
-        return [f"{qualifier}.{self.dialect.identifier(column)}" for column in columns]
+        return [self.dialect.column(qualifier, column) for column in columns]
 
-    def _outputs(self, columns: list[str], is_typed: bool = False) -> dict[str, str]:
-        """The SQL of each output, by quoted name."""
-        model = self.job.model
+    def _outputs(self, columns: list[str] | None = None, is_typed: bool = False) -> dict[str, str]:
+        """The SQL of each output, by quoted name. `columns` are the raw cells, if not a query's."""
+        model, columns = self.job.model, columns or self._cells(queries.ALIAS)
         cells = [
             Cell(column, feature, self.dialect, self.plan, is_typed)
             for column, feature in zip(columns, model.inputs, strict=True)
         ]
-        inputs = read_inputs(model, cells, self.dialect)
+        inputs = read_inputs(model, cells)
         expressions = Outputs(self.job, Cases(model, inputs, self.dialect, self.plan)).expressions()
         names = map(self.dialect.identifier, self.names.outputs)
         return dict(zip(names, expressions, strict=True))
 
-    def _query(self, table: str) -> str:
-        keep = [self.dialect.identifier(column) for column in self.names.keep]
-        outputs = self._outputs(self._cells(queries.ALIAS))
-        return queries.select(self.plan, self.dialect, table, keep, outputs)
+    def _query(self, table: str, outputs: dict[str, str]) -> str:
+        return queries.select(self.plan, self.dialect, table, self.names.keep, outputs)
+
+    def _expressions(self, outputs: dict[str, str]) -> dict[str, str]:
+        return {
+            name: queries.expression(self.plan, self.dialect, sql) for name, sql in outputs.items()
+        }
+
+    def _without_settings(self, expressions: dict[str, str]) -> dict[str, str]:
+        """Empty if the dialect has no such shape."""
+        shaped = {name: self.dialect.without_settings(sql) for name, sql in expressions.items()}
+        return {name: sql for name, sql in shaped.items() if sql}
 
     def _argument_type(self, feature: Feature) -> str:
         if feature.kind.is_temporal:
@@ -151,9 +170,9 @@ class Script:
             types[-1] = text
         return types
 
-    def _file(self, template: str, **finished: object) -> str:
+    def _file(self, template: str, *notes: str, **finished: object) -> str:
         job, dialect = self.job, self.dialect
         note = f"Dialect: {dialect.name}" + ("" if dialect.is_run else " (not run on its engine)")
-        header = header_lines(job.original, job.model.inputs, job.options, [note])
+        header = header_lines(job.original, job.model.inputs, job.options, [note, *notes])
         comments = [dialect.comment(line) for line in header]
         return render(f"sql/{template}.sql.jinja", header=comments, **finished)

@@ -1,56 +1,37 @@
 """Each input of the model, read once, and the conditions that splits put on it."""
 
 import math
-import sys
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from treegen.emit.sql import cells
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.dialects import Dialect
 from treegen.emit.sql.moments import moment
 from treegen.emit.sql.plan import case
-from treegen.ir import Kind, Match, Model
+from treegen.ir import Match, Model
 from treegen.ir.cells import clean_value
 
-_LARGEST = sys.float_info.max
-_MOST_INPUTS_TO_FILL = 400
-_MOST_LEAVES_READ_BY_PEOPLE = 200
-_LONGEST_REPEATED_READING = 25
+_MANY_THRESHOLDS = 2_000
+_LONGEST_REPEATED_READING = 30
 
 
 class OrderedInput:
-    """A number, date or time."""
+    """A number, date or time. `or_nan` is `value`, but may be NaN in place of NULL."""
 
-    def __init__(self, cell: Cell, is_flag: bool, may_repeat: bool, may_fill: bool) -> None:
-        self.cell = cell
-        dialect, feature = cell.dialect, cell.feature
-        self.is_filled = may_fill and feature.kind is Kind.NUMBER
+    def __init__(self, cell: Cell, is_flag: bool, may_repeat: bool, is_crowded: bool) -> None:
+        self.cell, self.is_crowded = cell, is_crowded
         self._literals: dict[float, str] = {}
-        if feature.kind.is_temporal:
+        if cell.feature.kind.is_temporal:
             self.value = self.or_nan = cell.staged("", moment(cell))
             return
-        self.or_nan = cells.number(cell, is_flag)
-        """As `value`, but perhaps NaN in place of NULL. No engine finds NaN at most a number."""
-        self.value = dialect.without_nan(self.or_nan)
-        if feature.missing_range is not None:
-            self.value = _outside(cell, cell.staged("number", self.value, False))
-        if feature.missing_range is not None or not (may_repeat and _is_short(cell, self.or_nan)):
-            self.value = self.or_nan = cell.staged("", self.value, is_text=False)
-
-    @cached_property
-    def lowest_if_missing(self) -> str:
-        return self._filled("low", -_LARGEST)
-
-    @cached_property
-    def highest_if_missing(self) -> str:
-        return self._filled("high", _LARGEST)
-
-    def _filled(self, part: str, filling: float) -> str:
-        filled = f"COALESCE({self.value}, {self.cell.dialect.number(filling)})"
-        return self.cell.staged(part, filled, is_text=False)
+        self.value = cells.number(cell, is_flag)
+        if cell.feature.missing_range is not None:
+            self.value = _outside(cell, cell.staged("number", self.value, is_text=False))
+        elif may_repeat and _is_short(cell, self.value):
+            self.or_nan = cells.typed_number(cell, is_flag)
+            return
+        self.value = self.or_nan = cell.staged("", self.value, is_text=False)
 
     def condition(self, threshold: float, missing_left: bool, tests_left: bool) -> str:
         """True for just the rows that go to the tested side. For the rest it may be NULL."""
@@ -58,13 +39,9 @@ class OrderedInput:
         if threshold == math.inf:
             return _all_or_none(self.value, tests_left, takes_missing)
         literal = self._literals.get(threshold) or self._literal(threshold)
-        comparison = f"<= {literal}" if tests_left else f"> {literal}"
-        if self.is_filled and threshold < _LARGEST:
-            filled = self.lowest_if_missing if missing_left else self.highest_if_missing
-            return f"{filled} {comparison}"
-        if takes_missing:
-            return f"({self.or_nan} {comparison} OR {self.value} IS NULL)"
-        return f"{self.or_nan if tests_left else self.value} {comparison}"
+        # NaN is at most no number, but some engines put it above them all.
+        test = f"{self.or_nan} <= {literal}" if tests_left else f"{self.value} > {literal}"
+        return f"({test} OR {self.value} IS NULL)" if takes_missing else test
 
     def _literal(self, threshold: float) -> str:
         dialect, feature = self.cell.dialect, self.cell.feature
@@ -72,6 +49,8 @@ class OrderedInput:
             literal = dialect.string(str(clean_value(feature, threshold)))
         else:
             literal = dialect.threshold(threshold)
+        if self.is_crowded:
+            literal = dialect.one_of_many(literal, self.value)
         self._literals[threshold] = literal
         return literal
 
@@ -85,9 +64,7 @@ class SymbolInput:
         elif match is Match.BOOLEAN:
             reading = cells.boolean_symbol(cell)
         else:
-            reading = cells.whole_symbol(cell)
-            if tells_missing and match is Match.WHOLE:
-                reading = cell.dialect.without_nan(reading)
+            reading = cells.whole_symbol(cell, tells_missing)
         is_repeated = may_repeat and _is_short(cell, reading)
         self.value = reading if is_repeated else cell.staged("", reading, match is Match.TEXT)
 
@@ -105,15 +82,14 @@ class SymbolInput:
 Input = OrderedInput | SymbolInput
 
 
-def read_inputs(model: Model, raw: Sequence[Cell], dialect: Dialect) -> list[Input]:
+def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
     """One for each of the model's inputs, from its raw cell."""
     tested, threshold, missing_left = (
         np.concatenate([getattr(tree, name) for tree in model.trees])
         for name in ("feature", "threshold", "missing_left")
     )
     may_repeat = model.is_single_tree
-    # With the missing cells filled in, either side of any split is a single comparison.
-    may_fill = is_tuned_for_speed(model, dialect) and len(model.inputs) <= _MOST_INPUTS_TO_FILL
+    is_crowded = len(set(threshold.tolist())) > _MANY_THRESHOLDS
     inputs: list[Input] = []
     for index, cell in enumerate(raw):
         splits = tested == index
@@ -122,13 +98,8 @@ def read_inputs(model: Model, raw: Sequence[Cell], dialect: Dialect) -> list[Inp
         else:
             cuts = threshold[splits]
             is_flag = bool(0 <= cuts.min() == cuts.max() < 1)
-            inputs.append(OrderedInput(cell, is_flag, may_repeat, may_fill))
+            inputs.append(OrderedInput(cell, is_flag, may_repeat, is_crowded))
     return inputs
-
-
-def is_tuned_for_speed(model: Model, dialect: Dialect) -> bool:
-    """Whether splits test their rarer side, rather than the one that reads best."""
-    return dialect.is_vectorized and model.n_leaves > _MOST_LEAVES_READ_BY_PEOPLE
 
 
 def _is_short(cell: Cell, reading: str) -> bool:

@@ -31,9 +31,8 @@ def moment(cell: Cell) -> str:
     text = iso = cell.staged("text", cell.text)
     if reads_format(cell.feature.date_format):
         iso = cell.staged("iso", _from_own_format(cell, text))
-    is_absent = f"{text} IS NULL OR {cell.is_missing(text)}"
-    arms = [(is_absent, "NULL"), *_iso_arms(cell, iso)]
-    return case(arms, cell.dialect.as_text(cell.failure()))
+    read = case(_iso_arms(cell, iso), cell.dialect.as_text(cell.failure()))
+    return case([(cell.is_present(text), read)])
 
 
 def _iso_arms(cell: Cell, text: str) -> list[tuple[str, str]]:

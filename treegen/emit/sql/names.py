@@ -93,10 +93,11 @@ class Names:
         key = self._cut if is_bare else self.key
         outputs: dict[str, str] = {}
         for name in wanted:
-            fitted, count = self._cut(name), 1
+            legal = self._dialect.legal_name(self._cut(name))
+            fitted, count = legal, 1
             while key(fitted) in outputs:
                 count += 1
-                fitted = f"{self._cut(name, len(str(count)) + 1)}_{count}"
+                fitted = f"{self._cut(legal, len(str(count)) + 1)}_{count}"
             outputs[key(fitted)] = fitted
             if fitted != name:
                 logging.getLogger("treegen").warning(

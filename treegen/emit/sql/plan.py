@@ -7,6 +7,8 @@ from dataclasses import dataclass
 QUOTED_NEWLINE = "\0"
 """Stands for a line break between quotes until the text is finished, so that none is indented."""
 
+_SHORT, _WIDTH = 60, 90
+
 
 @dataclass(frozen=True)
 class Step:
@@ -20,7 +22,7 @@ class Step:
 
 
 class Plan:
-    def __init__(self, user_texts: Iterable[str]) -> None:
+    def __init__(self, user_texts: Iterable[str] = ()) -> None:
         """No name of ours occurs in `user_texts`, so a search of the SQL finds only ours."""
         taken = "\n".join(user_texts).lower()
         self.prefix = "tg_"
@@ -28,15 +30,15 @@ class Plan:
             self.prefix += "_"
         self.pattern = re.compile(self.prefix + r"\w+")
         self.steps: dict[str, Step] = {}
-        self._names: set[str] = set()
+        self._counts: dict[str, int] = {}
 
     def new_name(self, stem: str) -> str:
         plain = self.prefix + (re.sub("[^a-z0-9]+", "_", stem.lower()).strip("_")[:40] or "input")
-        name, count = plain, 1
-        while name in self._names:
-            count += 1
-            name = f"{plain}_{count}"
-        self._names.add(name)
+        name = plain
+        while name in self._counts:
+            self._counts[plain] += 1
+            name = f"{plain}_{self._counts[plain]}"
+        self._counts[name] = 1
         return name
 
     def add(self, stem: str, sql: str, *, is_text: bool = False) -> str:
@@ -68,11 +70,28 @@ def indented(sql: str, levels: int = 1) -> str:
     return sql.replace("\n", "\n" + "  " * levels)
 
 
+def listed(items: Sequence[str]) -> str:
+    """Items for between brackets, with commas, on lines of their own if they are many."""
+    if sum(map(len, items)) + 2 * len(items) < _SHORT:
+        return ", ".join(items)
+    lines = [items[0]]
+    for item in items[1:]:
+        if len(lines[-1]) + len(item) > _WIDTH:
+            lines.append(item)
+        else:
+            lines[-1] += f", {item}"
+    return "\n  " + ",\n  ".join(lines) + "\n"
+
+
 def case(arms: Sequence[tuple[str, str]], otherwise: str = "NULL", subject: str = "") -> str:
     """A CASE of (condition, result) pairs, on one line if that is short."""
-    lines = [f"WHEN {condition} THEN {result}" for condition, result in arms]
+    lines = []
+    for condition, result in arms:
+        is_long = len(condition.rpartition("\n")[2] + result.partition("\n")[0]) > _WIDTH - 20
+        when = "WHEN " + re.sub(r"\n(?=AND |OR )", "\n  ", condition)
+        lines += [when, indented(f"  THEN {result}")] if is_long else [f"{when} THEN {result}"]
     lines += [f"ELSE {otherwise}"] * (otherwise != "NULL")
     opening = f"CASE {subject}".strip()
-    if sum(map(len, lines)) < 70:
-        return " ".join([opening, *lines, "END"])
+    if len(short := " ".join([opening, *lines, "END"])) < _WIDTH and "\n" not in short:
+        return short
     return indented("\n".join([opening, *lines])) + "\nEND"

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects import Dialect, Layout
-from treegen.emit.sql.plan import Plan, Step, indented
+from treegen.emit.sql.plan import Plan, Step, indented, listed
 from treegen.emit.templates import render
 from treegen.errors import LimitError
 
 ALIAS = "t"
 """What a query calls the table, and each stage that carries the table's columns."""
 
+_LONGEST_PLAIN_READING = 120
 _MOST_INLINED_CHARACTERS = 2_000_000
 _ITEM = re.compile(r"\b(?!(?:CASE|WHEN|THEN|ELSE|END|AND|OR|IS|NOT|IN)\b)\w[\w.]*")
 
@@ -21,7 +22,7 @@ def select(
     plan: Plan, dialect: Dialect, table: str, keep: Sequence[str], outputs: dict[str, str]
 ) -> str:
     """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
-    passed = [f"{ALIAS}.{column}" for column in keep] or [f"{ALIAS}.*"]
+    passed = [dialect.column(ALIAS, column) for column in keep] or [f"{ALIAS}.*"]
     source = f"{table} AS {ALIAS}"
     if dialect.layout is Layout.SUBQUERY and not keep:
         columns = [f"{expression(plan, dialect, sql)} AS {name}" for name, sql in outputs.items()]
@@ -30,9 +31,13 @@ def select(
     columns = [f"{sql} AS {name}" for name, sql in outputs.items()]
     if dialect.layout is Layout.LATERAL:
         return _query(passed + columns, [source, *_laterals(plan, dialect, stages, False)])
-    if stages and not keep:
+    if stages and not keep and dialect.layout is Layout.RECORD:
+        # A bare `t` would mean a column, if the table has one of that name.
+        row = Step(plan.new_name("row"), f"COALESCE({ALIAS}.*)", False, frozenset(), 0)
+        stages, passed = [[*stages[0], row], *stages[1:]], [f"({row.name}).*"]
+    elif stages and not keep:
         helpers = [step.name for stage in stages for step in stage]
-        passed = [f"{ALIAS}.* {dialect.except_keyword} ({_wrapped(helpers)})"]
+        passed = [f"{ALIAS}.* {dialect.except_keyword} ({listed(helpers)})"]
     return _chain(plan, dialect, stages, passed + columns, source)
 
 
@@ -42,7 +47,7 @@ def expression(plan: Plan, dialect: Dialect, sql: str) -> str:
     if not stages:
         query = sql
     elif not dialect.has_correlated_subqueries:
-        query = _inlined(plan, dialect, stages, sql)
+        query = _nested(dialect, stages, sql) or _inlined(plan, dialect, stages, sql)
     elif dialect.layout is Layout.LATERAL:
         query = _query([sql], _laterals(plan, dialect, stages, True))
     else:
@@ -73,11 +78,10 @@ def _chain(
     sources, ctes = [table] if table else [], []
     for number, stage in enumerate(stages, 1):
         added = dialect.stage_columns(stage, len(stages)) + [f"{alias}.*"] * len(sources)
-        # A stage with no table is not merged into the next, unless the dialect also serves
-        # PostgreSQL.
-        is_fenced = sources or dialect.cuts_long_names
+        if number == 1 and len(added[0]) > _LONGEST_PLAIN_READING:
+            added[0] = f"{dialect.comment(dialect.reading_note)}\n{added[0]}"
         name = f"{plan.prefix}stage{number}"
-        ctes.append((name, _query(added, sources, dialect.fence if is_fenced else "")))
+        ctes.append((name, _query(added, sources, dialect.fence if table else dialect.row_fence)))
         sources = [f"{name} AS {alias}"]
     if len(ctes) == 1:  # the model reads better ahead of the cleaning of its inputs
         return _query(columns, [f"(\n  {indented(ctes[0][1])}\n) AS {alias}"])
@@ -91,16 +95,21 @@ def _laterals(plan: Plan, dialect: Dialect, stages: Stages, stands_alone: bool) 
     ]
 
 
+def _nested(dialect: Dialect, stages: Stages, sql: str) -> str | None:
+    body: str | None = sql
+    for stage in reversed(stages):
+        body = body and dialect.let(stage, body)
+    return body
+
+
 def _inlined(plan: Plan, dialect: Dialect, stages: Stages, sql: str) -> str:
     written: dict[str, str] = {}
 
     def expanded(text: str) -> str:
         size = sum(len(written.get(name, "")) for name in plan.pattern.findall(text))
-        if size <= _MOST_INLINED_CHARACTERS:
-            text = plan.pattern.sub(lambda found: written.get(found[0], found[0]), text)
         if size > _MOST_INLINED_CHARACTERS:
             raise _too_large_to_inline(dialect)
-        return text
+        return plan.pattern.sub(lambda found: written.get(found[0], found[0]), text)
 
     for stage in stages:
         for step in stage:
@@ -137,10 +146,3 @@ def _checked_stages(plan: Plan, dialect: Dialect, outputs: Sequence[str]) -> Sta
                 f"{limit:,}. Use {advice}."
             )
     return stages
-
-
-def _wrapped(names: Sequence[str]) -> str:
-    if len(names) <= 5:
-        return ", ".join(names)
-    lines = (", ".join(names[start : start + 5]) for start in range(0, len(names), 5))
-    return "\n  " + ",\n  ".join(lines) + "\n"

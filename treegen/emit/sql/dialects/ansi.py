@@ -1,8 +1,11 @@
 """What SQLite, DuckDB and PostgreSQL all read, and read alike."""
 
-from treegen.emit.sql.dialects.base import Dialect
+from collections.abc import Sequence
+
+from treegen.emit.sql.dialects.base import Dialect, with_nan
 from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly
+from treegen.emit.sql.plan import case
 
 
 class Ansi(SQLite):
@@ -12,6 +15,7 @@ class Ansi(SQLite):
 
     double_type = "DOUBLE PRECISION"
     fence = "LIMIT 9223372036854775807 OFFSET 0"
+    reading_note = "Read each input once: NULL if it is missing. The ABS() overflows on other text."
     max_terms = 300
     max_stages = 90
     max_columns = Postgres.max_columns
@@ -30,16 +34,16 @@ class Ansi(SQLite):
     def doubles(self, case: str) -> str:
         return self.as_double(case)  # PostgreSQL reads even 1e0 as NUMERIC
 
-    def is_text(self, cell: str) -> str:
+    def is_typed(self, cell: str) -> str:
         # In SQLite every number sorts before any text. In the others, a literal takes the type of
         # the column beside it, and only text keeps its leading space.
         return (
-            f"((COALESCE({cell}, {cell}) < '-0') = (CAST({cell} AS TEXT) < '-0')"
-            f" AND CAST(COALESCE(NULLIF({cell}, {cell}), ' 0') AS TEXT) = ' 0')"
+            f"((COALESCE({cell}, {cell}) < '-0') <> (CAST({cell} AS TEXT) < '-0')\n"
+            f"OR CAST(COALESCE(NULLIF({cell}, {cell}), ' 0') AS TEXT) <> ' 0')"
         )
 
-    def as_text(self, cell: str) -> str:
-        return f"(CAST({cell} AS TEXT) || '')"
+    def as_exact_text(self, cell: str) -> str:
+        return super().as_exact_text(self.as_text(cell))
 
     def is_number(self, text: str) -> str:
         rest = f"LTRIM(LTRIM({text}, '+-'), '0123456789.')"
@@ -47,11 +51,19 @@ class Ansi(SQLite):
         is_shaped = f"{text} NOT LIKE '%.%.%' AND {rest} <> LTRIM({text}, '+-')"
         return f"({is_shaped} AND ({rest} = '' OR {has_exponent}))"
 
-    def plain_number_arms(self, cell: str, is_missing: str) -> list[tuple[str, str]]:
+    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
         # SQLite casts any text to a number, but finds them equal only if it was one. Integers
         # past 2^53 are not equal to their doubles either.
-        number = self.as_double(cell)
-        return [(is_missing, "NULL"), (f"{cell} = {number} OR ABS({number}) > 9e15", number)]
+        number, text = self.as_double(cell), self.trim(self.as_text(cell))
+        is_missing = self.is_in(text, with_nan(missing))
+        is_other_text = f"{cell} <> {number}\nAND ABS({number}) < 9e15"
+        return case([(is_missing, "NULL"), (is_other_text, otherwise)], number)
+
+    def typed_number(self, cell: str) -> str:
+        is_present = self.is_in(self.as_text(cell), with_nan([]), negated=True)
+        return case([(is_present, self.as_double(cell))])
+
+    flag_as_double = typed_number
 
     def fail(self, message: str, cell: str) -> str:
         # An overflow in SQLite. The others fail sooner, in the cast of the cell.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar
 
-from treegen.emit.sql.plan import QUOTED_NEWLINE, Step
+from treegen.emit.sql.plan import QUOTED_NEWLINE, Step, listed
 from treegen.errors import ModelError
 from treegen.ir import Label
 
@@ -19,7 +19,8 @@ class Layout(Enum):
 
     CHAIN = "chain"  # a CTE per stage, and `* EXCEPT (helpers)` at the end
     LATERAL = "lateral"  # a lateral join per stage, which `t.*` does not see
-    SUBQUERY = "subquery"  # the engine has neither, so each output is a correlated subquery
+    RECORD = "record"  # a CTE per stage, which carries the table's row as one value
+    SUBQUERY = "subquery"  # the engine has none of these, so each output is a correlated subquery
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Dialect:
     has_backslash_escapes = False
     casts_strictly = True
     """Whether casting text that is not a number is an error."""
+    reading_note = "Read each input once: NULL if it is missing, an error if it makes no sense."
     reads_missing_text = True
     """False where a number column is simply cast, so that text such as '?' is an error."""
     length_function = "LENGTH"
@@ -63,9 +65,13 @@ class Dialect:
     except_keyword = "EXCEPT"
     fence = ""
     """Ends a stage that the optimiser would otherwise copy into each of its uses."""
+    row_fence = ""
+    """The same for a stage of one row."""
     has_correlated_subqueries = True
     is_vectorized = False
     """Whether the engine runs each test on a batch of rows, so that the order of arms matters."""
+    names_each_tree = False
+    """Whether a sum plans faster over a helper column per tree than over the trees themselves."""
     has_arrays = False
     function: Function | None = None
     create_view = "CREATE OR REPLACE VIEW"
@@ -82,6 +88,13 @@ class Dialect:
 
     def identifier(self, name: str) -> str:
         return self.quote + writable(name).replace(self.quote, self.quote * 2) + self.quote
+
+    def column(self, table: str, name: str) -> str:
+        return f"{table}.{self.identifier(name)}"
+
+    def legal_name(self, name: str) -> str:
+        """`name`, with an underscore for each character that a new column cannot have."""
+        return name
 
     def folded(self, name: str) -> str:
         """How the engine stores `name` when a table is created without quotes."""
@@ -112,11 +125,15 @@ class Dialect:
         return text if "e" in text else text.removesuffix(".0") + "e0"
 
     def threshold(self, value: float) -> str:
-        """As `number`, for comparing with a double. Up to 15 digits convert exactly from DECIMAL."""
+        """As `number`, to compare with a double. Up to 15 digits convert exactly from DECIMAL."""
         text = repr(value)
         return (
             text.removesuffix(".0") if len(text) <= 16 and "e" not in text else self.number(value)
         )
+
+    def one_of_many(self, threshold: str, value: str) -> str:
+        """A threshold of `value`, in a model that has thousands of different ones."""
+        return threshold
 
     def boolean(self, value: bool) -> str:
         return "TRUE" if value else "FALSE"
@@ -132,16 +149,24 @@ class Dialect:
         """A CASE whose results came from `number`, made sure to be a double."""
         return case
 
+    def large(self, sql: str) -> str:
+        """An expression of a large model, in the form that the engine prepares fastest."""
+        return sql
+
     def look_up(self, values: Sequence[float], position: str) -> str:
         """One of `values`, counting from 1. Needed if `has_arrays`."""
         raise NotImplementedError
 
-    def is_text(self, cell: str) -> str:
+    def is_typed(self, cell: str) -> str:
+        """Whether the cell is anything but text."""
         raise NotImplementedError
 
     def as_text(self, cell: str) -> str:
-        """Any cell as text, free of its column's collation as far as that can be."""
         return f"CAST({cell} AS {self.text_type})"
+
+    def as_exact_text(self, cell: str) -> str:
+        """As `as_text`, and free of the column's collation, unless `is_in` sees to that."""
+        return self.as_text(cell)
 
     def as_double(self, cell: str) -> str:
         return f"CAST({cell} AS {self.double_type})"
@@ -153,9 +178,13 @@ class Dialect:
     def is_number(self, text: str) -> str:
         return f"{self.try_cast_function}({text} AS {self.double_type}) IS NOT NULL"
 
-    def plain_number_arms(self, cell: str, is_missing: str) -> list[tuple[str, str]] | None:
-        """A dialect's own (condition, result) pairs for a column of numbers with no format."""
+    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
+        """A dialect's own way to read a number with no format, as `cells.number` defines it."""
         return None
+
+    def typed_number(self, cell: str) -> str:
+        """A cell that is not text, as a double that `without_nan` can clean."""
+        return self.as_double(cell)
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, {self.as_double(self.string('NaN'))})" if self.has_nan else number
@@ -165,9 +194,11 @@ class Dialect:
         return self.is_among(text, [self.string(choice) for choice in choices], negated)
 
     def is_among(self, value: str, literals: Sequence[str], negated: bool = False) -> str:
+        if not literals:
+            return f"{value} IS NOT NULL" if negated else "1 = 0"
         if len(literals) == 1:
             return f"{value} {'<>' if negated else '='} {literals[0]}"
-        return f"{value} {'NOT IN' if negated else 'IN'} ({', '.join(literals)})"
+        return f"{value} {'NOT IN' if negated else 'IN'} ({listed(literals)})"
 
     def trim(self, text: str, characters: str = " ", side: str = "") -> str:
         """`side` is "L", "R", or empty for both."""
@@ -202,12 +233,25 @@ class Dialect:
         """One stage as an item of FROM. Needed for Layout.LATERAL."""
         raise NotImplementedError
 
+    def let(self, steps: Sequence[Step], body: str) -> str | None:
+        """`body` with one stage's names bound, for a dialect without correlated subqueries."""
+        return None
+
     def settings(self, query: str) -> list[str]:
         """The SET statements that `query` needs before it."""
         return []
 
+    def without_settings(self, expression: str) -> str | None:
+        """`expression` in a shape that needs no SET, for where none can be sent."""
+        return None
+
     def comment(self, text: str) -> str:
         return f"-- {text}"
+
+
+def with_nan(spellings: Sequence[str]) -> list[str]:
+    """These spellings of missing, and the texts that engines make of a NaN."""
+    return list(dict.fromkeys([*spellings, "NaN", "nan", "-nan"]))
 
 
 def writable(text: str) -> str:

@@ -1,5 +1,6 @@
 """BigQuery, from its manual alone. https://cloud.google.com/bigquery/quotas#query_jobs"""
 
+import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
@@ -24,17 +25,20 @@ class BigQuery(Dialect):
     def identifier(self, name: str) -> str:
         return "`" + self.string(name)[1:-1].replace("`", "\\`") + "`"
 
+    def legal_name(self, name: str) -> str:
+        return re.sub(r'[!"$()*,./;?@[\\\]^`{}~\x00-\x1f]', "_", name)
+
     def look_up(self, values: Sequence[float], position: str) -> str:
         return f"[{', '.join(map(self.number, values))}][ORDINAL({position})]"
 
-    def is_text(self, cell: str) -> str:
-        return f"TYPEOF({cell}) = 'STRING'"
+    def is_typed(self, cell: str) -> str:
+        return f"TYPEOF({cell}) <> 'STRING'"
 
-    def as_text(self, cell: str) -> str:
-        return f"COLLATE({super().as_text(cell)}, '')"
+    def as_exact_text(self, cell: str) -> str:
+        return f"COLLATE({self.as_text(cell)}, '')"
 
     def flag_as_double(self, cell: str) -> str:
-        text = super().as_text(cell)
+        text = self.as_text(cell)
         return f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {self.as_double(text)} END"
 
     def without_nan(self, number: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
+from treegen.emit.sql.plan import Step, indented
 
 _SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
 _BYTES_THAT_ALWAYS_FIT = 60_000
@@ -34,8 +35,8 @@ class ClickHouse(Dialect):
     def look_up(self, values: Sequence[float], position: str) -> str:
         return f"[{', '.join(map(self.number, values))}][{position}]"
 
-    def is_text(self, cell: str) -> str:
-        return f"toTypeName({cell}) LIKE '%String%'"
+    def is_typed(self, cell: str) -> str:
+        return f"toTypeName({cell}) NOT LIKE '%String%'"
 
     def as_text(self, cell: str) -> str:
         return f"toString({cell})"
@@ -67,6 +68,11 @@ class ClickHouse(Dialect):
 
     def log1p(self, number: str) -> str:
         return f"log1p({number})"
+
+    def let(self, steps: Sequence[Step], body: str) -> str | None:
+        names = ", ".join(step.name for step in steps)
+        values = ",\n".join(f"[{step.sql}]" for step in steps)
+        return indented(f"arrayMap(\n({names}) -> {body},\n{values}") + "\n)[1]"
 
     def settings(self, query: str) -> list[str]:
         size = len(query.encode())

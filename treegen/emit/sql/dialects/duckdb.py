@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from treegen.emit.sql.dialects.base import Dialect, Function
+from treegen.emit.sql.dialects.base import Dialect, Function, with_nan
+from treegen.emit.sql.plan import case, listed
 
 _LONGEST_PLAIN_LIST = 4
+_LONGEST_LIST_OF_LITERALS = 10
 
 
 class DuckDB(Dialect):
@@ -13,10 +15,11 @@ class DuckDB(Dialect):
 
     except_keyword = "EXCLUDE"
     is_vectorized = True
+    names_each_tree = True
     has_arrays = True
     function = Function("duckdb_macro", is_typed=False)
 
-    terms_per_sum = 50  # planning a sum takes far more than linear time
+    terms_per_sum = 40  # planning a sum takes far more than linear time
     max_terms = 600
     max_stages = 90
     max_columns = 100_000
@@ -26,20 +29,37 @@ class DuckDB(Dialect):
         # One string is much quicker to parse and bind than a list of literals.
         return f"('[{','.join(map(repr, values))}]'::DOUBLE[])[{position}]"
 
-    def is_text(self, cell: str) -> str:
-        return f"typeof({cell}) = 'VARCHAR'"
+    def is_typed(self, cell: str) -> str:
+        return f"typeof({cell}) <> 'VARCHAR'"
 
     def as_text(self, cell: str) -> str:
+        return f"{cell}::VARCHAR"
+
+    def as_exact_text(self, cell: str) -> str:
         return f'{cell}::VARCHAR COLLATE "binary"'
 
     def as_double(self, cell: str) -> str:
         return f"{cell}::DOUBLE"
 
+    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
+        arms = [(f"NOT isnan(TRY_CAST({cell} AS DOUBLE))", self.as_double(cell))]
+        if otherwise != "NULL":
+            text = self.trim(self.as_text(cell))
+            arms += [(self.is_in(text, with_nan(missing), negated=True), otherwise)]
+        return case(arms)
+
+    def is_in(self, text: str, choices: Sequence[str], negated: bool = False) -> str:
+        if len(choices) <= _LONGEST_LIST_OF_LITERALS or any("|" in choice for choice in choices):
+            return super().is_in(text, choices, negated)
+        # Each literal takes as long to plan as a test does.
+        joined = self.string("|".join(choices))
+        return f"{text} {'NOT IN' if negated else 'IN'}\n  string_split({joined}, '|')"
+
     def is_among(self, value: str, literals: Sequence[str], negated: bool = False) -> str:
         if len(literals) <= _LONGEST_PLAIN_LIST:
             return super().is_among(value, literals, negated)
         # A longer IN (...) becomes a join, which runs for every row and loses the rows' order.
-        return f"{value} {'NOT IN' if negated else 'IN'} [{', '.join(literals)}]"
+        return f"{value} {'NOT IN' if negated else 'IN'} [{listed(literals)}]"
 
     def in_utc(self, text: str) -> str | None:
         return f"make_timestamp(epoch_us({text}::TIMESTAMPTZ))::VARCHAR"

@@ -1,10 +1,12 @@
 """MySQL 8.0.17 or later, and MariaDB 10.6 or later."""
 
+import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, Function, Layout
 from treegen.emit.sql.dialects.postgres import NUMBER_PATTERN
 from treegen.emit.sql.plan import Step, indented
+from treegen.errors import OptionError
 
 _TEXT = "LONGTEXT CHARACTER SET utf8mb4"
 
@@ -29,14 +31,25 @@ class MySQL(Dialect):
     max_arguments = 1_000
     max_bytes = 16_000_000  # MariaDB's max_allowed_packet
 
+    def column(self, table: str, name: str) -> str:
+        if self.legal_name(name) != name:
+            raise OptionError(
+                f"No MySQL column is called {name!r}, as none ends in a space or holds an emoji. "
+                "Pass --rename OLD=NEW with its name in the database."
+            )
+        return super().column(table, name)
+
+    def legal_name(self, name: str) -> str:
+        return re.sub(r"[\U00010000-\U0010ffff]|[ \t-\r]\Z", "_", name)
+
     def string(self, text: str) -> str:
         plain = self.plain_string(text)
         if "\\" in text or not text.isprintable():  # what a backslash means depends on sql_mode
             return f"_utf8mb4 X'{text.encode().hex().upper()}'"
         return plain if text.isascii() else f"_utf8mb4{plain}"
 
-    def is_text(self, cell: str) -> str:
-        return f"CHARSET({cell}) <> 'binary'"
+    def is_typed(self, cell: str) -> str:
+        return f"CHARSET({cell}) = 'binary'"
 
     def as_text(self, cell: str) -> str:
         return f"CONVERT({cell} USING utf8mb4)"

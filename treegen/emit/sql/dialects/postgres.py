@@ -4,7 +4,7 @@ import string
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, Function, Layout
-from treegen.emit.sql.plan import Step, indented
+from treegen.emit.sql.plan import indented
 
 NUMBER_PATTERN = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
 
@@ -22,8 +22,8 @@ class Postgres(Dialect):
     text_type = "text"
     reads_missing_text = False
 
-    layout = Layout.LATERAL
-    fence = "OFFSET 0"
+    layout = Layout.RECORD
+    fence = row_fence = "OFFSET 0"
     has_arrays = True
     function = Function("postgres_function", has_variables=True)
 
@@ -45,10 +45,13 @@ class Postgres(Dialect):
     def look_up(self, values: Sequence[float], position: str) -> str:
         return f"('{{{','.join(map(repr, values))}}}'::float8[])[{position}]"
 
-    def is_text(self, cell: str) -> str:
-        return f"pg_typeof({cell}) IN ('text', 'varchar', 'bpchar')"
+    def is_typed(self, cell: str) -> str:
+        return f"pg_typeof({cell}) NOT IN ('text', 'varchar', 'bpchar')"
 
     def as_text(self, cell: str) -> str:
+        return f"{cell}::text"
+
+    def as_exact_text(self, cell: str) -> str:
         return f'{cell}::text COLLATE "C"'
 
     def as_double(self, cell: str) -> str:
@@ -73,11 +76,20 @@ class Postgres(Dialect):
     def fail(self, message: str, cell: str) -> str:
         return f"({self.string(message)} || {cell}::text)::int"
 
-    def lateral(self, steps: Sequence[Step], alias: str, is_first: bool) -> str:
-        columns = indented(",\n".join(self.stage_columns(steps, 1)), 2)
-        join = "" if is_first else "CROSS JOIN "
-        return f"{join}LATERAL (\n  SELECT\n    {columns}\n  {self.fence}\n) AS {alias}"
-
     def settings(self, query: str) -> list[str]:
         # The planner counts every arm of a CASE, so it spends seconds on compiling them all.
         return ["SET jit = off"] if query.count("WHEN ") > _MOST_TESTS_WORTH_COMPILING else []
+
+    def without_settings(self, expression: str) -> str | None:
+        # The planner does not count the cost of a subquery in a list of rows, so long as it depends
+        # on a column beside the list.
+        return "\n".join(
+            [
+                "(",
+                "  " + self.comment("VALUES keeps the JIT compiler away from the model."),
+                "  SELECT column1 FROM (SELECT TRUE AS tg_always OFFSET 0) AS tg_once, LATERAL (",
+                f"    VALUES ((SELECT {indented(expression, 2)} WHERE tg_always)), (NULL)",
+                "  ) AS tg_values LIMIT 1",
+                ")",
+            ]
+        )

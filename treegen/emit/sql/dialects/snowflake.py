@@ -23,14 +23,14 @@ class Snowflake(Dialect):
     def number(self, value: float) -> str:
         return f"'{value!r}'::FLOAT"  # a bare number is fixed-point, even with an exponent
 
-    def is_text(self, cell: str) -> str:
-        return f"IS_VARCHAR(TO_VARIANT({cell}))"
+    def is_typed(self, cell: str) -> str:
+        return f"NOT IS_VARCHAR(TO_VARIANT({cell}))"
 
-    def as_text(self, cell: str) -> str:
-        return f"COLLATE({super().as_text(cell)}, '')"
+    def as_exact_text(self, cell: str) -> str:
+        return f"COLLATE({self.as_text(cell)}, '')"
 
     def flag_as_double(self, cell: str) -> str:
         return f"TO_VARIANT({cell})::FLOAT"
 
     def fail(self, message: str, cell: str) -> str:
-        return self.as_double(self.concat(self.string(message), super().as_text(cell)))
+        return self.as_double(self.concat(self.string(message), self.as_text(cell)))

@@ -26,12 +26,17 @@ class Spark(Dialect):
     max_arguments = 10_000
 
     def identifier(self, name: str) -> str:
-        if "${" in name and "}" in name.partition("${")[2]:
-            raise OptionError(
-                f"Spark would replace the ${{...}} in the name {name!r} with a setting. "
-                "Give the column another name there, and pass --rename OLD=NEW."
-            )
+        if "${" in name:
+            raise OptionError(f"Spark would replace the ${{...}} in {name!r}. Choose another name.")
         return super().identifier(name)
+
+    def column(self, table: str, name: str) -> str:
+        if "${" not in name:
+            return super().column(table, name)
+        return f"IDENTIFIER({self.string(table + '.`' + name.replace('`', '``') + '`')})"
+
+    def legal_name(self, name: str) -> str:
+        return name.replace("${", "_{")
 
     def string(self, text: str) -> str:
         return super().string(text).replace("${", "$\\{")
@@ -39,13 +44,17 @@ class Spark(Dialect):
     def character(self, code: int) -> str:
         return f"\\u{code:04x}"
 
+    def large(self, sql: str) -> str:
+        # Spark interprets the body of a lambda. It would take minutes to compile it as Java.
+        return f"transform(array(0), _ -> {sql})[0]"
+
     def look_up(self, values: Sequence[float], position: str) -> str:
         return f"element_at(array({', '.join(map(self.number, values))}), {position})"
 
-    def is_text(self, cell: str) -> str:
-        return f"typeof({cell}) LIKE 'string%'"
+    def is_typed(self, cell: str) -> str:
+        return f"typeof({cell}) NOT LIKE 'string%'"
 
-    def as_text(self, cell: str) -> str:
+    def as_exact_text(self, cell: str) -> str:
         return f"CAST({cell} AS STRING COLLATE UTF8_BINARY)"
 
     def trim(self, text: str, characters: str = " ", side: str = "") -> str:

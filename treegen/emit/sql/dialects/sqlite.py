@@ -1,9 +1,11 @@
 """SQLite 3.35 or later. https://sqlite.org/limits.html"""
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 
 from treegen.emit.sql.dialects.base import Dialect, Layout
+from treegen.emit.sql.plan import case
 
 _SMALLEST_READ_EXACTLY = 1e-280
 _SCALE = 2.0**600
@@ -32,6 +34,7 @@ class SQLite(Dialect):
 
     layout = Layout.SUBQUERY
     fence = "LIMIT -1 OFFSET 0"
+    row_fence = "LIMIT 1 OFFSET 0"
     create_view = "CREATE VIEW"
 
     max_nesting = 8  # before 3.46, the parser's stack has only 100 entries
@@ -48,6 +51,10 @@ class SQLite(Dialect):
     def threshold(self, value: float) -> str:
         return super().threshold(value) if is_read_exactly(value) else self.long_number(value)
 
+    def one_of_many(self, threshold: str, value: str) -> str:
+        # SQLite compares each constant with all before it, so this one is made to look variable.
+        return f"COALESCE({threshold}, {value})"
+
     def long_number(self, value: float) -> str:
         if abs(value) < _SMALLEST_READ_EXACTLY:
             return f"({value * _SCALE:.19e} * {1 / _SCALE:.19e})"
@@ -56,16 +63,21 @@ class SQLite(Dialect):
     def boolean(self, value: bool) -> str:
         return str(int(value))
 
-    def is_text(self, cell: str) -> str:
-        return f"TYPEOF({cell}) = 'text'"
+    def is_typed(self, cell: str) -> str:
+        return f"TYPEOF({cell}) <> 'text'"
 
-    def as_text(self, cell: str) -> str:
-        # A cast would keep the column's collation, such as NOCASE.
-        return f"({cell} || '')"
+    def as_exact_text(self, cell: str) -> str:
+        return f"({cell} || '')"  # a cast would keep a collation such as NOCASE
 
     def is_number(self, text: str) -> str:
         # The comparison turns the text into a number only if all of it is one.
-        return f"({text} = CAST({text} AS NUMERIC))"
+        return f"{text} = CAST({text} AS NUMERIC)"
+
+    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
+        arms = [(self.is_number(cell), self.as_double(cell))]
+        if otherwise != "NULL":
+            arms += [(self.is_in(self.trim(cell), missing, negated=True), otherwise)]
+        return case(arms)
 
     def in_utc(self, text: str) -> str | None:
         return f"DATETIME({text})"

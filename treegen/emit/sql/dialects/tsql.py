@@ -51,8 +51,8 @@ class TransactSQL(Dialect):
     def boolean(self, value: bool) -> str:
         return f"CAST({int(value)} AS bit)"
 
-    def is_text(self, cell: str) -> str:
-        return f"CAST(SQL_VARIANT_PROPERTY({cell}, 'BaseType') AS sysname) LIKE '%char'"
+    def is_typed(self, cell: str) -> str:
+        return f"CAST(SQL_VARIANT_PROPERTY({cell}, 'BaseType') AS sysname) NOT LIKE '%char'"
 
     def as_text(self, cell: str) -> str:
         return f"CONVERT(nvarchar(4000), {cell}, 121)"  # style 121 writes dates as ISO

@@ -34,7 +34,7 @@ def with_dialect_of(url: str, options: CompileOptions) -> CompileOptions:
 def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
     dialect = dialect_named(trial.job.options.dialect)
     names = Names(trial.job, dialect)
-    for engine in _engines(dialect, trial.url):
+    for engine in open_engines(dialect, trial.url):
         with closing(engine):
             statements = Statements(trial, names, engine)
             for sample in readable(trial, dialect, engine):
@@ -44,7 +44,7 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
                 yield from _on_own_table(trial, names, engine, statements)
 
 
-def _engines(dialect: Dialect, url: str | None) -> Iterator[Engine]:
+def open_engines(dialect: Dialect, url: str | None) -> Iterator[Engine]:
     if url is not None:
         try:
             connection = connect(url)
@@ -54,11 +54,11 @@ def _engines(dialect: Dialect, url: str | None) -> Iterator[Engine]:
     elif dialect.name in embedded.BY_NAME:
         yield embedded.BY_NAME[dialect.name]()
     elif dialect.name in ("sqlite", "duckdb"):
-        yield from _engines(dialect, f"{dialect.name}://")
+        yield from open_engines(dialect, f"{dialect.name}://")
     elif dialect.name == "ansi":
-        yield from _engines(dialect, "sqlite://")
+        yield from open_engines(dialect, "sqlite://")
         if importlib.util.find_spec("duckdb"):
-            yield from _engines(dialect, "duckdb://")
+            yield from open_engines(dialect, "duckdb://")
     elif dialect.is_run:
         raise UnavailableError(
             f"The {dialect.name} dialect runs on a server. "
@@ -74,7 +74,7 @@ def _load(engine: Engine, names: Names, sample: Sample) -> None:
     known = set(map(names.key, columns))
     extra = [ROW, *(column for column in names.keep if names.key(column) not in known)]
     try:
-        engine.load(names.table[-1], dict.fromkeys(extra, list(range(sample.n_rows))) | columns)
+        engine.load(names.table[-1], {**dict.fromkeys(extra, range(sample.n_rows)), **columns})
     except QueryError as error:
         raise UnavailableError(f"Cannot fill a temporary table in {engine.name}: {error}") from None
 

@@ -54,11 +54,6 @@ class ClickHouse(Engine):
         rows = (", ".join(map(self._literal, row)) for row in zip(*columns.values(), strict=True))
         self.execute(f"INSERT INTO {self.table} VALUES ({'), ('.join(rows)})")
 
-    def clear(self) -> None:
-        if self.table:
-            self.execute(f"DROP TEMPORARY TABLE {self.table}")
-        self.table = None
-
     def close(self) -> None:
         self.driver.close()
 

@@ -32,6 +32,7 @@ class Engine:
     dialect: Dialect
     types: ClassVar[Mapping[type, str]] = _STANDARD_TYPES
     holds_infinity = True
+    drop = "DROP TEMPORARY TABLE "
     table: str | None = None
     """The temporary table, quoted."""
 
@@ -65,7 +66,9 @@ class Engine:
         self.insert(columns)
 
     def clear(self) -> None:
-        raise NotImplementedError
+        if self.table:
+            self.execute(self.drop + self.table)
+        self.table = None
 
     def copy(self, table: str, source: str, columns: Sequence[str], n_rows: int) -> None:
         """Make the temporary table from the first rows of `source`."""
@@ -113,11 +116,7 @@ class Connected(Engine):
 
 class SQLite(Connected):
     name, dialect = "SQLite", dialect_named("sqlite")
-
-    def clear(self) -> None:
-        if self.table:
-            self.execute(f"DROP TABLE temp.{self.table}")
-        self.table = None
+    drop = "DROP TABLE temp."
 
     def _insert(self, columns: Columns) -> None:
         stored = [
@@ -130,8 +129,7 @@ class SQLite(Connected):
 
 class DuckDB(Connected):
     name, dialect = "DuckDB", dialect_named("duckdb")
-
-    clear = SQLite.clear  # type: ignore[assignment]
+    drop = "DROP TABLE temp."
 
     def calling(self, definition: str, columns: Sequence[str], n_outputs: int) -> str:
         self.execute(f"CREATE OR REPLACE TEMPORARY MACRO treegen_function{definition}")
@@ -195,11 +193,6 @@ class MySQL(Connected):
     name, dialect = "MySQL", dialect_named("mysql")
     types: ClassVar = {**_STANDARD_TYPES, str: dialect.text_type, datetime: "DATETIME"}
     holds_infinity = False
-
-    def clear(self) -> None:
-        if self.table:
-            self.execute(f"DROP TEMPORARY TABLE {self.table}")
-        self.table = None
 
     def query(self, query: str) -> tuple[list[str], Rows]:
         self.execute("SET SESSION TRANSACTION READ ONLY")

@@ -1,0 +1,92 @@
+import sqlite3
+import traceback
+from contextlib import closing
+from datetime import time
+
+import pytest
+
+from tests.support.engines import SERVERS, on
+from treegen.databases import QueryError, is_url, read_query, redact
+from treegen.databases.urls import address_of
+from treegen.errors import FileError, TreegenError
+
+
+@pytest.fixture(params=["sqlite", "duckdb"])
+def file_url(request, tmp_path):
+    driver = sqlite3 if request.param == "sqlite" else pytest.importorskip("duckdb")
+    with closing(driver.connect(tmp_path / "cars.db")) as database:
+        database.execute("CREATE TABLE cars AS SELECT 1 AS a, 'é' AS b")
+    return f"{request.param}:///{tmp_path}/cars.db"
+
+
+def test_which_texts_are_urls():
+    assert all(map(is_url, ["sqlite:///a.db", "postgresql+psycopg://h/d", "MySQL://h"]))
+    assert not any(map(is_url, ["cars.csv", "C://cars.csv", "https://h/cars.csv"]))
+
+
+@pytest.mark.parametrize(
+    ("url", "password", "shown"),
+    [
+        ("mysql://me:p%40ss@host:1/db", "p@ss", "mysql://me:***@host:1/db"),
+        ("mysql://me@work:a@b/c#d?e@host:1/db", "a@b/c#d?e", "mysql://me@work:***@host:1/db"),
+        ("postgres://host:1/db?password=a@b&x=y", "a@b", "postgres://host:1/db?password=***&x=y"),
+        ("postgres://me@host:1/db", "", "postgres://me@host:1/db"),
+    ],
+)
+def test_passwords_are_found_and_hidden(url, password, shown):
+    address = address_of(url)
+    assert (address.password, address.host, address.port) == (password, "host", 1)
+    assert redact(url) == shown
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "postgresql://me:{}@/db?host=FOLDER",
+        "postgresql:///db?host=FOLDER&password={}&colour=red",
+        "mysql://me:{}@/db?unix_socket=FOLDER/none",
+        "mysql://me:{}@host:port/db",
+        "mysql://me:{}/db",
+        "oracle://me:{}@host/db",
+        "host=FOLDER password={}",
+    ],
+)
+def test_no_error_shows_the_password(shape, tmp_path):
+    secret = "hunter" + str(2)
+    with pytest.raises(TreegenError) as caught:
+        list(read_query(shape.format(secret).replace("FOLDER", str(tmp_path)), "SELECT 1"))
+    assert secret not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_file_gives_names_and_rows(file_url):
+    assert list(read_query(file_url, "SELECT * FROM cars")) == [(["a", "b"], [(1, "é")])]
+    assert list(read_query(file_url, "SELECT a FROM cars WHERE a > 1")) == [(["a"], [])]
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["DELETE FROM cars", "VACUUM INTO '{}'", "COPY cars TO '{}'", "SELECT 1; DROP TABLE cars"],
+)
+def test_a_query_changes_nothing(file_url, query, tmp_path):
+    with pytest.raises(QueryError):
+        list(read_query(file_url, query.format(tmp_path / "copy")))
+    assert [file.name for file in tmp_path.iterdir()] == ["cars.db"]
+    assert next(read_query(file_url, "SELECT * FROM cars"))[1]
+
+
+def test_an_absent_file_is_not_created(tmp_path):
+    with pytest.raises(FileError, match="no database file"):
+        list(read_query(f"sqlite:///{tmp_path}/none.db", "SELECT 1"))
+    assert not list(tmp_path.iterdir())
+
+
+@on(*SERVERS)
+def test_a_server_gives_batches_and_is_only_read(database):
+    digits = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(40))
+    noon = "CAST('12:00:00' AS TIME) AS noon"
+    query = f"WITH d AS ({digits}) SELECT a.n % 1 AS n, {noon} FROM d a, d b, d c;"
+    batches = list(read_query(database.url, query))
+    assert [len(rows) for _, rows in batches] == [50_000, 14_000]
+    assert (batches[0][0], batches[0][1][0]) == (["n", "noon"], (0, time(12)))
+    with pytest.raises(QueryError):
+        list(read_query(database.url, "CREATE TABLE never (a INTEGER)"))

@@ -1,0 +1,167 @@
+"""Columns of every type, and cells as a careless import leaves them."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.support.engines import ALL, ANSI, CLICKHOUSE, DUCKDB, NAMED, POSTGRES, SPARK, SQLITE, on
+from tests.support.models import Split, model_of, random_model, symbolic
+from treegen.databases import QueryError
+from treegen.ir import Feature, Kind, NumberFormat
+from treegen.ir.cells import read_cell
+from treegen.ir.feature import ALWAYS_MISSING
+
+MISSING, LOW, HIGH = 0.0, 1.0, 2.0
+READS_TEXT = [database for database in ALL if database.engine != "postgres"]
+
+_TYPES = {
+    "REAL": {"mariadb": "FLOAT", "mysql": "FLOAT", "clickhouse": "Float32"},
+    "DOUBLE": {"postgres": "float8"},
+    "TEXT": {"spark": "STRING", "mariadb": "TEXT CHARACTER SET utf8mb4"},
+    "TIMESTAMP": {"clickhouse": "DateTime64(3)"},
+}
+
+
+def predictions(database, model, kind, literals):
+    return database.predictions(model, _TYPES.get(kind, {}).get(database.engine, kind), literals)
+
+
+def cut_at(threshold, **details):
+    """Tells apart missing, at most the threshold, and above it."""
+    present = Split("x", threshold, LOW, HIGH)
+    return model_of([Feature("x", **details)], Split("x", float("inf"), present, MISSING))
+
+
+@on(*ALL)
+def test_numeric_types(database):
+    model = cut_at(2.0)
+    for kind in ("INTEGER", "BIGINT", "REAL", "DOUBLE", "DECIMAL(12, 4)"):
+        assert predictions(database, model, kind, ["2", "3", "NULL"]) == [LOW, HIGH, MISSING]
+    assert predictions(database, cut_at(1.1), "DECIMAL(12, 4)", ["1.1", "1.1001"]) == [LOW, HIGH]
+    big = [str(2**53 + 1), str(2**53 + 2)]
+    assert predictions(database, cut_at(2.0**53), "BIGINT", big) == [LOW, HIGH]
+    if database.engine != "sqlite":  # which has no narrow type
+        assert predictions(database, cut_at(1.1), "REAL", ["1.1"]) == [HIGH]
+
+
+@on(*NAMED, *ANSI[:2])
+def test_a_boolean_column_as_a_number_or_a_symbol(database):
+    for feature, left in [
+        (Feature("x"), 0.5),
+        (symbolic("x", 0, 1), [0]),
+        (symbolic("x", False, True), [False]),
+    ]:
+        model = model_of([feature], Split("x", left, LOW, HIGH, missing_left=True))
+        assert predictions(database, model, "BOOLEAN", ["FALSE", "TRUE", "NULL"]) == [
+            LOW,
+            HIGH,
+            LOW,
+        ]
+
+
+@on(*ALL)
+def test_whole_numbers_match_symbols_of_text(database):
+    model = model_of([symbolic("x", "40", "4.5", "n")], Split("x", ["40"], LOW, HIGH))
+    for kind in ("INTEGER", "DOUBLE", "DECIMAL(12, 4)"):
+        assert predictions(database, model, kind, ["40", "4", "400"]) == [LOW, HIGH, HIGH]
+
+
+@on(*NAMED, ANSI[0])
+def test_a_collation_does_not_change_which_symbol_matches(database):
+    kind = {
+        "sqlite": "TEXT COLLATE NOCASE",
+        "duckdb": "TEXT COLLATE NOCASE.NOACCENT",
+        "spark": "STRING COLLATE UNICODE_CI_AI",
+        "mariadb": "VARCHAR(9) CHARACTER SET latin1",
+    }.get(database.engine, "TEXT")
+    feature = symbolic("x", "a", "á", "A", "a ", missing=ALWAYS_MISSING)
+    model = model_of([feature], Split("x", ["a"], LOW, Split("x", ["á"], HIGH, 3.0)))
+    assert database.predictions(model, kind, ["'a'", "'á'", "'A'", "'a '"]) == [LOW, HIGH, 3, 3]
+
+
+@on(*READS_TEXT)
+def test_numbers_as_text(database):
+    cells = ["'9'", "' 10.5 '", "'1e1'", "''", "'?'", "'NA'", "'nan'", "NULL"]
+    assert predictions(database, cut_at(10.0), "TEXT", cells) == [LOW, HIGH, LOW] + [MISSING] * 5
+
+
+@on(SQLITE, ANSI[0])
+def test_text_left_in_a_numeric_column(database):
+    cells = ["'9'", "''", "'?'"]
+    assert predictions(database, cut_at(10.0), "REAL", cells) == [LOW, MISSING, MISSING]
+
+
+@on(*ALL)
+def test_formatted_numbers(database):
+    model = cut_at(1234.0, number_format=NumberFormat(".", ",", ("$",)))
+    cells = ["'$1,234'", "'1,234.5'", "'12,34,567'", "'-$5'", "'?'"]
+    assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, HIGH, LOW, MISSING]
+    european = cut_at(2.0, number_format=NumberFormat(",", "."))
+    assert predictions(database, european, "TEXT", ["'1.234'"]) == [HIGH]
+    assert predictions(database, european, "DOUBLE", ["1.234"]) == [LOW]
+
+
+@on(*ALL)
+def test_a_number_that_spells_missing_does_so_only_as_text(database):
+    model = cut_at(0.0, missing=("", "-999"))
+    assert predictions(database, model, "TEXT", ["'-999'", "'-998'"]) == [MISSING, LOW]
+    assert predictions(database, model, "INTEGER", ["-999"]) == [LOW]
+
+
+@on(*ALL)
+@pytest.mark.parametrize(
+    ("details", "text"),
+    [
+        ({}, "12 apples"),
+        ({}, "2020-01-02"),
+        ({"number_format": NumberFormat(".", ",")}, "1,5"),
+        ({"number_format": NumberFormat(units=("%",))}, "1-2%"),
+        ({"kind": Kind.DATE}, "01/02/2020"),
+        ({"kind": Kind.DATE, "date_format": "%d/%m/%Y"}, "31/04/2020"),
+        ({"kind": Kind.TIME}, "25:00"),
+    ],
+)
+def test_text_that_makes_no_sense_is_an_error(database, details, text):
+    with pytest.raises(QueryError):
+        predictions(database, cut_at(10.0, **details), "TEXT", [f"'{text}'"])
+
+
+@on(SQLITE, DUCKDB, ANSI[0])
+def test_an_unseen_word_among_codes_is_only_unseen(database):
+    model = model_of([symbolic("x", 4, 6)], Split("x", [4], LOW, HIGH, missing_left=True))
+    assert predictions(database, model, "TEXT", ["'4.0'", "'V8'", "'?'"]) == [LOW, HIGH, LOW]
+
+
+@on(*[database for database in NAMED if database not in (SPARK, CLICKHOUSE)])
+@pytest.mark.parametrize(
+    ("kind", "date_format"),
+    [
+        (Kind.DATE, "%b %d, %Y"),
+        (Kind.DATE, "%A %d %B %y"),
+        (Kind.DATE, "%Y%m%d"),
+        (Kind.DATE, "%Y-%m"),
+        (Kind.DATETIME, "%m/%d/%Y %I:%M:%S %p"),
+        (Kind.DATETIME, "%d.%m.%Y %H:%M:%S.%f"),
+        (Kind.TIME, "%I:%M%p"),
+    ],
+)
+def test_date_formats(database, kind, date_format):
+    database.verify(random_model(inputs=[Feature("x", kind, date_format=date_format)], depth=3))
+
+
+@on(*ALL)
+def test_fractions_of_a_second_are_dropped(database):
+    noon = read_cell(Feature("x", Kind.DATETIME), datetime(2020, 1, 2, 12))
+    cells = ["'2020-01-02 12:00:00.4'", "'2020-01-02 12:00:01'"]
+    assert predictions(database, cut_at(noon, kind=Kind.DATETIME), "TIMESTAMP", cells) == [
+        LOW,
+        HIGH,
+    ]
+
+
+@on(SQLITE, DUCKDB, POSTGRES, CLICKHOUSE, SPARK)
+def test_moments_with_a_zone_are_taken_in_utc(database):
+    noon = read_cell(Feature("x", Kind.DATETIME), datetime(2020, 1, 2, 12))
+    cells = ["'2020-01-02T14:00:00+02:00'", "'2020-01-02 07:01-05:00'", "'2020-01-02T12:00:00Z'"]
+    model = cut_at(noon, kind=Kind.DATETIME)
+    assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, LOW]

@@ -1,0 +1,92 @@
+"""Each form, created and used as its user would."""
+
+import os
+import subprocess
+import uuid
+
+import pytest
+
+from tests.support.engines import ALL, DUCKDB, SERVERS, on, unavailable
+from tests.support.models import (
+    EVERY_KIND_OF_INPUT,
+    HOSTILE_TEXT,
+    Split,
+    model_of,
+    random_model,
+    symbolic,
+)
+from treegen.ir import Feature
+
+X = Feature("x")
+MODEL = model_of(
+    [X, symbolic("city", "Oslo", "oslo", "$$")],
+    Split("x", 2.0, 1.0, Split("city", ["Oslo", "$$"], 2.0, 3.0), missing_left=True),
+    Split("x", 5.0, 1.0, 5.0),
+)
+
+
+@on(*ALL)
+@pytest.mark.parametrize("form", ["expression", "view", "dbt"])
+def test_forms_verify(database, form):
+    database.verify(random_model("softmax", depth=2), form=form, proba=True)
+
+
+@on(*ALL)
+def test_an_expression_is_one_operand(database):
+    expression = database.compile(random_model("boosted", inputs=[X], depth=1), form="expression")
+    query = f"SELECT id, {expression} AS once, {expression} * 2 AS twice FROM data"
+    (row,) = database.query(query, {"x": "INTEGER"}, [["1"]])
+    assert row["twice"] == 2 * row["once"]
+
+
+@on(DUCKDB, *SERVERS)
+def test_functions_verify(database):
+    database.verify(random_model("class tree", inputs=EVERY_KIND_OF_INPUT), form="function")
+    database.verify(random_model("softmax", depth=2), form="function", proba=True, reasons=True)
+
+
+@on(DUCKDB, *SERVERS)
+def test_a_function_and_a_view_can_be_created_and_used(database):
+    table = f"cars_{uuid.uuid4().hex}"
+    with database.opened() as engine:
+        try:
+            engine.execute(f"CREATE TABLE {table} (id INTEGER, x INTEGER, city VARCHAR(9))")
+            rows = "(1, NULL, NULL), (2, 3, 'Oslo'), (3, 3, 'oslo'), (4, 9, '$$')"
+            engine.execute(f"INSERT INTO {table} VALUES {rows}")
+            for form in ("function", "view"):
+                engine.execute(database.compile(MODEL, form=form, table=table))
+            query = f"SELECT prediction, predict_{table}(x, city) FROM {table}_scored ORDER BY id"
+            assert engine.query(query)[1] == [(3, 3), (1.5, 1.5), (2, 2), (3.5, 3.5)]
+        finally:
+            if database.dialect == "mysql":  # the others forget them when they close
+                engine.execute(f"DROP FUNCTION IF EXISTS predict_{table}")
+                engine.execute(f"DROP VIEW IF EXISTS {table}_scored")
+                engine.execute(f"DROP TABLE {table}")
+
+
+def test_dbt_builds_the_model_and_user_text_stays_text(tmp_path):
+    program = os.environ.get("TREEGEN_TEST_DBT") or unavailable("TREEGEN_TEST_DBT is not set")
+    name, label = "{{ 1 / 0 }}\r{# x", "{% endraw %}{{ env_var('HOME') }}"
+    model = model_of(
+        [symbolic(name, *HOSTILE_TEXT, label)],
+        Split(name, [*HOSTILE_TEXT, label], [1.0, 0.0], [0.0, 1.0]),
+        classes=(label, "{#"),
+        label="{{ label }}",
+    )
+    with DUCKDB.opened() as engine:
+        cars = f"SELECT unnest([{engine.dialect.string(label)}, 'x']) AS {engine.quoted(name)}"
+    files = {
+        "dbt_project.yml": "{name: cars, profile: cars, flags: {send_anonymous_usage_stats: no}}",
+        "profiles.yml": "cars: {target: a, outputs: {a: {type: duckdb, path: out.duckdb}}}",
+        "models/cars.sql": "{{ " + ascii(cars).replace("{", r"\x7b").replace("}", r"\x7d") + " }}",
+        "models/scored.sql": DUCKDB.compile(model, form="dbt", table="cars"),
+    }
+    (tmp_path / "models").mkdir()
+    for path, text in files.items():
+        (tmp_path / path).write_bytes(text.encode())
+
+    done = subprocess.run([program, "run"], cwd=tmp_path, capture_output=True, timeout=300)
+
+    assert done.returncode == 0, done.stdout.decode()
+    with pytest.importorskip("duckdb").connect(tmp_path / "out.duckdb") as database:
+        assert set(database.sql("SELECT * FROM scored").fetchall()) == {(label, label), ("x", "{#")}

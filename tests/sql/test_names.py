@@ -1,0 +1,107 @@
+"""Tables, columns and outputs, and the options that name them."""
+
+import pytest
+
+import treegen
+from tests.support.engines import ALL, ANSI, POSTGRES, SQLITE, on
+from tests.support.models import Split, model_of, random_model, symbolic
+from treegen.databases import QueryError
+from treegen.errors import LimitError, ModelError, OptionError
+from treegen.ir import Feature
+
+FOREST = random_model("mean forest", inputs=[Feature("x")], depth=2)
+
+
+def stump(*names, **details):
+    inputs = [Feature(name) for name in names]
+    return model_of(inputs, *(Split(name, 2.0, 1.0, 2.0) for name in names), **details)
+
+
+def sql(model, **options):
+    return treegen.compile(model, "sql", **options)
+
+
+@on(*ALL)
+def test_the_result_is_the_table_and_then_the_outputs(database):
+    types, rows = {"t": "INTEGER", "x": "INTEGER"}, [["7", "1"]]
+    (row,) = database.query(database.compile(FOREST, proba=True), types, rows)
+    assert list(row) == ["id", "t", "x", "prediction", "proba_3", "proba_7", "proba_42"]
+    assert row["t"] == 7
+    options = {"keep": ["id"], "output_name": "My class", "rename": {"x": "t"}}
+    (row,) = database.query(database.compile(FOREST, **options), types, rows)
+    assert list(row) == ["id", "My class"]
+
+
+@on(*ALL)
+def test_an_absent_column_is_an_error(database):
+    model = model_of([symbolic("city", "city", "Oslo")], Split("city", ["city"], 1.0, 2.0))
+    with pytest.raises(QueryError, match="city"):
+        database.query(database.compile(model), {"town": "INTEGER"}, [["1"]])
+
+
+@on(*ALL)
+def test_inputs_named_as_our_own_helpers_and_aliases(database):
+    database.verify(stump("x", "tg_x", "t", "tg_stage1", "order", "a b", "a_b"), reasons=True)
+
+
+@on(POSTGRES, ANSI[2])
+def test_fold_case_finds_unquoted_columns(database):
+    model, types = stump("MonthlyCharges"), {"monthlycharges": "INTEGER"}
+    with pytest.raises(QueryError, match="MonthlyCharges"):
+        database.query(database.compile(model), types, [["3"]])
+    query = database.compile(model, fold_case=True, table="Data")
+    assert database.query(query, types, [["3"]])[0]["prediction"] == 2
+
+
+@on(POSTGRES, SQLITE)
+def test_long_names(database):
+    labels = ("é" * 40 + "a", "é" * 40 + "b")
+    model = random_model("class tree", inputs=[Feature("ü" * 50)], classes=labels)
+    database.verify(model, proba=True)
+
+
+def test_fold_case_is_upper_in_snowflake():
+    text = sql(stump("MonthlyCharges"), dialect="snowflake", fold_case=True, table='a."b"')
+    assert 't."MONTHLYCHARGES"' in text
+    assert 'FROM "A"."b" AS t' in text
+
+
+def test_a_table_may_have_a_schema_but_a_file_stem_is_one_name(tmp_path):
+    assert 'FROM "sales"."my.cars" AS t' in sql(FOREST, table='sales."my.cars"')
+    treegen.save(FOREST, tmp_path / "cars.v2.json")
+    assert 'FROM "cars.v2" AS t' in sql(tmp_path / "cars.v2.json")
+
+
+def test_classes_that_differ_by_case_get_distinct_columns_in_a_view(caplog):
+    model = random_model("class tree", classes=("a", "A"))
+    assert '"proba_A"' in sql(model, proba=True)
+    assert '"proba_A_2"' in sql(model, proba=True, form="view")
+    assert "'proba_A' is called 'proba_A_2'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "error", "message"),
+    [
+        (stump("age", "Age"), {}, OptionError, "'age' and 'Age' would be read from the same"),
+        (stump("x" * 63 + "a", "x" * 63 + "b"), {"dialect": "postgres"}, OptionError, "--rename"),
+        (stump("x" * 65), {"dialect": "mysql"}, LimitError, "1 to 64 characters"),
+        (stump("x "), {"dialect": "mysql"}, OptionError, "ends in a space"),
+        (stump("Prediction"), {}, OptionError, "already has a column.*--output-name"),
+        (stump("a\0"), {}, ModelError, "NUL"),
+        (stump("weight"), {"rename": "wieght=w"}, OptionError, "Did you mean 'weight'"),
+        (stump("weight"), {"rename": "weight"}, OptionError, "OLD=NEW"),
+        (stump("x"), {"table": "a..b"}, OptionError, "not a name"),
+        (stump("x"), {"dialect": "postgress"}, OptionError, "Did you mean 'postgres'"),
+        (stump("x"), {"form": "function"}, OptionError, "needs --dialect postgres"),
+        (stump("x"), {"form": "expression", "keep": "id"}, OptionError, "--keep applies only"),
+        (stump("x"), {"name": "v"}, OptionError, "--name applies only"),
+    ],
+)
+def test_refusals(model, options, error, message):
+    with pytest.raises(error, match=message):
+        sql(model, **options)
+
+
+@on(SQLITE)
+def test_an_input_called_prediction_works_with_another_output_name(database):
+    database.verify(stump("prediction"), output_name="score")

@@ -1,0 +1,93 @@
+"""Large models, with each engine's default settings."""
+
+import functools
+
+import pytest
+
+import treegen
+from tests.support import large_models
+from tests.support.engines import ANSI, NAMED, POSTGRES, on
+from tests.support.models import Split, model_of
+from treegen.emit.job import Job
+from treegen.errors import LimitError
+from treegen.ir import Feature
+from treegen.options import CompileOptions
+from treegen.verifier.compare import mismatches
+from treegen.verifier.runners import Trial
+from treegen.verifier.runners.sql import run
+from treegen.verifier.samples import make_samples
+
+
+@functools.cache
+def large(name):
+    return getattr(large_models, name)()
+
+
+def assert_agrees(database, model, **options):
+    """On a few hundred rows, since `verify` would make one for each leaf."""
+    job = Job(model, CompileOptions(target="sql", dialect=database.dialect, **options))
+    samples = make_samples(model, large_models.rows(300))[:1]
+    ((sample, results),) = run(
+        Trial(database.compile(model, **options), job, samples, database.url)
+    )
+    assert not list(mismatches(job, sample, results))
+
+
+def test_the_large_tree_is_as_large_as_it_says():
+    (tree,) = large("large_tree").trees
+    assert (tree.n_leaves, len(tree.split_levels())) == (5_000, 40)
+
+
+@on(*NAMED, ANSI[0], ANSI[2])
+@pytest.mark.parametrize("name", ["large_tree", "stumps", "forest"])
+def test_large_models_run(database, name):
+    assert_agrees(database, large(name))
+
+
+@on(ANSI[1])
+def test_a_long_sum_in_ansi_runs_on_duckdb(database):
+    assert_agrees(database, large("stumps"))
+
+
+@on(ANSI[0])
+def test_a_large_tree_leaves_room_for_a_query_around_it(database):
+    sql = database.compile(large("large_tree"), keep=["id"]), database.compile(large("large_tree"))
+    types = dict.fromkeys(large("large_tree").features, "REAL")
+    for query in sql:
+        wrapped = f"CREATE TABLE out AS WITH a AS (SELECT * FROM ({query})) SELECT * FROM a"
+        assert database.query(wrapped, types, [["1"] * len(types)]) == []
+
+
+@on(POSTGRES)
+@pytest.mark.parametrize("form", ["select", "view", "expression"])
+def test_postgres_does_not_compile_a_forest(database, form):
+    model = large_models.forest(30)
+    assert_agrees(database, model, form=form)
+    sql = database.compile(model, form=form)
+    with database.opened() as engine:
+        columns = ", ".join(f"random() AS {name}" for name in model.features)
+        engine.execute(f"CREATE TEMP TABLE data AS SELECT {columns} FROM generate_series(1, 1e5)")
+        if form == "select":
+            setting, sql = sql.split(";\n")
+            engine.execute(setting)
+        elif form == "view":
+            engine.execute(sql)
+            sql = "SELECT * FROM data_scored"
+        else:
+            sql = f"SELECT {sql} FROM data"
+        assert ("JIT:",) not in engine.query(f"EXPLAIN {sql}")[1]
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
+def test_too_much_text_is_refused_with_the_limit(dialect):
+    with pytest.raises(LimitError, match=r"bytes of SQL.* allows 1,000,000.*--trees"):
+        treegen.compile(large("forest"), "sql", dialect=dialect)
+
+
+def test_too_many_columns_are_refused_with_the_limit():
+    inputs = [Feature(f"x{n}") for n in range(1_700)]
+    model = model_of(inputs, *(Split(feature.name, 2.0, 0.0, 1.0) for feature in inputs))
+    with pytest.raises(LimitError, match="columns, and the postgres dialect has room for 1,600"):
+        treegen.compile(model, "sql", dialect="postgres")
+    with pytest.raises(LimitError, match="fewer than 100 arguments"):
+        treegen.compile(model, "sql", dialect="postgres", form="function")
