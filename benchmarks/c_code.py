@@ -2,8 +2,8 @@
 
 import ctypes
 import os
-import resource
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -84,10 +84,15 @@ def large_model() -> None:
         pd.DataFrame(table), label="y", learner="forest", trees=500, max_depth=10, min_leaf=1
     )
     with tempfile.TemporaryDirectory() as folder:
-        _, seconds = our_predictor(model, Path(folder), X)
-    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    case = f"500 trees of depth 10, {model.n_nodes:,} nodes"
-    print(f"{case}: built in {seconds:.1f} s and {megabytes:.0f} MB")
+        Path(folder, "model.c").write_text(treegen.compile(model, target="c"))
+        # A small process starts the compiler, whose peak would otherwise begin at this one's.
+        measure = (
+            f"import resource, subprocess; subprocess.run({[*BUILD, 'model.c']}, check=True); "
+            "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+            "print(f'built in {sum(used[:2]):.1f} s and {used.ru_maxrss / 1024:.0f} MB')"
+        )
+        print(f"500 trees of depth 10, {model.n_nodes:,} nodes:", end=" ", flush=True)
+        subprocess.run([sys.executable, "-c", measure], cwd=folder, check=True)
 
 
 def main() -> None:

@@ -75,10 +75,12 @@ def test_two_models_link_into_one_program(tmp_path, monkeypatch):
         assert "alloc" not in symbols
 
 
-def test_a_very_wide_row_takes_fewer_lanes(monkeypatch):
-    monkeypatch.setattr("treegen.emit.c.tables._MOST_STACK_BYTES", 300)
-    model = random_model("boosted", n_trees=12)
-    assert "MODEL_LANES = 2," in treegen.compile(model, target="c")
+def test_a_very_wide_row_is_copied_by_loops_into_fewer_lanes(monkeypatch):
+    monkeypatch.setattr("treegen.emit.c.tables._MOST_STACK_BYTES", 3000)
+    model = random_model("boosted", 0, [CITY, *(Feature(f"x{at}") for at in range(60))], n_trees=12)
+    code = treegen.compile(model, target="c")
+    assert "MODEL_LANES = 2," in code
+    assert "low_copies" in code
     assert_verifies(model, "c")
 
 

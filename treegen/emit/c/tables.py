@@ -16,6 +16,7 @@ from treegen.ir import Floats, Tree
 _MOST_LANES = 8  # as many as fit in registers
 _LARGEST_BLOCK = 128
 _MOST_STACK_BYTES = 64 * 1024
+_MOST_SLOTS_BY_STATEMENT = 64  # optimising a long run of assignments takes quadratic time
 
 
 class Array(NamedTuple):
@@ -39,7 +40,7 @@ def table_parts(program: Program, values: Sequence[str], prefix: str) -> dict[st
         "n_slots": n_slots,
         "has_sets": bool(tables.sets),
         "arrays": _arrays(program, prefix, n_lanes),
-        "fills": _fills(program, values, prefix),
+        **_filling(program, values, prefix),
         "code_columns": {c.variable: _codes(c) for c in columns if _has_codes(c)},
     }
 
@@ -105,15 +106,21 @@ def _codes(column: Column) -> list[str]:
     return in_rows([*(f"{{{number}.0, {value}}}" for number, value in pairs), "{HUGE_VAL, 0}"], 6)
 
 
-def _fills(program: Program, values: Sequence[str], prefix: str) -> list[tuple[int, str, bool]]:
-    """(slot, its value, whether it is symbolic)."""
-    fills = []
+def _filling(program: Program, values: Sequence[str], prefix: str) -> dict[str, object]:
+    """How slots are filled: by statements, and by loops over the fields that are plain copies."""
+    is_long = len(program.tables.slots) > _MOST_SLOTS_BY_STATEMENT
+    fills: list[tuple[int, str, bool]] = []
+    copies: dict[bool, list[str]] = {}
     for slot, (position, missing_is_low) in enumerate(program.tables.slots, 1):
         column, value = program.columns[position], values[position]
         if _has_codes(column):
             array, n_codes = f"{prefix}_codes_{column.variable}", len(column.tested_codes) + 1
             value = f"{prefix}_find_code({value}, {array}, {n_codes})"
+        elif is_long and value == f"row->{column.variable}":
+            copy = f"{{offsetof({prefix}_row, {column.variable}), {slot}}}"
+            copies.setdefault(missing_is_low, []).append(copy)
+            continue
         elif missing_is_low:
             value = f"{prefix}_low_if_missing({value})"
         fills.append((slot, value, column.is_symbolic))
-    return fills
+    return {"fills": fills, "copies": copies}

@@ -1,5 +1,7 @@
 """The javascript target: one ES module for Node and browsers."""
 
+import numpy as np
+
 from treegen.emit.javascript.reading import cell_type, opening_lines, patterns, read_call
 from treegen.emit.javascript.syntax import JAVASCRIPT, RESERVED, safe_in_html
 from treegen.emit.javascript.tables import table_parts
@@ -10,7 +12,7 @@ from treegen.emit.procedural.names import Namer
 from treegen.emit.procedural.program import Program
 from treegen.emit.procedural.statements import is_modest, statement_size
 from treegen.emit.templates import render
-from treegen.ir import Model
+from treegen.ir import Model, Tree
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
 # V8 does not optimise a function with more than about 60 KB of bytecode.
@@ -19,15 +21,14 @@ NODES_OF_A_GROUP = 1_000
 # Past this, tables are as fast, and much quicker to warm up.
 MOST_NODES_AS_STATEMENTS = 15_000
 DEEPEST_STATEMENTS = 500
+MOST_SYMBOLS_SEARCHED = 200  # a statement tries them one by one
 
 
 def generate(job: Job) -> str:
     model, namer = job.model, Namer(RESERVED)
     columns = columns_of(model, namer.names(model.features))
-    fits_functions = all(tree.n_nodes <= MOST_NODES_OF_A_FUNCTION for tree in model.trees)
-    has_statements = fits_functions and is_modest(
-        model, MOST_NODES_AS_STATEMENTS, DEEPEST_STATEMENTS
-    )
+    has_statements = is_modest(model, MOST_NODES_AS_STATEMENTS, DEEPEST_STATEMENTS)
+    has_statements = has_statements and all(map(_fits_a_function, model.trees))
     program = Program(job, JAVASCRIPT, columns, has_statements, namer)
     groups = _groups(program)
     return render(
@@ -47,6 +48,11 @@ def generate(job: Job) -> str:
         body=[] if groups else program.body("[", "]"),
         tables=table_parts(program) if program.has_tables else None,
     )
+
+
+def _fits_a_function(tree: Tree) -> bool:
+    longest_list = np.diff(tree.left_symbols.starts).max()
+    return tree.n_nodes <= MOST_NODES_OF_A_FUNCTION and longest_list <= MOST_SYMBOLS_SEARCHED
 
 
 def _groups(program: Program) -> list[Group]:
