@@ -1,5 +1,6 @@
 """The parts of a generated program that read alike in all three languages."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -121,7 +122,8 @@ class Program:
         """The variable that adds up each score."""
         if self.model.n_scores == 1:
             return [self.namer.name("total")]
-        return self.namer.names(f"total {label}" for label in self.model.classes)
+        labels = (str(label).removesuffix(".0") for label in self.model.classes)
+        return self.namer.names(f"total {re.sub('^-', 'minus ', label)}" for label in labels)
 
     def divided(self, total: str) -> str:
         return total if self.model.divisor == 1 else f"{total} / {self.model.divisor}"
