@@ -1,30 +1,25 @@
 """Training data, awkward rows, and the comparison that the importers' tests share."""
 
+import os
+
 import numpy as np
 import pandas as pd
-from hypothesis import HealthCheck, settings
+from hypothesis import settings
 
 from treegen.importers import compare_with_library, convert, import_file
 from treegen.interpret import reference
-from treegen.ir import LEAF, Match
+from treegen.ir import Match
 from treegen.options.importing import ImportOptions
 
 CITIES = ["Oslo", "Rome", "Lima", "Kyiv", "it's", "NA"]
+ENDS = (-np.inf, np.inf)
 QUIET_LIGHTGBM = {"n_jobs": 1, "verbose": -1, "min_child_samples": 3, "min_data_per_group": 3}
 QUIET_CATBOOST = {"thread_count": 1, "verbose": 0, "allow_writing_files": False}
 
 
 def examples(count):
     """Seeded Hypothesis settings. TREEGEN_EXAMPLES multiplies the count, for a deeper search."""
-    import os
-
-    return settings(
-        max_examples=count * int(os.environ.get("TREEGEN_EXAMPLES", 1)),
-        derandomize=True,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
+    return settings(max_examples=count * int(os.environ.get("TREEGEN_EXAMPLES", 1)))
 
 
 def converted(fitted, **options):
@@ -92,9 +87,6 @@ def awkward_rows(model, n_rows=120, seed=0):
     return np.column_stack(columns).astype(float)
 
 
-ENDS = (-np.inf, np.inf)
-
-
 def interpret(model, matrix):
     """The outputs of each row, and its class position or None."""
     scores = [reference.scores(model, reference.leaves(model, row)) for row in matrix.tolist()]
@@ -111,7 +103,3 @@ def assert_matches_library(imported, matrix=None):
     assert not differences, f"{len(differences)} rows differ, as {matrix[differences[0][0]]} does"
     assert n_compared >= len(matrix) // 3
     return n_compared
-
-
-def n_splits(model):
-    return sum(int((tree.feature != LEAF).sum()) for tree in model.trees)

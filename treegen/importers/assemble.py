@@ -28,8 +28,8 @@ def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
         start=tuple(map(float, ensemble.start)),
         combine=ensemble.combine,
         link=ensemble.link,
-        positive=1 if has_shared_score else None,
-        cutoff=(ensemble.cutoff or _even_cutoff(ensemble)) if has_shared_score else None,
+        positive=1 if has_shared_score else ensemble.positive,
+        cutoff=_cutoff(ensemble, has_shared_score),
         origin=f"{ensemble.library} {ensemble.estimator}",
     )
     if coded := [f.name for f in model.inputs if f.match in (Match.TRUNCATED, Match.FLOORED)]:
@@ -73,6 +73,12 @@ def _check_given(flag: str, given: Sequence[str], count: int, what: str) -> None
         raise OptionError(f"{flag} gives {len(given)} names, but the model has {count} {what}.")
     if len(set(given)) < count:
         raise OptionError(f"{flag} gives the same name twice.")
+
+
+def _cutoff(ensemble: Ensemble, has_shared_score: bool) -> Cutoff | None:
+    if has_shared_score:
+        return ensemble.cutoff or _even_cutoff(ensemble)
+    return None if ensemble.positive is None else ensemble.cutoff
 
 
 def _even_cutoff(ensemble: Ensemble) -> Cutoff:

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,10 +51,7 @@ def read_fitted(fitted: Any) -> Ensemble:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         fitted.save_model(str(path), format="json")
-        ensemble = read_json(path.read_bytes())
-    if not hasattr(fitted, "predict_proba") and not hasattr(fitted, "score"):
-        return replace(ensemble, predict=_predict_with(lambda: fitted, ensemble))
-    return ensemble
+        return read_json(path.read_bytes())
 
 
 def read_json(content: bytes) -> Ensemble:
@@ -74,20 +71,19 @@ def read_json(content: bytes) -> Ensemble:
     check_count(len(listed), "trees", MAX_TREES)
     read_tree = _symmetric_tree if is_symmetric else _nested_tree
     trees = [scaled(read_tree(each, features, n_scores), scale.number()) for each in listed]
-    ensemble = Ensemble(
+    return Ensemble(
         library="CatBoost",
         estimator=loss,
         n_inputs=len(features.names),
         names=features.names if all(features.names) and not features.are_numbered else (),
         columns=features.columns(),
         trees=trees,
-        predict=NotImplemented,
+        predict=_file_predict(content, _LINKS[loss], classes),
         start=bias.numbers(n_scores).tolist() if len(bias) else [0.0] * n_scores,
         classes=classes,
         link=_LINKS[loss],
         cutoff=_cutoff(info),
     )
-    return replace(ensemble, predict=_predict_with(cache(lambda: _load(content)), ensemble))
 
 
 def _classes(info: Field, loss: str) -> Sequence[Label]:
@@ -185,7 +181,7 @@ def _hash(field: Field) -> int:
 
 
 def _symmetric_tree(fields: Field, features: _Features, n_scores: int) -> Tree:
-    splits = fields["splits"] if fields["splits"].value is not None else Field([])
+    splits = fields.get("splits", [])
     if len(splits) > _MAX_SYMMETRIC_DEPTH:
         raise splits.wrong("is deeper than CatBoost allows")
     # Split d sets bit d of the leaf's number, so the last split is the root of a heap.
@@ -240,28 +236,23 @@ def _tree(
         weight=np.concatenate([np.zeros(n_splits), weights]),
         value=np.vstack([np.zeros((n_splits, values.shape[1])), values]),
         sets={node: [int(codes[node])] for node in np.flatnonzero(has_set).tolist()},
-    ).with_split_values()
+    )
 
 
-def _load(content: bytes) -> Any:
-    catboost = import_extra("catboost", "test", "Comparing with CatBoost")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.json")
-        path.write_bytes(content[content.index(b"{") :])
-        return catboost.CatBoost().load_model(str(path), format="json")
-
-
-def _predict_with(model: Any, ensemble: Ensemble) -> Predict:
-    link, classes = ensemble.link, list(ensemble.classes)
+def _file_predict(content: bytes, link: Link, classes: Sequence[Label]) -> Predict:
+    @cache
+    def model() -> Any:
+        catboost = import_extra("catboost", "test", "Comparing with CatBoost")
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.json")
+            path.write_bytes(content[content.index(b"{") :])
+            return catboost.CatBoost().load_model(str(path), format="json")
 
     def predict(table: Any) -> tuple[Any, Any]:
         if not classes:
             return model().predict(table, "Exponent" if link is Link.EXP else "RawFormulaVal"), None
-        position = {
-            str(label): at
-            for at, label in enumerate(model().classes_ if len(model().classes_) else classes)
-        }
-        labels = model().predict(table, "Class").ravel()
+        position = {str(label): at for at, label in enumerate(classes)}
+        labels = model().predict(table, "Class").ravel().tolist()
         return model().predict(table, "Probability"), [position[str(label)] for label in labels]
 
     return predict

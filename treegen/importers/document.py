@@ -45,8 +45,11 @@ class Field:
         return self.get(key, None)
 
     def get(self, key: str, default: Any) -> "Field":
-        value = self._of_type(dict, "an object").get(key, default)
-        return Field(value, f"{self.path}.{key}" if self.path else key)
+        """The member `key`, or `default` if that is absent or null."""
+        value = self._of_type(dict, "an object").get(key)
+        return Field(
+            default if value is None else value, f"{self.path}.{key}" if self.path else key
+        )
 
     def __len__(self) -> int:
         return len(self._of_type(list | np.ndarray, "a list"))

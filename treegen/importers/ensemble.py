@@ -40,6 +40,10 @@ class Ensemble:
     link: Link = Link.IDENTITY
     cutoff: Cutoff | None = None
     """Where two classes share a score. By default, the second wins above an output of 0.5."""
+    positive: int | None = None
+    """The class that `cutoff` is for, where classes have a score each."""
+    has_split_values: bool = False
+    """Whether splits have their own weights and values. If not, their leaves' are averaged."""
     roundoff: float = FLOAT64_ROUNDOFF
     is_sparse_zero_missing: bool = False
     needs_frame: bool = False
@@ -59,24 +63,31 @@ def build_tree(
     output: int = 0,
 ) -> Tree:
     """The tree that node 0 reaches, from arrays of one length and in any order."""
-    n_nodes = len(left)
-    no_sets = SymbolSets.empty(n_nodes)
+    n_nodes, lefts, rights = len(left), left.tolist(), right.tolist()
+    splits = [node for node, child in enumerate(lefts) if child != LEAF]
     if n_nodes == 0:
         raise ModelError("It has no nodes.")
-    if ((left == LEAF) != (right == LEAF)).any():
+    if rights.count(LEAF) != n_nodes - len(splits):
         raise ModelError("A node has only one child.")
-    return Tree(
-        feature=feature,
+    # Most libraries' nodes are in a valid order already, and relinking is the slow part.
+    is_in_order = sorted(lefts + rights) == [LEAF] * (n_nodes + 1) + list(range(1, n_nodes))
+    is_in_order &= all(lefts[node] > node < rights[node] for node in splits)
+    weight = np.maximum(weight, 0)  # a custom objective can give negative Hessians
+    value = value.reshape(n_nodes, -1)
+    no_sets = SymbolSets.empty(n_nodes)
+    tree = Tree(
+        feature=np.where(left == LEAF, LEAF, feature),
         threshold=threshold,
         left=left,
         right=right,
         missing_left=missing_left,
         left_symbols=SymbolSets.of(sets.get(n, ()) for n in range(n_nodes)) if sets else no_sets,
         right_symbols=no_sets,
-        weight=np.maximum(weight, 0),  # a custom objective can give negative Hessians
-        value=value.reshape(n_nodes, -1),
+        weight=weight,
+        value=value,
         output=output,
-    ).relinked(left.tolist(), right.tolist())
+    )
+    return tree if is_in_order else tree.relinked(lefts, rights)
 
 
 def scaled(tree: Tree, factor: float) -> Tree:
@@ -93,7 +104,7 @@ def set_bits(words: NDArray[Any]) -> list[int]:
 def codes_by_column(trees: Sequence[Tree]) -> dict[int, list[int]]:
     """The codes that occur in some set, for each column that has any."""
     found: dict[int, set[int]] = {}
-    for tree in trees:
+    for tree in (tree for tree in trees if len(tree.left_symbols.codes)):
         for node in np.flatnonzero(np.diff(tree.left_symbols.starts)).tolist():
             found.setdefault(tree.feature.item(node), set()).update(tree.left_symbols[node])
     return {column: sorted(codes) for column, codes in found.items()}

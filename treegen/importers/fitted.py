@@ -8,6 +8,8 @@ from treegen.importers import catboost, lightgbm, sklearn, xgboost
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.kinds import check_fitted, kind_of
 from treegen.importers.pipeline import behind_steps
+from treegen.importers.stages import Column, Lookup
+from treegen.ir import Model, SymbolSets
 
 _BOOSTER_READERS = {
     "xgboost": xgboost.read_fitted,
@@ -20,7 +22,11 @@ _WRAPPERS = ("XGB", "LGBM", "CatBoost")
 
 def read_fitted(fitted: Any) -> Ensemble:
     steps, final = _unwrap(fitted)
+    if isinstance(getattr(final, "model_", None), Model):
+        return behind_steps(_read_own(final, fitted), steps)
     library, name = kind_of(final)
+    if library == "treegen":
+        check_fitted(final)
     is_wrapper = library in _BOOSTER_READERS and name.startswith(_WRAPPERS)
     if library == "sklearn" and name in sklearn.READERS:
         reader = sklearn.READERS[name]
@@ -42,7 +48,42 @@ def read_fitted(fitted: Any) -> Ensemble:
             classes=sklearn.class_labels(final) if has_labels else ensemble.classes,
             predict=sklearn.estimator_predict(fitted, hasattr(final, "predict_proba")),
         )
-    return behind_steps(ensemble, steps) if steps else ensemble
+    return behind_steps(ensemble, steps)
+
+
+def own_model(fitted: Any) -> Model | None:
+    """The model inside one of treegen's estimators, if no steps are in front of it."""
+    steps, final = _unwrap(fitted)
+    model = getattr(final, "model_", None)
+    return model if isinstance(model, Model) and not steps else None
+
+
+def _read_own(final: Any, outermost: Any) -> Ensemble:
+    model: Model = final.model_
+    if any(f.kind.is_temporal or not f.number_format.is_plain for f in model.inputs):
+        raise unsupported("dates or formatted numbers that pass through a pipeline")
+    return Ensemble(
+        library="treegen",
+        estimator=type(final).__name__,
+        n_inputs=len(model.inputs),
+        names=model.features,
+        columns=[
+            Column(index, (Lookup.positions(feature.symbols, unseen=-1),), has_sets=True)
+            if feature.is_symbolic
+            else Column(index)
+            for index, feature in enumerate(model.inputs)
+        ],
+        trees=[replace(t, right_symbols=SymbolSets.empty(t.n_nodes)) for t in model.trees],
+        predict=sklearn.estimator_predict(outermost, bool(model.classes)),
+        start=model.start,
+        classes=model.classes,
+        combine=model.combine,
+        link=model.link,
+        cutoff=model.cutoff,
+        positive=model.positive,
+        has_split_values=True,
+        needs_frame=True,
+    )
 
 
 def _unwrap(fitted: Any) -> tuple[list[Any], Any]:

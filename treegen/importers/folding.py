@@ -13,7 +13,7 @@ from treegen.errors import ModelError
 from treegen.importers.ensemble import Ensemble
 from treegen.importers.inputs import Input, describe_input
 from treegen.importers.ranges import raw_thresholds, special_ranges
-from treegen.importers.stages import Column, Stage, Values, apply_stages
+from treegen.importers.stages import Column, Monotone, Stage, Values, apply_stages
 from treegen.importers.stretches import Stretches, spell_out, stretches_of
 from treegen.ir import LEAF, Floats, SymbolSets, Tree
 
@@ -25,6 +25,8 @@ _LOWEST = float(np.finfo(np.float64).min)
 
 def fold(ensemble: Ensemble, names: Sequence[str]) -> tuple[list[Input], list[Tree]]:
     splits = _Splits(ensemble.trees)
+    if not ensemble.has_split_values:
+        splits.average_leaves()
     columns_of: list[list[Column]] = [[] for _ in names]
     tested_of: list[list[tuple[Column, Nodes]]] = [[] for _ in names]
     for column in ensemble.columns:
@@ -34,13 +36,20 @@ def fold(ensemble: Ensemble, names: Sequence[str]) -> tuple[list[Input], list[Tr
         tested_of[column.source].append((column, nodes))
         splits.feature[nodes] = column.source
     inputs = []
+    # Plain numbers that pass through the same stages are folded together, which is far quicker.
+    alike: dict[Column, list[Nodes]] = {}
     for name, columns, tested in zip(names, columns_of, tested_of, strict=True):
         raw = describe_input(name, columns, [column for column, _ in tested])
         if raw.feature.is_symbolic:
             splits.fold_symbols(raw, tested)
+        elif all(isinstance(stage, Monotone) for column, _ in tested for stage in column.stages):
+            for column, nodes in tested:
+                alike.setdefault(Column(0, column.stages), []).append(nodes)
         elif gap := splits.fold_numbers(name, tested):
             raw = replace(raw, feature=replace(raw.feature, missing_range=gap))
         inputs.append(raw)
+    for column, groups in alike.items():
+        splits.fold_numbers("", [(column, np.concatenate(groups))])
     return inputs, spell_out(splits.trees(), splits.stretches, names)
 
 
@@ -59,8 +68,28 @@ class _Splits:
         self.threshold = np.zeros(len(self.feature))
         self.missing_left = np.zeros(len(self.feature), np.bool_)
         self.is_swapped = np.zeros(len(self.feature), np.bool_)
+        self.weight = [tree.weight for tree in trees]
+        self.value = [tree.value for tree in trees]
         self.sets: dict[int, Nodes] = {}
         self.stretches: dict[int, Stretches] = {}
+
+    def average_leaves(self) -> None:
+        """Give splits their weights and values, for all trees in one pass over the depths."""
+        trees = self.library_trees
+        sizes = np.array([tree.n_nodes for tree in trees])
+        roots = np.cumsum(sizes) - sizes
+        children = np.concatenate([(tree.left, tree.right) for tree in trees], axis=1)
+        left, right = np.where(children == LEAF, LEAF, children + np.repeat(roots, sizes))
+        joined = replace(
+            trees[0],
+            left=left,
+            right=right,
+            weight=np.concatenate(self.weight),
+            value=np.concatenate(self.value),
+        ).with_split_values(roots)
+        spans = list(map(slice, roots.tolist(), (roots + sizes).tolist()))
+        self.weight = [joined.weight[span] for span in spans]
+        self.value = [joined.value[span] for span in spans]
 
     def by_column(self, n_columns: int) -> list[tuple[int, Nodes]]:
         is_split = np.concatenate([tree.left != LEAF for tree in self.library_trees])
@@ -112,8 +141,6 @@ class _Splits:
         self, name: str, tested: Sequence[tuple[Column, Nodes]]
     ) -> tuple[float, float] | None:
         """Returns the range of numbers that must count as missing, if that is all it takes."""
-        if not tested:
-            return None
         ranges = special_ranges(name, [column for column, _ in tested])
         probes = np.append(ranges.ravel(), math.nan)
         nodes = np.concatenate([each for _, each in tested])
@@ -155,6 +182,8 @@ class _Splits:
         return [
             replace(
                 tree,
+                weight=weight,
+                value=value,
                 feature=self.feature[low:high],
                 threshold=self.threshold[low:high],
                 left=np.where(self.is_swapped[low:high], tree.right, tree.left),
@@ -164,5 +193,7 @@ class _Splits:
                     starts[low : high + 1] - starts[low], codes[starts[low] : starts[high]]
                 ),
             )
-            for tree, (low, high) in zip(self.library_trees, ends, strict=True)
+            for tree, weight, value, (low, high) in zip(
+                self.library_trees, self.weight, self.value, ends, strict=True
+            )
         ]

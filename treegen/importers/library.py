@@ -17,6 +17,7 @@ from treegen.ir.cells import UNSEEN
 
 # A library that refuses infinity also refuses what a scaler or a float32 cast would turn into it.
 _HUGE = 1e30
+_BARE_CODES = (Match.TRUNCATED, Match.FLOORED)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Library:
     ask: Predict
 
     def predict(self, matrix: Floats) -> LibraryOutputs:
-        """The outputs for rows as `read_cell` gives them. Raises UnavailableError if not installed."""
+        """For rows as `read_cell` gives them. Raises UnavailableError if not installed."""
         matrix = np.asarray(matrix, np.float64)
         plain = np.array([[_plain_value(raw) for raw in self.inputs]])
         try:
@@ -140,15 +141,13 @@ def _raw_values(raw: Input, values: Floats) -> NDArray[Any]:
     return cells.astype(np.float64) if raw.feature.match in _BARE_CODES else cells
 
 
-_BARE_CODES = (Match.TRUNCATED, Match.FLOORED)
-
-
 def _series(pandas: Any, raw: Input, cells: NDArray[Any]) -> Any:
     if raw.pandas_dtype is None:
         return pandas.Series(cells, dtype=cells.dtype)
-    present = (cell for cell in cells.tolist() if cell == cell)
-    categories = pandas.Index(list(dict.fromkeys([*raw.categories, *present])), raw.pandas_dtype)
-    return pandas.Categorical(cells, categories=categories)
+    # Under the training dtype an unseen category is missing. Given one more category instead,
+    # XGBoost either refuses the frame or, before 3.4, mistakes it for its neighbour.
+    categories = pandas.Index(raw.categories, raw.pandas_dtype)
+    return pandas.Categorical.from_codes(categories.get_indexer(cells), categories)
 
 
 def _first_line(error: Exception) -> str:

@@ -32,7 +32,9 @@ from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
 logger = logging.getLogger("treegen")
 
 _OBJECTIVES = {
-    Link.IDENTITY: "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
+    Link.IDENTITY: (
+        "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom"
+    ),
     Link.EXP: "poisson gamma tweedie",
     Link.SIGMOID: "binary multiclassova cross_entropy",
     Link.SOFTPLUS: "cross_entropy_lambda",
@@ -177,7 +179,7 @@ def _tree(fields: Field, n_inputs: int, output: int) -> Tree:
         )
     if tree.n_leaves != n_leaves:
         raise fields.wrong("has leaves that no split leads to")
-    return tree.with_split_values()
+    return tree
 
 
 def _sets(fields: Field, threshold: Floats, has_set: NDArray[np.bool_]) -> dict[int, list[int]]:
@@ -208,9 +210,10 @@ def _columns(header: Field, footer: str, n_inputs: int, trees: Sequence[Tree]) -
 
 
 def _category_lists(footer: str) -> Field:
-    if "\nparameters:" in footer and "\nend of parameters" not in footer:
-        raise damaged("The line 'end of parameters' is missing")
     _, found, lists = footer.rpartition("\npandas_categorical:")
+    # A file cut short here has all its trees, but has lost the names of its categories.
+    if not found and not footer.rstrip().endswith("\nend of parameters"):
+        raise damaged("The last line is neither 'end of parameters' nor 'pandas_categorical'")
     parsed = parse_json(lists if found else "null", "pandas_categorical")
     return Field([]) if parsed.value is None else parsed
 

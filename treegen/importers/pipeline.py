@@ -31,7 +31,7 @@ def behind_steps(ensemble: Ensemble, steps: Sequence[Any]) -> Ensemble:
     """The ensemble as it acts on the input of the first step."""
     first = _first_fitted(steps)
     if first is None:
-        _through(steps, _Matrix([]))
+        _through(steps, _Matrix([]))  # refuses any step that does something
         return ensemble
     matrix = _through(steps, _Matrix([Column(index) for index in range(first.n_features_in_)]))
     given = matrix.columns
@@ -179,7 +179,7 @@ def _is_narrow(encoder: Any) -> bool:
 
 
 def _scale(matrix: _Matrix, function: Callable[[Floats, int], Floats]) -> _Matrix:
-    """`function` takes values and their column. It must repeat scikit-learn's operations in order."""
+    """`function` takes values and their column. It must round just as scikit-learn does."""
     if matrix.is_narrow:
         raise unsupported("a scaler behind an encoder whose dtype is not float64")
     columns = [

@@ -27,7 +27,7 @@ def raw_thresholds(
 
 
 def special_ranges(name: str, columns: Sequence[Column]) -> Floats:
-    """(ranges, 2): the closed ranges of raw numbers that some stage singles out, apart and in order."""
+    """(ranges, 2): the raw numbers that some stage singles out, as closed ranges in order."""
     found = [np.zeros((0, 2))]
     for column in columns:
         for at, stage in enumerate(column.stages):
@@ -40,6 +40,8 @@ def special_ranges(name: str, columns: Sequence[Column]) -> Floats:
             found.append(_preimages(column.stages[:at], numbers[~np.isnan(numbers)]))
             if isinstance(stage, Flag | Lookup):
                 break
+    if len(found) == 1:
+        return found[0]
     ranges = np.unique(np.concatenate(found), axis=0)
     return ranges if (ranges[1:, 0] > ranges[:-1, 1]).all() else _disjoint(ranges)
 

@@ -71,7 +71,14 @@ def _forest(fitted: Any) -> Ensemble:
         n_categories[index] = len(lookup.categories)
     members = getattr(fitted, "estimators_", [fitted])
     trees = [_tree(member.tree_, n_categories, index) for index, member in enumerate(members)]
-    return _ensemble(fitted, columns, trees, start=[0.0] * trees[0].width, combine=Combine.MEAN)
+    return _ensemble(
+        fitted,
+        columns,
+        trees,
+        start=[0.0] * trees[0].width,
+        combine=Combine.MEAN,
+        has_split_values=True,
+    )
 
 
 def _tree(arrays: Any, n_categories: dict[int, int], index: int) -> Tree:
@@ -155,7 +162,7 @@ def _gradient_boosting(fitted: Any) -> Ensemble:
     return _ensemble(
         fitted,
         [Column(index, (FLOAT32,)) for index in range(fitted.n_features_in_)],
-        [tree.with_split_values() for tree in trees],
+        trees,
         start=(start * slope).tolist(),
         link=link,
         cutoff=Cutoff(0.0, inclusive=True),
@@ -201,7 +208,7 @@ def _histogram_tree(predictor: Any, output: int) -> Tree:
             for node in np.flatnonzero(is_split & (nodes["is_categorical"] > 0)).tolist()
         },
         output=output,
-    ).with_split_values()
+    )
 
 
 def _ensemble(fitted: Any, columns: list[Column], trees: list[Tree], **details: Any) -> Ensemble:

@@ -24,8 +24,10 @@ _HOW_TO_SAVE = {
 
 def convert(fitted: object, options: ImportOptions) -> Imported:
     from treegen.importers.assemble import assemble
-    from treegen.importers.fitted import read_fitted
+    from treegen.importers.fitted import own_model, read_fitted
 
+    if not options.given() and (model := own_model(fitted)):
+        return Imported(model, None)
     with np.errstate(all="ignore"):
         return assemble(read_fitted(fitted), options)
 

@@ -168,7 +168,7 @@ def _trees(
     trees, categorical = [], set()
     for index, fields in zip(range(n_trees), model["trees"], strict=False):
         tree, has_set = _tree(fields, np.float32(weights[index]), index)
-        trees.append(replace(tree.with_split_values(), output=outputs[index]))
+        trees.append(replace(tree, output=outputs[index]))
         categorical.update(has_set)
     return trees, categorical
 
@@ -215,7 +215,7 @@ def _sets(fields: Field, nodes: Sequence[int]) -> dict[int, set[int]]:
 
 
 def _category_names(model: Field, version: tuple[int, ...]) -> dict[int, Lookup]:
-    """Unseen names count as missing, which is what pandas makes of them under the training dtype."""
+    """An unseen name is missing, which is what pandas makes of it under the training dtype."""
     lookups = {}
     for index, encoding in enumerate(model.get("cats", {}).get("enc", [])):
         if not len(encoding["values"]):

@@ -123,20 +123,20 @@ class Tree:
             value=self.value[order],
         )
 
-    def with_split_values(self) -> "Tree":
+    def with_split_values(self, roots: ArrayLike = (0,)) -> "Tree":
         """Give each split the total weight and the weighted mean value of its leaves."""
         weight, value = self.weight.copy(), self.value.copy()
-        for splits in reversed(self.split_levels()):
+        for splits in reversed(self.split_levels(roots)):
             left, right = self.left[splits], self.right[splits]
             total = weight[splits] = weight[left] + weight[right]
             share = np.divide(weight[left], total, out=np.full(len(total), 0.5), where=total > 0)
             value[splits] = share[:, None] * value[left] + (1 - share[:, None]) * value[right]
         return replace(self, weight=weight, value=value)
 
-    def split_levels(self) -> list[Ints]:
+    def split_levels(self, roots: ArrayLike = (0,)) -> list[Ints]:
         """The splits at each depth, from the root down. Its length is the tree's depth."""
         levels = []
-        nodes = np.zeros(1, np.int32)
+        nodes = np.asarray(roots, np.int32)
         while len(splits := nodes[self.left[nodes] != LEAF]):
             levels.append(splits)
             nodes = np.concatenate([self.left[splits], self.right[splits]])
