@@ -117,7 +117,8 @@ def _start(problem: Problem, mass: Floats) -> Floats:
     labels, n_classes = problem.table.labels, problem.rules.n_classes
     if not n_classes:
         return np.array([np.average(labels, weights=mass)])
-    return np.log((np.bincount(labels.astype(np.intp), mass, n_classes) + 0.5) / mass.sum())
+    shares: Floats = (np.bincount(labels.astype(np.intp), mass, n_classes) + 0.5) / mass.sum()
+    return np.log(shares)
 
 
 def _answers(problem: Problem, scores: Floats) -> Floats:

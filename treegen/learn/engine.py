@@ -7,14 +7,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+
 from treegen import jit
+from treegen.learn.kernel.primitives import Group
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A visit is one cell at one level of one tree. Python makes about this many in the time that it
 # takes to import Numba and load the compiled kernels, allowing for a rare compilation.
-_VISITS_WORTH_COMPILING = 1_500_000
+_VISITS_WORTH_COMPILING = 1_000_000
+_MAX_LIST = 100_000
 
 
 class StoppedError(Exception):
@@ -45,6 +49,12 @@ class Engine:
             entry = jit.compiled(entry)
         entry(*arguments)
 
+    def adapted(self, group: Group) -> Group:
+        """A named tuple of arrays as this engine reads them fastest: for Python, as new lists."""
+        if self.is_compiled:
+            return group
+        return type(group)(*(item.tolist() if _is_short_array(item) else item for item in group))
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """For short jobs, which joblib's polling would slow. An error or Ctrl-C stops them all."""
         if self.n_threads == 1 or threading.current_thread().name.startswith(__name__):
@@ -57,6 +67,10 @@ class Engine:
             except BaseException:
                 self.is_stopped = True
                 raise
+
+
+def _is_short_array(item: object) -> bool:
+    return isinstance(item, np.ndarray) and item.size <= _MAX_LIST
 
 
 def _count_cores() -> int:

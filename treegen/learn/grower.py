@@ -46,10 +46,10 @@ def grow_tree(
 
     With `max_leaves`, the tree holds at least the best-first tree of that size, and may be larger.
     """
-    table, rules = problem.table, problem.rules
+    table, rules = problem.engine.adapted(problem.table), problem.rules
     rows = np.concatenate([np.flatnonzero(counts > 0), held_rows], dtype=np.int32, casting="unsafe")
     n_sampled = len(rows) - len(held_rows)
-    work = _make_work(problem, counts, rows, n_sampled, seed)
+    work = problem.engine.adapted(_make_work(problem, counts, rows, n_sampled, seed))
     capacity = min(2 * n_sampled, 2 ** min(rules.max_depth + 1, 31), _FIRST_VALUES // rules.width)
     if max_leaves is not None:
         capacity = min(capacity, 2 * max_leaves)
@@ -68,7 +68,8 @@ def grow_tree(
         nodes = _with_room(problem, work, nodes, n_nodes)
     gain, priority = nodes.gain[:n_nodes], nodes.priority[:n_nodes]
     tree = _as_tree(problem, nodes, n_nodes)
-    return Grown(tree, gain, priority, rows[n_sampled:], work.leaves[n_sampled:])
+    held_rows, leaves = (np.array(each[n_sampled:], np.int32) for each in (work.rows, work.leaves))
+    return Grown(tree, gain.copy(), priority.copy(), held_rows, leaves)
 
 
 def _make_work(problem: Problem, counts: Floats, rows: Ints, n_sampled: int, seed: int) -> Work:
@@ -97,7 +98,7 @@ def _make_work(problem: Problem, counts: Floats, rows: Ints, n_sampled: int, see
         present=np.zeros(n_bins, np.int64),
         chosen=np.zeros(n_bins, np.int64),
         keys=np.zeros(n_bins),
-        marks=np.zeros(n_bins // 32 + 1, np.int64),
+        marks=np.zeros(n_bins // 64 + 1, np.int64),
         goes_left=np.zeros(n_bins, np.int8),
     )
 

@@ -27,6 +27,9 @@ _CRITERIA = {
 
 # Histograms of all columns pay for themselves only if a node looks at this share of them.
 _MIN_SHARE_DRAWN = 1 / 6
+# Each symbol doubles the ways to form two groups. It is charged twice for that, because a group
+# fitted to noise also misplaces the symbols that the node has not seen.
+_LUCK_PER_SYMBOL = 2 * math.log(2)
 _CELLS_PER_BLOCK = 1 << 17
 
 
@@ -109,6 +112,7 @@ def _rules(
         lists_right_symbols=not settings.is_forest or is_each,
         dense_rows=dense_rows,
         luck=0.0 if settings.is_classic else 1.0,
+        luck_per_symbol=0.0 if settings.is_classic else _LUCK_PER_SYMBOL,
     )
 
 

@@ -37,7 +37,7 @@ class Settings:
     trivial: float = 0.0
     symbols: str = "group"
     trees: int = 1
-    """The most trees. A forest that is sized from the data may have fewer, unless they are fixed."""
+    """The most trees. Sizing may choose fewer, unless their number is fixed."""
     has_fixed_trees: bool = False
     may_boost: bool = False
     sample_size: float = 1.0
@@ -62,7 +62,8 @@ def settle(options: LearnOptions, dataset: Dataset) -> Settings:
         chosen |= {"trees": 100, "prune": not any(name in given for name in _FOREST_SIZES)}
         # A cut-off is on a probability, which summed trees have only after their link.
         chosen["may_boost"] = not given.keys() & {"combine", "cutoff"} and len(dataset.classes) != 1
-        draws = "sqrt" if has_classes else "0.6"
+        # Trees that are held to a size cannot spare splits for second-best columns.
+        draws = "sqrt" if has_classes else "0.6" if chosen["prune"] else "all"
     else:
         chosen["prune"] = options.max_depth is None and options.max_leaves is None
     chosen["has_fixed_trees"] = "trees" in given

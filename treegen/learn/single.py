@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.display import counted
-from treegen.ir import LEAF, Floats, Ints, Tree
+from treegen.ir import Floats, Ints, Tree
 from treegen.learn.folds import count_folds, held_counts
 from treegen.learn.grower import NO_ROWS, Grown, grow_tree
 from treegen.learn.kernel.chance import SEEDS
@@ -29,10 +29,11 @@ logger = logging.getLogger("treegen")
 
 # Twice the leaves must earn this share of the error. It keeps the tree readable, and it keeps
 # the choice from following the noise along the flat bottom of the error curve.
-_PRICE_OF_DOUBLING = 0.05
+_PRICE_OF_DOUBLING = 0.025
+# And a leaf for every row must earn this share, so that leaves of a few rows need clean data.
+_PRICE_OF_CROWDING = 0.5
 # Sizing never splits a node that has less than this share of the rows.
 _LEAST_SHARE = 1 / 8192
-_FEW_ROWS = 3
 _CAUTIONS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0)
 # Growing past a limit on leaves finds weak splits that lead to strong ones.
 _LOOKAHEAD = 2
@@ -63,18 +64,10 @@ def _grow_without(
     return grow_tree(problem, counts, rows, seed, max_leaves and max_leaves * _LOOKAHEAD)
 
 
-def _doubt_few_rows(grown: Grown) -> Grown:
-    """Discount the splits that set only a few rows apart, so that only clean data keeps them."""
-    tree = grown.tree
-    fewest = np.minimum(tree.weight[tree.left], tree.weight[tree.right])
-    gain = grown.gain * fewest / (fewest + _FEW_ROWS)
-    return replace(grown, gain=np.where(tree.feature == LEAF, grown.gain, gain))
-
-
 def _sized_tree(problem: Problem, seed: int, max_leaves: int | None, n_folds: int) -> Tree:
     folds = held_counts(problem, n_folds, seed)
     whole, *trials = problem.engine.map(
-        lambda held: _doubt_few_rows(_grow_without(problem, held, seed, max_leaves)), [None, *folds]
+        lambda held: _grow_without(problem, held, seed, max_leaves), [None, *folds]
     )
     prices, levels = price_range(whole), whole.tree.split_levels()
     losses = np.sum(
@@ -83,7 +76,7 @@ def _sized_tree(problem: Problem, seed: int, max_leaves: int | None, n_folds: in
     )
     strength = strengths(whole, levels, prices)
     n_leaves = 1 + _totals_above(strength, np.ones(len(strength)), len(prices))
-    price = _best_price(losses.min(axis=0), n_leaves)
+    price = _best_price(losses.min(axis=0), n_leaves, problem.counts.sum())
     n_kept = min(int(n_leaves[price]), max_leaves or len(strength))
     price += np.count_nonzero(n_leaves[price + 1 :] >= n_kept) * (n_kept < n_leaves[price])
     kept = cut_back(whole, best_splits(whole, strength, n_kept - 1))
@@ -98,12 +91,14 @@ def _shrunk(kept: Grown, problem: Problem, caution: float) -> Tree:
     return finish(replace(kept, tree=tree, gain=np.ones(tree.n_nodes)), problem, is_rounded=True)
 
 
-def _best_price(losses: Floats, n_leaves: Floats) -> int:
+def _best_price(losses: Floats, n_leaves: Floats, n_rows: float) -> int:
     """The last price leaves no split. Of equally good prices, the highest wins."""
     least, unsplit = max(losses.min(), 0.0), losses[-1]
     # Where there is little to explain, as with a rare class, a small fall in error is worth more.
     stake = least * (1 - least / unsplit) if unsplit > 0 else 0.0
-    costs = losses + _PRICE_OF_DOUBLING * stake * np.log2(n_leaves)
+    costs = losses + stake * (
+        _PRICE_OF_DOUBLING * np.log2(n_leaves) + _PRICE_OF_CROWDING * n_leaves / n_rows
+    )
     return len(costs) - 1 - _first_least(costs[::-1])
 
 

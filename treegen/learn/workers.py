@@ -1,8 +1,9 @@
 """Grow a forest's trees through joblib, on threads or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from treegen.errors import OptionError, UnavailableError, import_extra
@@ -18,6 +19,7 @@ class Workers:
     problem: Problem
     client: Any = None
     """Dask's, or None to work in this process."""
+    batches: list[Generator[Any, None, None]] = field(default_factory=list)
 
     def map(
         self, grow: Callable[[Problem, int], Result], indices: Iterable[int]
@@ -33,17 +35,24 @@ class Workers:
             where = {"backend": "dask", "n_jobs": -1, "client": self.client, "scatter": [problem]}
         with joblib.parallel_config(**where):
             parallel = joblib.Parallel(return_as="generator")
-        results: Iterator[Result] = parallel(joblib.delayed(grow)(problem, i) for i in indices)
+        results: Generator[Result, None, None] = parallel(
+            joblib.delayed(grow)(problem, i) for i in indices
+        )
+        self.batches.append(results)
         return results
 
 
 @contextmanager
 def hire(problem: Problem, scheduler: str | None) -> Iterator[Workers]:
     client = None if scheduler is None else _connect(scheduler)
+    workers = Workers(problem, client)
     try:
-        yield Workers(problem, client)
+        yield workers
     except BaseException:
         problem.engine.is_stopped = True
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the work that is dropped
+            for batch in workers.batches:
+                batch.close()
         raise
     finally:
         if client is not None:

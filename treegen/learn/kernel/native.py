@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
+from numba.extending import lower_builtin, overload, type_callable
 
 from treegen.learn.kernel import primitives
 
@@ -60,6 +60,28 @@ def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 def _lowest_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.cttz(arguments[0], cgutils.true_bit)
 
+
+def _sort_distinct(codes: Any, n_codes: Any, marks: Any) -> Any:
+    def sort(codes: Any, n_codes: Any, marks: Any) -> None:
+        lowest = highest = codes[0]
+        for position in range(n_codes):
+            code = codes[position]
+            marks[code >> 6] |= 1 << (code & 63)
+            lowest = code if code < lowest else lowest
+            highest = code if code > highest else highest
+        position = 0
+        for index in range(lowest >> 6, (highest >> 6) + 1):
+            word = marks[index]
+            marks[index] = 0
+            while word:
+                codes[position] = (index << 6) + primitives.lowest_bit(word)
+                position += 1
+                word &= word - 1
+
+    return sort
+
+
+overload(primitives.sort_distinct, jit_options={"_nrt": False})(_sort_distinct)
 
 _typed(primitives.opened, _with_pointers)
 _typed(primitives.add_pair, lambda buffer, position, first, second: types.none)

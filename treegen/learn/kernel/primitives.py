@@ -26,3 +26,9 @@ def prefetch(buffer: Buffer, position: int) -> None:
 
 def lowest_bit(word: int) -> int:
     return (word & -word).bit_length() - 1
+
+
+def sort_distinct(codes: Buffer, n_codes: int, marks: Buffer) -> None:
+    """Sort `codes[:n_codes]`, which all differ. `marks` is a zero bit for each possible code."""
+    for position, code in enumerate(sorted(codes[:n_codes])):
+        codes[position] = code

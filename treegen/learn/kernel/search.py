@@ -37,8 +37,6 @@ from treegen.learn.kernel.tallies import (
 )
 from treegen.learn.kernel.threshold import SYMBOLIC
 
-_LOG_2 = math.log(2)
-
 
 @inlined
 def _draw_column(table: Table, rules: Rules, work: Work, n_drawn: int) -> int:
@@ -58,10 +56,9 @@ def _luck(rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> flo
     The best of c useless splits removes about log(c) rows' worth. Without this charge, columns
     with many values win over better ones with few.
     """
-    if not rules.luck:
-        return 0.0
-    log_choices = (n_present - 2) * _LOG_2 if is_symbolic else math.log(n_present - 1)
-    return rules.luck * log_choices / node.n_rows
+    if is_symbolic:
+        return rules.luck_per_symbol * (n_present - 2) / node.n_rows
+    return rules.luck * math.log(n_present - 1) / node.n_rows
 
 
 @step

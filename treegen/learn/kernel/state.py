@@ -81,6 +81,8 @@ class Rules(NamedTuple):
     dense_rows: int
     """Nodes with this many rows keep histograms, which a child inherits by subtraction."""
     luck: float
+    luck_per_symbol: float
+    """Rows' worth of variety charged per log(cuts) tried, and per symbol grouped."""
 
 
 class Work(NamedTuple):

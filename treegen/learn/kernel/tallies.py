@@ -1,6 +1,6 @@
 """Sum the rows of a node into tallies and histograms."""
 
-from treegen.learn.kernel.primitives import Buffer, add_pair, lowest_bit, prefetch
+from treegen.learn.kernel.primitives import Buffer, add_pair, prefetch, sort_distinct
 from treegen.learn.kernel.state import (
     FIRST_CLASS,
     NARROW,
@@ -15,8 +15,6 @@ from treegen.learn.kernel.state import (
 
 BLOCK_ROWS = 1024
 """Rows gathered at a time, so that their records stay in the first cache."""
-
-_MARK_SHIFT, _MARK_MASK = 5, 31
 
 
 @inlined
@@ -118,36 +116,24 @@ def list_bins(histogram: Buffer, base: int, width: int, n_bins: int, present: Bu
 @inlined
 def fill_histogram(table: Table, rules: Rules, work: Work, node: Summary, column: int) -> int:
     """Add the node's records to `work.histogram`, and list its bins as `list_bins` does."""
-    rows, records, histogram, marks = work.rows, work.records, work.histogram, work.marks
+    rows, records, histogram, present = work.rows, work.records, work.histogram, work.present
     cells, first, stride = table.by_column, column * table.n_rows, 1
     if rules.dense_rows <= table.n_rows:
         cells, first, stride = table.by_row, column, table.n_columns
-    width, present = rules.width, work.present
-    n_bins = table.first_bin[column + 1] - table.first_bin[column]
-    is_crowded = node.end - node.start > n_bins
-    at, lowest, highest = 0, n_bins, 0
+    width = rules.width
+    at = n_present = 0
     for position in range(node.start, node.end):
-        code = cells[first + rows[position] * stride] + 0
+        present[n_present] = code = cells[first + rows[position] * stride]
+        tally = width * code
+        n_present += histogram[tally] == 0
         if width == NARROW:
-            add_pair(histogram, 2 * code, records[at], records[at + 1])
+            histogram[tally] += records[at]
+            histogram[tally + 1] += records[at + 1]
             at += 2
         else:
-            _add_wide(histogram, width * code, records, at, rules.n_classes)
+            _add_wide(histogram, tally, records, at, rules.n_classes)
             at += 4
-        if not is_crowded:
-            marks[code >> _MARK_SHIFT] |= 1 << (code & _MARK_MASK)
-            lowest = code if code < lowest else lowest
-            highest = code if code > highest else highest
-    if is_crowded:
-        return list_bins(histogram, 0, width, n_bins, present)
-    n_present = 0
-    for index in range(lowest >> _MARK_SHIFT, (highest >> _MARK_SHIFT) + 1):
-        word = marks[index]
-        marks[index] = 0
-        while word:
-            present[n_present] = (index << _MARK_SHIFT) + lowest_bit(word)
-            n_present += 1
-            word &= word - 1
+    sort_distinct(present, n_present, work.marks)
     return n_present
 
 
@@ -157,9 +143,10 @@ def clear_histogram(rules: Rules, work: Work, node: Summary, n_present: int) -> 
     for position in range(n_present):
         tally = present[position] * width
         histogram[tally] = histogram[tally + 1] = 0.0
-        if node.n_channels:
-            for index in range(node.n_channels):
-                histogram[tally + work.channels[index]] = 0.0
+    for index in range(node.n_channels):
+        channel = work.channels[index]
+        for position in range(n_present):
+            histogram[present[position] * width + channel] = 0.0
 
 
 @inlined

@@ -1,0 +1,132 @@
+"""However the work is run, the model is the same, and it can be stopped."""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.datasets import fit, mixed
+from treegen import progress
+from treegen.errors import OptionError
+from treegen.learn import bins, grower
+from treegen.learn.engine import Engine
+
+OPTIONS = [
+    {},
+    {"preset": "classic"},
+    {"max_leaves": 9, "max_features": 2},
+    {"learner": "forest", "trees": 8},
+    {"learner": "forest", "preset": "classic"},
+    {"learner": "forest", "max_nodes": 30, "trees": 8},
+]
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize(("n_classes", "is_weighted"), [(0, False), (2, False), (4, True)])
+def test_python_and_machine_code_grow_the_same_model(n_classes, is_weighted, options, run_as):
+    data = mixed(5, 100, n_classes)
+    if is_weighted:
+        data = replace(data, weights=np.random.default_rng(0).random(100))
+    compiled = fit(data, **options)
+    run_as("python")
+    assert fit(data, **options).fingerprint == compiled.fingerprint
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_they_also_agree_on_coarse_bins_and_subtracted_histograms(n_classes, run_as, monkeypatch):
+    monkeypatch.setattr(bins, "MAX_EXACT_ROWS", 100)
+    data = mixed(5, 1500, n_classes)
+    compiled = fit(data, max_depth=6)
+    run_as("python")
+    assert fit(data, max_depth=6).fingerprint == compiled.fingerprint
+
+
+@pytest.mark.parametrize("options", [*OPTIONS, {"prune": False}])
+def test_threads_do_not_change_the_model(options):
+    data = mixed(6, 3000)
+    alone, together = (fit(data, jobs=jobs, **options) for jobs in (1, 3))
+    assert (together.fingerprint, together.options) == (alone.fingerprint, alone.options)
+
+
+def test_growth_resumes_where_it_paused(monkeypatch):
+    data = mixed(6, 3000)
+    at_once = fit(data, prune=False)
+    monkeypatch.setattr(grower, "_CELLS_PER_CALL", 5000)
+    monkeypatch.setattr(grower, "_FIRST_VALUES", 2)
+    assert fit(data, prune=False).fingerprint == at_once.fingerprint
+
+
+def test_the_seed_changes_a_forest():
+    models = [fit(mixed(0), learner="forest", trees=3, seed=seed) for seed in (0, 1, 2**80)]
+    assert len({model.fingerprint for model in models}) == 3
+
+
+def test_a_dask_cluster_grows_the_same_forest(run_as):
+    distributed = pytest.importorskip("distributed")
+    run_as("python")
+    data, options = mixed(0, 60, 2), {"learner": "forest", "trees": 24}
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        remote = fit(data, scheduler=cluster.scheduler_address, **options)
+        assert cluster.scheduler.n_tasks > 1
+    assert remote.fingerprint == fit(data, **options).fingerprint
+
+
+def test_a_scheduler_that_is_not_an_address_is_refused():
+    pytest.importorskip("distributed")
+    with pytest.raises(OptionError, match="not a Dask address"):
+        fit(mixed(0), learner="forest", scheduler="pigeon://loft")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("options", [{}, {"learner": "forest"}])
+def test_ctrl_c_stops_every_thread_within_a_tree(options, jobs, monkeypatch):
+    monkeypatch.setattr(grower, "_CELLS_PER_CALL", 5)
+    run, calls, engines = Engine.run, iter(range(10**9)), []
+
+    def interrupting(engine, *arguments):
+        if next(calls) == 50:
+            engines.append(engine)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        run(engine, *arguments)
+
+    monkeypatch.setattr(Engine, "run", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        fit(mixed(0, 9000), jobs=jobs, **options)
+
+    assert jobs == 1 or engines[0].is_stopped
+    assert next(calls) < 9000
+
+
+def test_a_small_table_needs_no_numba():
+    script = (
+        "import sys; from tests.support.datasets import *; fit(mixed(0, 800));"
+        "fit(mixed(0, 700, 2), learner='forest', preset='classic');"
+        "assert not {'numba', 'joblib', 'rich'} & set(sys.modules)"
+    )
+    root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=root)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(is_terminal, monkeypatch):
+    stderr = io.StringIO()
+    stderr.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", stderr)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress.Progress("Outer", 2) as outer, progress.Progress("Inner"):
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.join()
+        outer.advance()
+    assert ("Outer" in stderr.getvalue()) == is_terminal
+    assert "Inner" not in stderr.getvalue()
