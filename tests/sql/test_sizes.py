@@ -89,5 +89,5 @@ def test_too_many_columns_are_refused_with_the_limit():
     model = model_of(inputs, *(Split(feature.name, 2.0, 0.0, 1.0) for feature in inputs))
     with pytest.raises(LimitError, match="columns, and the postgres dialect has room for 1,600"):
         treegen.compile(model, "sql", dialect="postgres")
-    with pytest.raises(LimitError, match="fewer than 100 arguments"):
+    with pytest.raises(LimitError, match="at most 100 arguments"):
         treegen.compile(model, "sql", dialect="postgres", form="function")

@@ -62,8 +62,8 @@ def test_sql_server_nests_at_most_ten_deep():
 
 
 def test_sql_server_refuses_too_large_an_expression():
-    with pytest.raises(LimitError, match="names and constants in one expression.*65,535"):
-        treegen.compile(large_models.forest(1, depth=14, classes=()), "sql", dialect="tsql")
+    with pytest.raises(LimitError, match=r"names and constants in one expression.*65,535"):
+        treegen.compile(large_models.forest(1, depth=15, classes=()), "sql", dialect="tsql")
 
 
 @each_dialect

@@ -49,18 +49,15 @@ class Cases:
             listed = values[self._outline(tree).leaves].tolist()
             return dialect.look_up(listed, self._leaf_number(tree))
         outline, listed = self._shortest(tree, values)
-        sql = dialect.doubles(outline.filled([dialect.number(value) for value in listed]))
+        sql = dialect.doubles(outline.filled([dialect.leaf(value) for value in listed]))
         if dialect.names_each_tree and not self.is_spread and len(listed) > 1:
             return self.plan.add("tree", sql)
-        return self._whole(sql)
-
-    def _whole(self, sql: str) -> str:
-        return self.dialect.large(sql) if self.model.n_leaves > _MOST_LEAVES_ON_OWN_LINES else sql
+        return sql
 
     def choices(self, tree: Tree, positions: Floats, literals: Sequence[str]) -> str:
         """The literal at the position that the row's leaf has."""
         outline, listed = self._shortest(tree, positions)
-        return self._whole(outline.filled([literals[int(position)] for position in listed]))
+        return outline.filled([literals[int(position)] for position in listed])
 
     def _shortest(self, tree: Tree, values: Floats) -> tuple[Outline, list[float]]:
         """An outline without the tests that make no difference to `values`, and its results."""
@@ -77,7 +74,7 @@ class Cases:
         if tree not in self._leaf_numbers:
             numbers = self._outline(tree).filled([str(n + 1) for n in range(tree.n_leaves)])
             stem = f"leaf {len(self._leaf_numbers) + 1}"
-            self._leaf_numbers[tree] = self.plan.add(stem, self._whole(numbers))
+            self._leaf_numbers[tree] = self.plan.add(stem, numbers)
         return self._leaf_numbers[tree]
 
     def _outline(self, tree: Tree) -> Outline:

@@ -20,6 +20,8 @@ class Cell:
     feature: Feature
     dialect: Dialect
     plan: Plan
+    column: str = ""
+    """Its quoted name, where that can also name its reading."""
     is_typed: bool = False
     """Whether it is a function's argument, which holds a number as a double."""
 
@@ -37,7 +39,9 @@ class Cell:
         return self.dialect.is_in(text, self.missing, negated=True)
 
     def staged(self, part: str, sql: str, is_text: bool = True) -> str:
-        return self.plan.add(f"{self.feature.name} {part}", sql, is_text=is_text)
+        """A helper column for one part of the reading, or with no `part`, for the whole."""
+        stem, column = f"{self.feature.name} {part}", "" if part else self.column
+        return self.plan.add(stem, sql, is_text=is_text, column=column)
 
     def failure(self) -> str:
         problem = f"treegen: not a {self.feature.kind} in {printable(self.feature.name)[:60]}: "
@@ -130,7 +134,7 @@ def whole_symbol(cell: Cell, tells_missing: bool) -> str:
     value = cell.staged("number", value, is_text=False)
     if feature.match is Match.FLOORED:
         return f"FLOOR({value})"
-    return case([(f"{value} < 0", f"CEILING({value})")], f"FLOOR({value})")
+    return case([(f"{value} < 0", f"-FLOOR(-{value})")], f"FLOOR({value})")
 
 
 def boolean_symbol(cell: Cell) -> str:

@@ -90,9 +90,9 @@ class Script:
             raise OptionError(
                 f"--form function needs --dialect postgres, mysql or duckdb, not {dialect.name}."
             )
-        if len(model.inputs) >= dialect.max_arguments:
+        if len(model.inputs) > dialect.max_arguments:
             raise LimitError(
-                f"A function takes fewer than {dialect.max_arguments} arguments in the "
+                f"A function takes at most {dialect.max_arguments} arguments in the "
                 f"{dialect.name} dialect, and this model reads {len(model.inputs)} columns. "
                 "Use --form view."
             )
@@ -132,13 +132,17 @@ class Script:
         """The SQL of each output, by quoted name. `columns` are the raw cells, if not a query's."""
         model, columns = self.job.model, columns or self._cells(queries.ALIAS)
         cells = [
-            Cell(column, feature, self.dialect, self.plan, is_typed)
+            Cell(column, feature, self.dialect, self.plan, self._plain_name(feature), is_typed)
             for column, feature in zip(columns, model.inputs, strict=True)
         ]
         inputs = read_inputs(model, cells)
         expressions = Outputs(self.job, Cases(model, inputs, self.dialect, self.plan)).expressions()
         names = map(self.dialect.identifier, self.names.outputs)
         return dict(zip(names, expressions, strict=True))
+
+    def _plain_name(self, feature: Feature) -> str:
+        name = self.names.columns[feature.name]
+        return self.dialect.identifier(name) if self.dialect.legal_name(name) == name else ""
 
     def _query(self, table: str, outputs: dict[str, str]) -> str:
         return queries.select(self.plan, self.dialect, table, self.names.keep, outputs)

@@ -1,7 +1,7 @@
 """Helper columns, and the stages in which a query can compute them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 QUOTED_NEWLINE = "\0"
@@ -19,6 +19,8 @@ class Step:
     is_text: bool
     uses: frozenset[str]
     stage: int
+    column: str = ""
+    """The quoted name of the table's column, if this is its finished reading."""
 
 
 class Plan:
@@ -41,14 +43,14 @@ class Plan:
         self._counts[name] = 1
         return name
 
-    def add(self, stem: str, sql: str, *, is_text: bool = False) -> str:
+    def add(self, stem: str, sql: str, *, is_text: bool = False, column: str = "") -> str:
         """The name of a helper column that holds `sql`."""
         if sql in self.steps:
             return sql
         uses = self._used_by(sql)
         stage = max((self.steps[used].stage + 1 for used in uses), default=0)
         name = self.new_name(stem)
-        self.steps[name] = Step(name, sql, is_text, uses, stage)
+        self.steps[name] = Step(name, sql, is_text, uses, stage, column)
         return name
 
     def stages_for(self, expressions: Iterable[str]) -> list[list[Step]]:
@@ -60,6 +62,9 @@ class Plan:
                 needed |= step.uses
                 stages.setdefault(step.stage, []).append(step)
         return [stages[stage][::-1] for stage in sorted(stages)]
+
+    def substituted(self, sql: str, replacements: Mapping[str, str]) -> str:
+        return self.pattern.sub(lambda found: replacements.get(found[0], found[0]), sql)
 
     def _used_by(self, sql: str) -> frozenset[str]:
         return frozenset(self.steps.keys() & self.pattern.findall(sql))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from treegen.emit.sql.dialects import Dialect, Layout
 from treegen.emit.sql.plan import Plan, Step, indented, listed
@@ -11,6 +12,8 @@ from treegen.errors import LimitError
 ALIAS = "t"
 """What a query calls the table, and each stage that carries the table's columns."""
 
+_INPUTS = "inputs"
+_READING_NOTE = "Read each input once: NULL if it is missing, an error if it makes no sense."
 _LONGEST_PLAIN_READING = 120
 _MOST_INLINED_CHARACTERS = 2_000_000
 _ITEM = re.compile(r"\b(?!(?:CASE|WHEN|THEN|ELSE|END|AND|OR|IS|NOT|IN)\b)\w[\w.]*")
@@ -30,6 +33,7 @@ def select(
     stages = _checked_stages(plan, dialect, list(outputs.values()))
     columns = [f"{sql} AS {name}" for name, sql in outputs.items()]
     if dialect.layout is Layout.LATERAL:
+        stages, columns = _with_real_names(plan, stages, columns)
         return _query(passed + columns, [source, *_laterals(plan, dialect, stages, False)])
     if stages and not keep and dialect.layout is Layout.RECORD:
         # A bare `t` would mean a column, if the table has one of that name.
@@ -48,11 +52,22 @@ def expression(plan: Plan, dialect: Dialect, sql: str) -> str:
         query = sql
     elif not dialect.has_correlated_subqueries:
         query = _nested(dialect, stages, sql) or _inlined(plan, dialect, stages, sql)
-    elif dialect.layout is Layout.LATERAL:
-        query = _query([sql], _laterals(plan, dialect, stages, True))
     else:
-        query = _chain(plan, dialect, stages, [sql], None)
+        stages, columns = _with_real_names(plan, stages, [sql])
+        if dialect.layout is Layout.LATERAL:
+            query = _query(columns, _laterals(plan, dialect, stages, True))
+        else:
+            query = _chain(plan, dialect, stages, columns, None)
     return f"(\n  {indented(query)}\n)"
+
+
+def _with_real_names(plan: Plan, stages: Stages, columns: list[str]) -> tuple[Stages, list[str]]:
+    """Where one stage only reads inputs, and stands apart from the table, it keeps their names."""
+    if len(stages) != 1 or not all(step.column for step in stages[0]):
+        return stages, columns
+    real = {step.name: f"{_INPUTS}.{step.column}" for step in stages[0]}
+    renamed = [replace(step, name=step.column) for step in stages[0]]
+    return [renamed], [plan.substituted(column, real) for column in columns]
 
 
 def _query(
@@ -74,12 +89,15 @@ def _chain(
     plan: Plan, dialect: Dialect, stages: Stages, columns: Sequence[str], table: str | None
 ) -> str:
     """Each stage adds its columns to those before. Without `table`, cells come from outside."""
-    alias = ALIAS if table else f"{plan.prefix}inputs"
+    alias = ALIAS if table else _INPUTS if len(stages) == 1 else f"{plan.prefix}before"
     sources, ctes = [table] if table else [], []
+    later = [*columns, *(step.sql for stage in stages[1:] for step in stage)]
+    is_table_read_later = table is not None and any(f"{ALIAS}." in sql for sql in later)
     for number, stage in enumerate(stages, 1):
-        added = dialect.stage_columns(stage, len(stages)) + [f"{alias}.*"] * len(sources)
+        added = dialect.stage_columns(stage, len(stages))
+        added += [f"{alias}.*"] * (number > 1 or is_table_read_later)
         if number == 1 and len(added[0]) > _LONGEST_PLAIN_READING:
-            added[0] = f"{dialect.comment(dialect.reading_note)}\n{added[0]}"
+            added[0] = f"{dialect.comment(_READING_NOTE)}\n{added[0]}"
         name = f"{plan.prefix}stage{number}"
         ctes.append((name, _query(added, sources, dialect.fence if table else dialect.row_fence)))
         sources = [f"{name} AS {alias}"]
@@ -89,6 +107,8 @@ def _chain(
 
 
 def _laterals(plan: Plan, dialect: Dialect, stages: Stages, stands_alone: bool) -> list[str]:
+    if len(stages) == 1:
+        return [dialect.lateral(stages[0], _INPUTS, stands_alone)]
     return [
         dialect.lateral(stage, f"{plan.prefix}stage{number}", stands_alone and number == 1)
         for number, stage in enumerate(stages, 1)
@@ -109,7 +129,7 @@ def _inlined(plan: Plan, dialect: Dialect, stages: Stages, sql: str) -> str:
         size = sum(len(written.get(name, "")) for name in plan.pattern.findall(text))
         if size > _MOST_INLINED_CHARACTERS:
             raise _too_large_to_inline(dialect)
-        return plan.pattern.sub(lambda found: written.get(found[0], found[0]), text)
+        return plan.substituted(text, written)
 
     for stage in stages:
         for step in stage:

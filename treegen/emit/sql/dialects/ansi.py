@@ -1,11 +1,14 @@
 """What SQLite, DuckDB and PostgreSQL all read, and read alike."""
 
+import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, with_nan
 from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly
 from treegen.emit.sql.plan import case
+
+_SHORT = re.compile(r"-?\d{1,7}\.\d{1,8}")
 
 
 class Ansi(SQLite):
@@ -15,7 +18,6 @@ class Ansi(SQLite):
 
     double_type = "DOUBLE PRECISION"
     fence = "LIMIT 9223372036854775807 OFFSET 0"
-    reading_note = "Read each input once: NULL if it is missing. The ABS() overflows on other text."
     max_terms = 300
     max_stages = 90
     max_columns = Postgres.max_columns
@@ -30,6 +32,10 @@ class Ansi(SQLite):
 
     def number(self, value: float) -> str:
         return Dialect.number(self, value) if is_read_exactly(value) else self.long_number(value)
+
+    def leaf(self, value: float) -> str:
+        # Any mix of such numbers fits a DECIMAL of 15 digits, which DuckDB converts exactly.
+        return self.threshold(value) if _SHORT.fullmatch(repr(value)) else self.number(value)
 
     def doubles(self, case: str) -> str:
         return self.as_double(case)  # PostgreSQL reads even 1e0 as NUMERIC
@@ -66,5 +72,6 @@ class Ansi(SQLite):
     flag_as_double = typed_number
 
     def fail(self, message: str, cell: str) -> str:
-        # An overflow in SQLite. The others fail sooner, in the cast of the cell.
-        return "ABS(CAST(-9223372036854775808 AS DECIMAL(19)))"
+        # The cast stops DuckDB and PostgreSQL. SQLite takes it for 0, and then overflows.
+        cast = f"CAST({self.string(message)} || {self.as_text(cell)} AS INTEGER)"
+        return f"{cast}\n+ ABS(CAST(-9223372036854775808 AS DECIMAL(19)))"

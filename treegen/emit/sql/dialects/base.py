@@ -52,7 +52,6 @@ class Dialect:
     has_backslash_escapes = False
     casts_strictly = True
     """Whether casting text that is not a number is an error."""
-    reading_note = "Read each input once: NULL if it is missing, an error if it makes no sense."
     reads_missing_text = True
     """False where a number column is simply cast, so that text such as '?' is an error."""
     length_function = "LENGTH"
@@ -146,12 +145,12 @@ class Dialect:
         return self.number(value) if isinstance(value, float) else str(value)
 
     def doubles(self, case: str) -> str:
-        """A CASE whose results came from `number`, made sure to be a double."""
+        """A CASE whose results came from `leaf`, made sure to be a double."""
         return case
 
-    def large(self, sql: str) -> str:
-        """An expression of a large model, in the form that the engine prepares fastest."""
-        return sql
+    def leaf(self, value: float) -> str:
+        """As `number`, for a result of a CASE that goes through `doubles`."""
+        return self.number(value)
 
     def look_up(self, values: Sequence[float], position: str) -> str:
         """One of `values`, counting from 1. Needed if `has_arrays`."""

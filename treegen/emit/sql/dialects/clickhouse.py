@@ -45,7 +45,7 @@ class ClickHouse(Dialect):
         # A Decimal converts exactly only by way of text.
         return (
             f"if(match(toTypeName({cell}), 'String|Decimal'), "
-            f"toFloat64OrNull(toString({cell})), accurateCastOrNull({cell}, 'Float64'))"
+            f"toFloat64OrNull(toString({cell})), toFloat64({cell}))"
         )
 
     def is_number(self, text: str) -> str:

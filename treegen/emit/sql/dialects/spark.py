@@ -44,10 +44,6 @@ class Spark(Dialect):
     def character(self, code: int) -> str:
         return f"\\u{code:04x}"
 
-    def large(self, sql: str) -> str:
-        # Spark interprets the body of a lambda. It would take minutes to compile it as Java.
-        return f"transform(array(0), _ -> {sql})[0]"
-
     def look_up(self, values: Sequence[float], position: str) -> str:
         return f"element_at(array({', '.join(map(self.number, values))}), {position})"
 

@@ -62,6 +62,11 @@ class TransactSQL(Dialect):
         marked = f"({text} + N'|') COLLATE Latin1_General_BIN2"
         return super().is_in(marked, [choice + "|" for choice in choices], negated)
 
+    def trim(self, text: str, characters: str = " ", side: str = "") -> str:
+        if side or characters == " ":
+            return super().trim(text, characters, side)
+        return f"TRIM({self.string(characters)} FROM {text})"
+
     def concat(self, *texts: str) -> str:
         return " + ".join(texts)
 
