@@ -30,7 +30,7 @@ from sklearn.tree import DecisionTreeRegressor
 import treegen
 from benchmarks.common import as_numbers, best_seconds, flights, geometric_mean, report
 
-MAX_COMPILED_VALUES = 32_000
+MAX_COMPILED_VALUES = 24_000
 """tl2cgen sits out above this, where its C compiler alone would take minutes."""
 CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
 THREADS = [1] if "--cpu-time" in sys.argv else sorted({1, os.cpu_count()})
@@ -76,7 +76,7 @@ def cases():
     cat = catboost.CatBoostRegressor(100, depth=6, verbose=0, allow_writing_files=False)
     return {
         "forest, 50 trees of depth 8": Case(forest(50, max_depth=8), X, y),
-        "forest, 10 trees of depth 14": Case(forest(10, max_depth=14), X, y),
+        "forest, 7 trees of depth 14": Case(forest(7, max_depth=14), X, y),
         "forest, 10 trees of full depth": Case(forest(10), X, y, 30_000),
         "one tree of depth 12": Case(DecisionTreeRegressor(max_depth=12), X, y),
         "XGBoost, 100 trees of depth 4": boosted(100, 4),
@@ -86,7 +86,7 @@ def cases():
         "a million rows": boosted(50, 3, np.tile(X, (4, 1))[:1_000_000]),
         "half the cells missing": boosted(100, 4, holed),
         "2,000 trees": boosted(2000, 3, X[:30_000], n_training_rows=1000),
-        "500 columns, boosted": boosted(100, 4, wide, wide_y, n_training_rows=1000),
+        "500 columns, boosted": boosted(100, 4, wide, wide_y, n_training_rows=500),
         "500 columns, forest": Case(forest(30, max_features=20), wide, wide_y, 1000),
         "500 columns, one tree": Case(DecisionTreeRegressor(max_depth=10), wide, wide_y, 3000),
         "50 classes": Case(forest(10, RandomForestClassifier), X[:100_000], bands, 1000),
@@ -181,6 +181,8 @@ def prepare_peers(case, n_values, folder):
     makers = {"ONNX Runtime": onnx_runtime, "YDF": yggdrasil}
     if n_values <= MAX_COMPILED_VALUES and not isinstance(case.fitted, catboost.CatBoost):
         makers["tl2cgen"] = compiled_by_tl2cgen
+    elif n_values > MAX_COMPILED_VALUES:
+        print("          The next model is too large to wait for tl2cgen to compile it.")
     peers = {type(case.fitted).__module__.split(".")[0]: lambda n: source_library(case, n)}
     for name, make in makers.items():
         try:

@@ -3,8 +3,6 @@
 import json
 import logging
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import polars as pl
@@ -29,12 +27,6 @@ def churn(n_rows=300):
             "status": np.where(leaves, "left", "stayed"),
         }
     )
-
-
-def run(*arguments):
-    script = "from treegen.cli import main; main()"
-    command = [sys.executable, "-c", script, "evaluate", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8")
 
 
 def test_a_classifier_is_shown_beside_its_baseline():
@@ -206,13 +198,14 @@ def test_bad_options(has_model, options, message):
         treegen.evaluate(table, model=model, **options)
 
 
-def test_the_command_gives_the_same_figures(tmp_path):
+def test_the_command_gives_the_same_figures(tmp_path, run_treegen):
     table, model = tmp_path / "churn.csv", tmp_path / "model.json"
     churn(80).write_csv(table)
     treegen.save(treegen.train(table, label="usage", max_depth=2), model)
 
-    as_json = run(table, "--json", "--folds", 3, "--max-depth", 2)
-    as_text, refused = run(table, "--model", model), run(table, "--model", model, "--trees", 2)
+    as_json = run_treegen("evaluate", table, "--json", "--folds", 3, "--max-depth", 2)
+    as_text = run_treegen("evaluate", table, "--model", model)
+    refused = run_treegen("evaluate", table, "--model", model, "--trees", 2)
 
     assert json.loads(as_json.stdout) == treegen.evaluate(table, folds=3, max_depth=2)
     assert as_text.stdout == f"{treegen.evaluate(table, model=model)}\n"
