@@ -123,8 +123,15 @@ def test_skops_files_pass_through_its_trust_check(tmp_path):
     with pytest.raises(ModelError, match=r"skops does not trust.*checks\.target"):
         treegen.load(tmp_path / "untrusted")
     skops.io.dump(DecisionTreeRegressor(max_leaf_nodes=4).fit(X, y), tmp_path / "m")
-    needs_trust = bool(skops.io.get_untrusted_types(file=tmp_path / "m"))
-    assert treegen.load(tmp_path / "m", trust_pickle=needs_trust).n_leaves == 4
+    assert treegen.load(tmp_path / "m").n_leaves == 4
+
+
+def test_a_skops_file_whose_nodes_point_out_of_bounds_is_refused(tmp_path):
+    fitted = DecisionTreeRegressor(max_leaf_nodes=4).fit(X, y)
+    fitted.tree_.children_left[0] = 10**6
+    skops.io.dump(fitted, tmp_path / "m")
+    with pytest.raises(ModelError, match="points to node 1000000"):
+        treegen.load(tmp_path / "m")
 
 
 def test_features_and_classes_name_what_a_file_lacks():

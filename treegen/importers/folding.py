@@ -31,8 +31,11 @@ def fold(ensemble: Ensemble, names: Sequence[str]) -> tuple[list[Input], list[Tr
     tested_of: list[list[tuple[Column, Nodes]]] = [[] for _ in names]
     for column in ensemble.columns:
         columns_of[column.source].append(column)
+    set_sizes = np.diff(splits.library_sets.starts)
     for index, nodes in splits.by_column(len(ensemble.columns)):
         column = ensemble.columns[index]
+        if not column.has_sets and set_sizes[nodes].any():
+            raise ModelError(f"A split lists categories of {names[column.source]!r}, a number.")
         tested_of[column.source].append((column, nodes))
         splits.feature[nodes] = column.source
     inputs = []

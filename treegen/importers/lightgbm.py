@@ -9,22 +9,18 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.errors import import_extra
 from treegen.importers.document import Field, damaged, parse_json
 from treegen.importers.ensemble import (
     Ensemble,
     Predict,
-    build_tree,
     check_count,
     codes_by_column,
-    located,
-    scaled,
-    set_bits,
     unsupported,
 )
 from treegen.importers.lightgbm_categories import match_categories
+from treegen.importers.lightgbm_trees import read_trees
 from treegen.importers.stages import Column, Fill, Lookup, Monotone, Stage
 from treegen.ir import LEAF, Combine, Floats, Link, Match, Tree
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
@@ -41,9 +37,6 @@ _OBJECTIVES = {
     Link.SOFTMAX: "multiclass",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
-
-# The parts of a split's decision_type.
-_IS_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 
 _TINY = float(np.float32(1e-35))
 
@@ -87,10 +80,8 @@ def _read(text: str) -> Ensemble:
     if n_listed != len(blocks) or len(blocks) % n_scores:
         raise damaged(f"There are {len(blocks):,} trees, which does not match the header")
     objective, link, slope = _objective(header, n_scores)
-    trees = [
-        scaled(_tree(_fields(block, f"Tree={index}"), n_inputs, index % n_scores), slope)
-        for index, block in enumerate(blocks)
-    ]
+    fields = [_fields(block, f"Tree={index}") for index, block in enumerate(blocks)]
+    trees = read_trees(fields, n_inputs, n_scores, slope)
     names = header["feature_names"].text().split(" ")
     if has_names := names != [f"Column_{index}" for index in range(n_inputs)]:
         _mention_underscores(names)
@@ -134,63 +125,6 @@ def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
     if "sqrt" in settings and link is Link.IDENTITY:
         link = Link.SIGNED_SQUARE
     return name, link, settings["sigmoid"].number() if name in ("binary", "multiclassova") else 1.0
-
-
-def _tree(fields: Field, n_inputs: int, output: int) -> Tree:
-    """A tree over the columns that `_columns` lists."""
-    if fields.get("is_linear", 0).integer():
-        raise unsupported("LightGBM's linear trees (linear_tree=True)")
-    n_leaves = fields["num_leaves"].integer(1)
-    n_splits = n_leaves - 1
-    value = fields["leaf_value"].words().numbers(n_leaves)
-    counts = fields.get("leaf_count", "").words()
-    weight = counts.numbers(n_leaves) if len(counts) else np.zeros(n_leaves)
-    feature = fields["split_feature"].words().integers(n_splits, most=n_inputs - 1)
-    threshold = fields["threshold"].words().numbers(n_splits, finite=False)
-    decision = fields["decision_type"].words().integers(n_splits, most=11)
-    if np.isnan(threshold).any():
-        raise fields["threshold"].wrong("holds NaN")
-    has_set = decision & _IS_CATEGORICAL > 0
-    # A split that knows of no missing values reads NaN as zero.
-    has_default = decision & (_ZERO_IS_MISSING | _NAN_IS_MISSING) > 0
-    missing_left = np.where(has_default, decision & _DEFAULT_LEFT > 0, threshold >= 0) & ~has_set
-    column = feature + n_inputs * np.where(has_set, 2, decision & _ZERO_IS_MISSING > 0)
-
-    def with_leaves(splits: NDArray[Any], filler: int = 0) -> NDArray[Any]:
-        return np.concatenate([splits, np.full(n_leaves, filler)])
-
-    def children(key: str) -> NDArray[Any]:
-        child = fields[key].words().integers(n_splits, -n_leaves, n_splits - 1)
-        return with_leaves(np.where(child < 0, n_splits + ~child, child), LEAF)
-
-    left, right = children("left_child"), children("right_child")
-    sets = _sets(fields, threshold, has_set) if has_set.any() else {}
-    with located(fields.path):
-        tree = build_tree(
-            feature=with_leaves(column),
-            threshold=with_leaves(threshold),
-            left=left,
-            right=right,
-            missing_left=with_leaves(missing_left),
-            weight=np.concatenate([np.zeros(n_splits), weight]),
-            value=np.concatenate([np.zeros(n_splits), value]),
-            sets=sets,
-            output=output,
-        )
-    if tree.n_leaves != n_leaves:
-        raise fields.wrong("has leaves that no split leads to")
-    return tree
-
-
-def _sets(fields: Field, threshold: Floats, has_set: NDArray[np.bool_]) -> dict[int, list[int]]:
-    words = fields["cat_threshold"].words().integers(most=2**32 - 1)
-    n_sets = int(has_set.sum())
-    ends = fields["cat_boundaries"].words().integers(n_sets + 1, most=len(words))
-    numbers = Field(threshold[has_set], fields["threshold"].path).integers(most=n_sets - 1)
-    if (np.diff(ends) <= 0).any() or len(set(numbers.tolist())) < n_sets:
-        raise fields["cat_boundaries"].wrong("does not match the categorical splits")
-    nodes = np.flatnonzero(has_set).tolist()
-    return {n: set_bits(words[ends[j] : ends[j + 1]]) for n, j in zip(nodes, numbers, strict=True)}
 
 
 def _columns(header: Field, footer: str, n_inputs: int, trees: Sequence[Tree]) -> list[Column]:

@@ -204,9 +204,10 @@ def _min_max_scaler(step: Any, matrix: _Matrix) -> _Matrix:
     return _scale(matrix, lambda x, at: np.clip(x * step.scale_[at] + step.min_[at], low, high))
 
 
+# Not SelectFromModel, which would walk the unchecked trees of a file to find its columns.
 _SELECTORS = (
     "VarianceThreshold SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe "
-    "GenericUnivariateSelect SelectFromModel RFE RFECV SequentialFeatureSelector"
+    "GenericUnivariateSelect RFE RFECV SequentialFeatureSelector"
 )
 _STEPS: dict[str, Callable[[Any, _Matrix], _Matrix]] = {
     "Pipeline": lambda step, matrix: _through([each for _, each in step.steps], matrix),

@@ -20,6 +20,12 @@ _HOW_TO_SAVE = {
     Format.LIGHTGBM_DUMP: "Write the model with save_model('model.txt').",
     Format.CATBOOST_BINARY: "Write the model with save_model('model.json', format='json').",
 }
+# Every tree model has one of these. skops leaves them to the caller because a node can point out of
+# bounds, and importing checks each node before scikit-learn follows any.
+_CHECKED_TYPES = (
+    "sklearn.tree._tree.Tree",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+)
 
 
 def convert(fitted: object, options: ImportOptions) -> Imported:
@@ -88,9 +94,10 @@ def _load_pickle(content: bytes, is_trusted: bool) -> Any:
 def _load_skops(content: bytes, is_trusted: bool) -> Any:
     skops = import_extra("skops.io", "skops", "Reading a skops file")
     untrusted = skops.get_untrusted_types(data=content)
-    if untrusted and not is_trusted:
+    unchecked = [name for name in untrusted if name not in _CHECKED_TYPES]
+    if unchecked and not is_trusted:
         raise ModelError(
-            f"It holds types that skops does not trust: {', '.join(map(repr, untrusted))}. "
+            f"It holds types that skops does not trust: {', '.join(map(repr, unchecked))}. "
             "If you trust where it came from, pass --trust-pickle."
         )
     return skops.loads(content, trusted=untrusted)
