@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen.errors import LimitError, ModelError, TreegenError, UnavailableError, import_extra
 from treegen.files import StrPath, read_bytes, reporting_failure
-from treegen.importers.ensemble import Ensemble, located
+from treegen.importers.ensemble import Ensemble
 from treegen.importers.formats import Format, identify
 from treegen.importers.library import Imported
 from treegen.limits import MAX_MODEL_FILE_BYTES
@@ -45,7 +45,7 @@ def import_file(path: StrPath, options: ImportOptions) -> Imported:
         if os.path.getsize(path) > MAX_MODEL_FILE_BYTES:
             raise LimitError(f"{os.fspath(path)} is over {MAX_MODEL_FILE_BYTES:,} bytes.")
     # Overflow in a damaged file gives numbers that are not finite, which Model refuses.
-    with located(os.fspath(path)), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         return assemble(_read(read_bytes(path), options.trust_pickle), options)
 
 
