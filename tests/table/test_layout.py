@@ -35,7 +35,9 @@ SAVED_OTHERWISE = {
     "sep line": "sep=;\n" + as_text(TABLE, ";"),
     "comments": "# a, b, c, d\n#more\n"
     + "".join([*LINES[:5], "# it's 5\", a,b,c,d,e\n", *LINES[5:]]),
-    "header as a comment": "# " + CLEAN,
+    "many comments": "# one of many\n" * 400 + CLEAN,
+    "title with as many commas": "Our sales, by town, in May, in full\n" + CLEAN,
+    "footer with more commas": CLEAN + "\nGenerated today, by me, by hand, in haste, again\n",
     "blank rows": "\n" + "".join([*LINES[:5], "\n,,,\n  \n", *LINES[5:], "\n,,,\n"]),
     "footer": CLEAN + "\nSource: a survey, and more\nAll rights reserved\n",
     "row count": CLEAN + "(24 rows)\n",
@@ -111,6 +113,20 @@ def test_options_overrule_the_guesses(tmp_path, clean):
     path = saved(tmp_path, ("a:b:c:d\n" + as_text(TABLE, ":")).encode("cp850"))
     assert_same_data(dataset(path, delimiter=":", skip_lines=1, encoding="cp850"), clean)
     assert dataset(saved(tmp_path, BODY), header=True).n_rows == len(ROWS) - 1
+
+
+def test_a_header_or_a_symbol_may_start_like_a_comment(tmp_path):
+    read = dataset(saved(tmp_path, "# tag,y\n" + "# one,a\ntwo,b\n" * 5))
+    assert (read.inputs[0].name, read.inputs[0].symbols) == ("# tag", ("# one", "two"))
+
+
+def test_stray_words_in_the_first_row_are_not_units(tmp_path):
+    assert dataset(saved(tmp_path, LINES[0] + "some,Niño,many,a\n" + BODY)).n_rows == len(ROWS) + 1
+
+
+def test_a_guessed_encoding_is_mentioned(tmp_path, notes):
+    dataset(saved(tmp_path, CLEAN.encode("cp1252")))
+    assert "Windows-1252 (--encoding)" in notes.text
 
 
 def test_empty_and_repeated_names_become_distinct(tmp_path):

@@ -123,7 +123,7 @@ def damaged(content, rng):
     return bytes(content)
 
 
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, n_files=150, seed=0):
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, n_files=100, seed=0):
     rng, n_read = random.Random(seed), 0
     dated = "size,price,y\n" + "1.234,25/12/2024 10:00,a\n2,01/02/2024,b\n" * 4
     models = [

@@ -125,6 +125,23 @@ def test_what_the_model_cannot_settle_is_asked_for(feature, cell, option, tmp_pa
         read(tmp_path, feature, [cell], ";")
 
 
+def test_columns_that_disagreed_in_training_say_nothing_about_each_other(tmp_path):
+    model = model_using(DAY_FIRST, Feature("z", Kind.DATE, date_format="%m/%d/%Y"))
+    read = matrix(saved(tmp_path, "x,z\n25/12/2024,01/02/2024\n"), model)
+    assert read[0].tolist() == days((2024, 12, 25), (2024, 1, 2))
+
+
+def test_a_label_of_unknown_name_is_the_marked_column_or_the_only_one_left(notes):
+    model = model_using(SIZE, label="target")
+    cells = {"size": [1], "cost": [2.5]}
+    assert read_labelled(cells, model, ReadOptions()).y.tolist() == [2.5]
+    assert "'cost' is taken as the label" in notes.text
+    assert read_labelled({**cells, "!tax": [3]}, model, ReadOptions()).y.tolist() == [3]
+    for table, other in (({**cells, "tax": [3]}, model), (cells, model_using(SIZE))):
+        with pytest.raises(TableError, match="--label"):
+            read_labelled(table, other, ReadOptions())
+
+
 def test_the_last_batch_can_settle_the_first(tmp_path, small_batches):
     assert (
         read(tmp_path, DAY_FIRST, ["01/02/2024"] * 200 + ["12/25/2024"])[0] == days((2024, 1, 2))[0]
@@ -162,6 +179,7 @@ def test_other_padding_does_not_hide_a_symbol_in_silence(tmp_path, notes):
 
 def test_a_row_of_missing_cells_is_a_row_where_the_table_has_only_inputs(tmp_path):
     assert len(matrix(saved(tmp_path, "size,town\n1,Oslo\n,\n\n2,NA\n"), MODEL)) == 3
+    assert len(matrix(saved(tmp_path, "size\n1\n\n2\n\n"), model_using(SIZE))) == 3
     assert len(matrix(saved(tmp_path, "size,town,y\n1,Oslo,1\n,,\n2,NA,1\n"), MODEL)) == 2
 
 

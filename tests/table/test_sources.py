@@ -114,6 +114,18 @@ def test_each_source_reads_as_the_csv_does(kind, tmp_path, small_batches):
     assert_array_equal(matrix(source, model_using(*actual.inputs), **options), actual.matrix())
 
 
+def test_a_late_key_or_type_in_json_lines_is_not_lost(tmp_path):
+    lines = '{"a": 1, "y": 1.5}\n' * 200
+    assert dataset(saved(tmp_path, lines + '{"a": 1.5, "y": 2}')).columns[0][-1] == 1.5
+    assert dataset(saved(tmp_path, lines + '{"b": 7, "y": 2}'), label="y").columns[1][-1] == 7
+
+
+def test_a_sheet_tells_its_numbers_from_its_text(tmp_path):
+    cells = {"number": [1.234, 2.345], "text": ["1.234", "950"], "other": ["1,5", "2"]}
+    pl.DataFrame({**cells, "y": [1, 2]}).write_excel(tmp_path / "t.xlsx")
+    assert dataset(tmp_path / "t.xlsx", decimal=",").matrix()[0].tolist() == [1.234, 1234, 1.5]
+
+
 def test_standard_input(run_treegen, tmp_path):
     result = run_treegen("train", "-", "-o", "model.json", input=as_text([COLUMNS, *ROWS]))
     assert result.returncode == 0 and "Read 40 rows" in result.stderr

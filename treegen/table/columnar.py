@@ -1,4 +1,4 @@
-"""Parquet and Arrow files, and Polars lazy frames."""
+"""Parquet and Arrow files."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,17 +13,15 @@ _CELLS_AT_A_TIME = 1 << 22
 
 
 class ColumnarFile:
-    def __init__(self, scan: pl.LazyFrame, source: str, is_stored: bool = True) -> None:
-        """A plan that is not a stored table may be slow to run, or give rows in a new order."""
-        self.scan, self.source, self.is_stored = scan, source, is_stored
+    def __init__(self, scan: pl.LazyFrame, source: str) -> None:
+        self.scan, self.source = scan, source
         self.schema = scan.collect_schema()
         check_width(len(self.schema), source)
+        self.n_rows: int = scan.select(pl.len()).collect().item()
 
     def whole(self) -> Rows:
         """Reads a few columns at a time, so that the table is never in memory twice."""
-        if not self.is_stored:
-            return rows_of(self.scan.collect(), self.source)
-        n_rows, width = self.scan.select(pl.len()).collect().item(), len(self.schema)
+        n_rows, width = self.n_rows, len(self.schema)
         step = max(1, _CELLS_AT_A_TIME // max(1, n_rows))
 
         @lru_cache(maxsize=1)
@@ -36,10 +34,8 @@ class ColumnarFile:
         return Rows(self.source, self.schema.names(), n_rows, fetch)
 
     def batches(self) -> Iterator[Rows]:
-        return numbered(rows_of(frame, self.source) for frame in self._frames())
-
-    def _frames(self) -> Iterator[pl.DataFrame]:
+        # Polars's own batches read far ahead, where slices hold one row group at most.
         size = _CELLS_AT_A_TIME // max(16, len(self.schema))
-        frames = iter(self.scan.collect_batches(chunk_size=size))
-        yield next(frames, self.schema.to_frame())
-        yield from frames
+        starts = range(0, max(1, self.n_rows), size)
+        frames = (self.scan.slice(start, size).collect() for start in starts)
+        return numbered(rows_of(frame, self.source) for frame in frames)

@@ -4,7 +4,7 @@ The options come first, then the rest of the column, the table's other columns, 
 Where none of those tells, the user is asked.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,10 +26,14 @@ _TELLING_COUNT = 4
 
 class Conventions:
     def __init__(
-        self, rows: Rows, options: ReadOptions, reread: Callable[[], Iterable[Rows]] = tuple
+        self,
+        rows: Rows,
+        options: ReadOptions,
+        inputs: Sequence[Feature] = (),
+        reread: Callable[[], Iterable[Rows]] = tuple,
     ) -> None:
-        """If `rows` is only the first batch, `reread` gives all of them."""
-        self.rows, self.options, self.reread = rows, options, reread
+        """`inputs` are the model's. If `rows` is only the first batch, `reread` gives them all."""
+        self.rows, self.options, self.inputs, self.reread = rows, options, inputs, reread
         self.added_missing = tuple(word.strip() for word in options.missing)
         self.missing = ANY_MISSING.union(self.added_missing)
         self._decimals: dict[str, str | None] = {}
@@ -52,7 +56,9 @@ class Conventions:
         is_open = to_mask(readings["."].numbers != readings[","].numbers)
         is_dotted = "." in texts[int(is_open.argmax())] if is_open.any() else True
         is_mixed = _TELLING_COUNT <= is_open.sum() < texts.count()
-        decimal = self._decimal(column) or _decimal_of(known, is_dotted, is_mixed)
+        decimal = self._decimal(column) or (_decimal_of(known) if known else None)
+        if decimal is None and known and is_dotted and not is_mixed:
+            decimal = "."  # as a model of plain numbers reads it
         if decimal is None and self._is_dot_by_custom(readings["."], is_dotted, is_mixed):
             decimal = "."
         if decimal is None:
@@ -96,6 +102,8 @@ class Conventions:
 
     @cached_property
     def _table_decimal(self) -> str | None:
+        if _are_mixed(_decimal_of(each) for each in self.inputs):
+            return None
         marks = set()
         for cells in self._samples():
             if cells.dtype.is_float() and (cells % 1 > 0).any():
@@ -115,6 +123,8 @@ class Conventions:
 
     @cached_property
     def _table_order(self) -> str | None:
+        if _are_mixed(order_of(each.date_format) for each in self.inputs):
+            return None
         texts = (cells for cells in self._samples() if cells.dtype == pl.String)
         dated = (cells for cells in texts if cells.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]").any())
         orders = {_order_in(self.trimmed(cells)) for cells in dated} - {None}
@@ -157,12 +167,17 @@ class Conventions:
                 yield self.trimmed(values.unique())
 
 
-def _decimal_of(known: Feature | None, is_dotted: bool, is_mixed: bool) -> str | None:
-    if known is None:
-        return None
-    if known.number_format.decimal == "," or known.number_format.thousands == ",":
-        return known.number_format.decimal
-    return "." if is_dotted and not is_mixed else None
+def _are_mixed(choices: Iterable[str | None]) -> bool:
+    """Where the training table's columns disagreed, one column says nothing about another."""
+    return len(set(choices) - {None}) > 1
+
+
+def _decimal_of(feature: Feature) -> str | None:
+    """None for plain numbers, which a table of either kind may hold."""
+    number_format = feature.number_format
+    return (
+        number_format.decimal if "," in (number_format.decimal, number_format.thousands) else None
+    )
 
 
 def _decimal_in(texts: pl.Series) -> str | None:
@@ -173,9 +188,10 @@ def _decimal_in(texts: pl.Series) -> str | None:
     if len(readings) != 1:
         return None
     ((decimal, reading),) = readings.items()
-    is_numeric = number_readings(texts.head(200), decimal)[decimal].numbers.null_count()
-    is_clear = reading.numbers.null_count() <= len(marked) / 10
-    return decimal if is_clear and is_numeric <= min(len(texts), 200) / 10 else None
+    start = texts.head(200)
+    others = number_readings(start, decimal)[decimal].numbers
+    is_numeric = all(each.null_count() <= len(each) / 10 for each in (reading.numbers, others))
+    return decimal if is_numeric else None
 
 
 def _order_in(texts: pl.Series) -> str | None:

@@ -37,7 +37,8 @@ class DelimitedFile:
         head, self.line_end = read_head(file, options.skip_lines or 0)
         self.layout = find_layout(head, file.name, options, expected)
         check_width(len(self.layout.header), file.name)
-        self.notes = list(self.layout.notes)
+        self.notes = file.notes
+        self.notes += self.layout.notes
         # With nothing but a model's inputs in the table, ",," is a row whose cells are all missing.
         names = {loosely(name).lstrip("$") for name in self.layout.header}
         self.keeps_empty_rows = len(expected) > 0 and names <= set(map(loosely, expected))
@@ -140,9 +141,12 @@ class DelimitedFile:
         is_blank = fringes.blank_rows(frame)
         if is_blank.any() and any(dtype != pl.String for dtype in frame.dtypes):
             raise _NotNumbersError  # "NA,NA" is no blank row, but is now the same as one
-        if is_blank.any() and self.keeps_empty_rows:
-            is_single = len(layout.header) == 1
-            is_blank &= frame[:, 0].is_null().to_numpy() if is_single else block.cell_counts == 1
+        if is_blank.any() and self.keeps_empty_rows and len(layout.header) > 1:
+            is_blank &= block.cell_counts == 1
+        elif is_blank.any() and self.keeps_empty_rows:
+            # In a single column, a blank line is how a missing cell is written.
+            is_empty = frame.to_series(0).is_null().to_numpy()
+            is_blank &= is_last & np.logical_and.accumulate(is_empty[::-1])[::-1]
         if is_blank.any() and not is_blank[is_blank.argmax() :].all():
             self._note("skipped blank rows", int(lines[is_blank.argmax()]))
         is_remark = fringes.comment_rows(frame, block, layout)
@@ -166,10 +170,8 @@ class DelimitedFile:
         self, frame: pl.DataFrame, block: Block, lines: Positions, is_data: Mask
     ) -> None:
         width = len(self.layout.header)
-        if (
-            frame.width > width
-            and (is_long := is_data & ~fringes.blank_rows(frame[:, width:])).any()
-        ):
+        is_long = is_data & ~fringes.blank_rows(frame[:, width:]) if frame.width > width else None
+        if is_long is not None and is_long.any():
             row = int(is_long.argmax())
             raise TableError(
                 f"{self.file.name}: line {lines[row]} has {block.cell_counts[row]} cells, but the "

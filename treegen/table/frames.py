@@ -21,8 +21,8 @@ IN_MEMORY = "The table"
 
 
 def memory_rows(source: Any) -> Rows:
-    if isinstance(source, pl.DataFrame):
-        return rows_of(source, IN_MEMORY)
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return rows_of(source if isinstance(source, pl.DataFrame) else source.collect(), IN_MEMORY)
     if is_instance(source, "pandas", "DataFrame"):
         return _pandas_rows(source)
     if is_instance(source, "pandas", "Series"):

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from treegen.table.column import Mask, to_mask
-from treegen.table.layout import Layout, is_figure, is_word
+from treegen.table.layout import Layout
 from treegen.table.missing import ANY_MISSING
 from treegen.table.quoting import Block
+from treegen.table.records import is_figure, is_word
 
 _LONGEST_FOOTER = 30
 _TOTAL = re.compile(
@@ -43,13 +44,15 @@ def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
     rows = np.flatnonzero(to_mask(first.str.starts_with("#") & ~first.is_in(ANY_MISSING)))
     if len(rows):
         marked = frame[rows]
-        is_like_data = block.cell_counts[rows] >= len(layout.header)
-        is_like_data &= 0 not in layout.figure_columns
-        has_figures = np.zeros(len(rows), np.bool_)
-        for cells in marked.select(pl.nth(at) for at in _within(layout, frame)).iter_columns():
-            has_figures |= to_mask(cells.cast(pl.String).str.contains(r"^[^\p{L}]*\d[^\p{L}]*$"))
         is_prose = to_mask(marked.to_series(0).str.contains(r"^#+\s"))
-        is_comment[rows] = ~is_like_data | (is_prose & ~has_figures)
+        has_words = np.zeros(len(rows), np.bool_)
+        for cells in (marked.to_series(at) for at in layout.figure_columns if at < frame.width):
+            texts = cells.cast(pl.String)
+            has_words |= to_mask(~texts.str.contains(r"\d") & ~texts.is_in(ANY_MISSING))
+        is_alone = frame.width > 1 and blank_rows(marked[:, 1:])
+        n_spare = block.cell_counts[rows] - len(layout.header)
+        is_misfit = has_words | is_alone | (n_spare > 0)
+        is_comment[rows] = (0 in layout.figure_columns) | (n_spare < 0) | (is_prose & is_misfit)
     return is_comment
 
 
@@ -71,14 +74,11 @@ def footer_start(frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layou
     for row in reversed(rows[1:]):
         cells = ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
         is_set_apart = not is_data[rows[0] : row].all()
-        if not (_is_note(cells, is_set_apart, row, block, layout) or _is_total(cells, frame, row)):
+        is_total = _is_total(cells, frame, row, len(layout.header))
+        if not is_total and not _is_note(cells, is_set_apart, row, block, layout):
             break
         start = row
     return start
-
-
-def _within(layout: Layout, frame: pl.DataFrame) -> list[int]:
-    return [at for at in layout.figure_columns if at < frame.width]
 
 
 def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layout: Layout) -> bool:
@@ -103,24 +103,24 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
     return not has_figures and is_sparse and (is_prose or (is_ragged and n_filled == 1))
 
 
-def _is_total(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
+def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bool:
     """Whether a row calls itself a total, as no other does, and has numbers that bear that out."""
     position = next((at for at, cell in enumerate(cells) if cell), 0)
     match = _TOTAL.fullmatch(cells[position])
     names = frame.to_series(position)
     if match is None or (names.head(row).cast(pl.String) == names[row]).any():
         return False
+    fits = []
     for column in frame.head(row + 1).iter_columns():
         numbers = _rough_numbers(column)
-        if (last := numbers[row]) is None:
-            continue
         above = numbers.head(row).drop_nulls().to_numpy()
-        if not len(above):
-            continue
-        is_mean = abs(last - above.mean()) <= above.std() / 10
-        if is_mean if match["mean"] else abs(last) >= 0.9 * abs(above.sum()) > 0:
-            return True
-    return False
+        if (last := numbers[row]) is not None and len(above):
+            if abs(last) >= 0.9 * abs(above.sum()) > 0:
+                return True
+            fits.append(abs(last - above.mean()) <= above.std() / 10)
+    return bool(fits) and (
+        any(fits) if match["mean"] else all(fits) or (position == 0 and not all(cells[:width]))
+    )
 
 
 def _rough_numbers(cells: pl.Series) -> pl.Series:

@@ -10,7 +10,8 @@ from treegen.errors import TableError
 from treegen.ir.feature import USUAL_MISSING
 from treegen.limits import MAX_ROW_BYTES
 from treegen.options.reading import ReadOptions
-from treegen.table.layout import Layout, is_figure
+from treegen.table.layout import Layout
+from treegen.table.records import is_figure
 from treegen.table.streams import TableFile
 
 _MOST_LINES = 200
@@ -49,7 +50,8 @@ def read_head(file: TableFile, n_skipped: int) -> tuple[str, bytes]:
         head += piece
         line_end = line_end or _line_end(piece)
         while line_end and (found := head.find(line_end, max(end, searched))) >= 0:
-            end, n_lines = found + 1, n_lines + 1
+            is_counted = n_lines < 0 or end > _ENOUGH_BYTES or not head.startswith(b"#", end)
+            end, n_lines = found + 1, n_lines + is_counted
             if n_lines >= (_LEAST_LINES if end > _ENOUGH_BYTES else _MOST_LINES):
                 return _decoded(head[:end], line_end), line_end
         if len(head) - end > MAX_ROW_BYTES:

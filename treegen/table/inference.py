@@ -76,6 +76,13 @@ def ordered_feature(found: Ordered, conventions: Conventions) -> tuple[Feature, 
         logger.warning(
             f"Column {found.column.name!r} mixes {units}. They are dropped, not converted."
         )
+    elif found.number_format.units == ("%",):
+        is_bare = ~to_mask(found.column.values.str.contains("%")) & (np.abs(found.values) > 0)
+        if is_bare.any():
+            logger.warning(
+                f"Column {found.column.name!r}: {found.column.first(is_bare)} has no % sign, "
+                "unlike others. It is read as if it had one."
+            )
     feature = Feature(
         found.column.name,
         found.kind,

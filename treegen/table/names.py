@@ -70,7 +70,7 @@ def read_sigils(names: Sequence[str]) -> list[Heading]:
 
 def loosely(name: str) -> str:
     """What is left of a name after the changes that saving a table another way can make."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).removeprefix("# ").casefold().split())
 
 
 class NameIndex:

@@ -20,11 +20,15 @@ from treegen.table.training import kept_part, labelled_rows, require_rows
 
 logger = logging.getLogger("treegen")
 
+_STAND_IN_LABELS = ("target", "label")
+
 
 def to_matrix(source: Any, model: Model, options: ReadOptions) -> Floats:
     with open_table(source, options, _names(model)) as table:
         rows = table.whole()
-        encoder = Encoder(model, match_columns(rows, model), Conventions(rows, options))
+        encoder = Encoder(
+            model, match_columns(rows, model), Conventions(rows, options, model.inputs)
+        )
         matrix = encoder.matrix(rows)
     _tell(rows, encoder)
     return matrix
@@ -35,7 +39,7 @@ def to_batches(source: Any, model: Model, options: ReadOptions) -> Iterator[Batc
         encoder = None
         for rows in table.batches():
             if encoder is None:
-                conventions = Conventions(rows, options, table.batches)
+                conventions = Conventions(rows, options, model.inputs, table.batches)
                 encoder = Encoder(model, match_columns(rows, model), conventions)
             header = tuple(rows.header if rows.has_header else rows.names)
             yield Batch(rows.frame(), encoder.matrix(rows), header)
@@ -46,16 +50,11 @@ def to_batches(source: Any, model: Model, options: ReadOptions) -> Iterator[Batc
 def to_labelled(
     source: Any, model: Model, options: ReadOptions, label: str | None, weight: str | None
 ) -> Dataset:
-    name = model.label if label is None else label
-    with open_table(source, options, {*_names(model), name}) as table:
+    with open_table(source, options, {*_names(model), label or model.label}) as table:
         rows = table.whole()
         require_rows(rows)
-        index, conventions = NameIndex(rows.names), Conventions(rows, options)
-        if label is None and index.find(name) is None:
-            raise TableError(
-                f"{rows.source} has no column {name!r}, which the model predicts. "
-                "Name the column of true values with --label."
-            )
+        index, conventions = NameIndex(rows.names), Conventions(rows, options, model.inputs)
+        name = _label_name(rows, index, model) if label is None else label
         positions = find_columns(rows, index, [name], "--label")
         positions += find_columns(rows, index, [] if weight is None else [weight], "--weight")
         is_text = bool(model.classes) and isinstance(model.classes[0], str)
@@ -71,6 +70,25 @@ def to_labelled(
     kept = slice(None) if is_kept is None else is_kept
     columns = tuple(column[kept] for column in matrix.T)
     return Dataset(model.inputs, columns, model.label, target.classes, target.y[kept], weights)
+
+
+def _label_name(rows: Rows, index: NameIndex, model: Model) -> str:
+    """A library's file, or a tree written by hand, may not know what its label was called."""
+    if index.find(model.label) is not None:
+        return model.label
+    inputs = {index.find(name) for name in model.features}
+    others = [heading for heading in index.headings if heading.position not in inputs]
+    marked = [heading for heading in others if "!" in heading.sigils]
+    if model.label not in _STAND_IN_LABELS or len(marked or others) != 1:
+        raise TableError(
+            f"{rows.source} has no column {model.label!r}, which the model predicts. "
+            "Name the column of true values with --label."
+        )
+    name = (marked or others)[0].name
+    logger.warning(
+        f"There is no column {model.label!r}, so {name!r} is taken as the label (--label)."
+    )
+    return name
 
 
 def _names(model: Model) -> set[str]:

@@ -13,7 +13,7 @@ from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
 from treegen.table.columnar import ColumnarFile
 from treegen.table.delimited import DelimitedFile
-from treegen.table.frames import IN_MEMORY, column_rows, memory_rows
+from treegen.table.frames import column_rows, memory_rows
 from treegen.table.json_lines import JsonLinesFile
 from treegen.table.rows import Rows, numbered, rows_of
 from treegen.table.streams import TableFile, table_file
@@ -33,10 +33,7 @@ def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> 
     try:
         if not isinstance(source, str | os.PathLike):
             _refuse(options, "query", "sheet")
-            is_lazy = isinstance(source, pl.LazyFrame)
-            yield (
-                ColumnarFile(source, IN_MEMORY, False) if is_lazy else _Loaded(memory_rows(source))
-            )
+            yield _Loaded(memory_rows(source))
         elif isinstance(source, str) and _is_url(source):
             _refuse(options, "sheet")
             yield _Query(source, options.query)
@@ -69,10 +66,8 @@ def _refuse(options: ReadOptions, *names: str) -> None:
 def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str]) -> Iterator[Table]:
     start = file.start(4096)
     if is_workbook(start):
-        with sheet_as_text(file, options.sheet) as (text, notes):
-            table = DelimitedFile(text, replace(options, delimiter=","), expected)
-            table.notes[:0] = notes
-            yield table
+        with sheet_as_text(file, options.sheet) as text:
+            yield DelimitedFile(text, replace(options, delimiter=","), expected)
         return
     _refuse(options, "sheet")
     if start.startswith(b"SQLite format 3\0"):

@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +21,8 @@ from treegen.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 PIECE_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 22
 
+_GUESSED = "took the text as Windows-1252 (--encoding)"
+
 
 @dataclass(frozen=True)
 class TableFile:
@@ -29,6 +31,8 @@ class TableFile:
     path: Path
     name: str
     encoding: str | None = None
+    notes: list[str] = field(default_factory=list)
+    """What was decided in reading it, for the user."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -95,6 +99,9 @@ class TableFile:
     def _encoding_of(self, sample: bytes) -> str:
         if (encoding := encoding_of(sample)) is None:
             raise self._undecodable()
+        # Nearly any bytes are valid in this one, so it is the only real guess.
+        if encoding == "cp1252" and _GUESSED not in self.notes:
+            self.notes.append(_GUESSED)
         return encoding
 
     def _undecodable(self) -> TableError:

@@ -19,8 +19,8 @@ def is_workbook(start: bytes) -> bool:
 
 
 @contextmanager
-def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[tuple[TableFile, list[str]]]:
-    """A CSV file whose lines are the sheet's rows, and what to tell the user of the choice."""
+def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[TableFile]:
+    """A CSV file whose lines are the sheet's rows."""
     fastexcel = import_extra("fastexcel", "excel", "Reading a workbook")
     try:
         with file.open() as stream:
@@ -31,12 +31,16 @@ def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[tuple[TableFil
         reason = str(error).partition("\n")[0]
         raise TableError(f"{file.name} is not a workbook that can be read: {reason}") from error
     others = [other for other in workbook.sheet_names if other != name]
-    notes = [f"took sheet {name!r} and not {listed(others)} (--sheet)"] if others else []
+    notes = (
+        [f"took sheet {name!r} and not {listed(others)} (--sheet)"]
+        if others and sheet is None
+        else []
+    )
     with tempfile.TemporaryDirectory(prefix="treegen-") as folder:
         path = Path(folder, "sheet.csv")
         with reporting_failure("write", path):
             frame.write_csv(path, include_header=False)
-        yield TableFile(path, file.name, "utf-8"), notes if sheet is None else []
+        yield TableFile(path, file.name, "utf-8", notes)
 
 
 def _choose(workbook: Any, sheet: str | None, source: str) -> str:

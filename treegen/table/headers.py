@@ -1,0 +1,155 @@
+"""Find where a table starts among titles and comments, and whether it starts with names."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from treegen.table.names import loosely
+from treegen.table.records import (
+    COLUMNS_TO_JUDGE_BY,
+    Record,
+    figure_columns,
+    is_figure,
+    is_word,
+    median,
+)
+
+_UNIT = re.compile(r"[$€£¥%]|\(.*\)|\[.*\]")
+_MOST_ROWS_ABOVE_HEADER = 50
+_ROWS_TO_JUDGE_BY = 30
+_RUN_OF_DATA = 8
+
+
+@dataclass(frozen=True)
+class HeaderSearch:
+    records: list[Record]
+    """None of them is blank."""
+    expected: Collection[str]
+    """Names that the header is likely to hold."""
+
+    @cached_property
+    def body(self) -> list[Record]:
+        return [record for record in self.records if not record.is_remark] or self.records
+
+    @cached_property
+    def figures(self) -> list[int]:
+        """The columns of numbers or dates, judged well below any titles."""
+        return figure_columns(self.body[max(1, len(self.body) // 2) :][:_ROWS_TO_JUDGE_BY])
+
+    def below(self, top: Record) -> list[Record]:
+        return [record for record in self.body if record.line > top.line]
+
+    def top(self) -> Record:
+        """The header, or the first row if there is none."""
+        top = self._with_most_names() or self._past_titles()
+        # NumPy and others write the header as a comment, and a name may start with "#".
+        above = top
+        for record in reversed(self.records[: self.records.index(top)]):
+            if not record.is_remark or len(record.cells) != len(top.cells) or self._has_name(above):
+                break
+            above = record
+        is_unsure = not self.figures and not above.cells[0].startswith("# ")
+        return above if self._has_name(above) or is_unsure or not self.is_header(top) else top
+
+    def is_header(self, top: Record) -> bool:
+        is_named = self._has_name(top) or self._n_names(top) > 1
+        return is_named or _reads_as_names(top, self.below(top), self.figures)
+
+    def continues_header(self, record: Record) -> bool:
+        """Whether the row under the header gives units, and not a first row with stray words."""
+        cells = self._figure_cells(record)
+        units = [cell.strip() for cell in cells if is_word(cell)]
+        is_enough = any(map(_UNIT.fullmatch, units)) or len(units) > max(1, len(cells) / 2)
+        if not is_enough or any(map(is_figure, cells)):
+            return False
+        under = {cell for other in self.below(record) for cell in enumerate(other.cells)}
+        return not any(cell in under and is_word(cell[1]) for cell in enumerate(record.cells))
+
+    def _has_name(self, record: Record) -> bool:
+        # A small number may be the position of a column, in a table without a header.
+        names = (cell for cell in map(str.strip, record.cells) if cell in self.expected)
+        return any(not name.isdecimal() or len(name) > 3 for name in names)
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        return {loosely(name) for name in self.expected if is_word(name)}
+
+    def _n_names(self, record: Record) -> int:
+        return len({loosely(cell).lstrip("$!<>?") for cell in record.cells} & self._wanted)
+
+    def _with_most_names(self) -> Record | None:
+        best, most = None, 1  # one name could as well be part of a title
+        for record in self.body[:_MOST_ROWS_ABOVE_HEADER]:
+            if 2 * most > len(self._wanted):
+                break
+            if (n_names := self._n_names(record)) > most:
+                best, most = record, n_names
+        return best
+
+    def _past_titles(self) -> Record:
+        filled = median(record.n_filled for record in self.body)
+        width = median(len(record.cells) for record in self.body)
+
+        def is_full(record: Record) -> bool:
+            is_index_header = width == 2 == len(record.cells) and not record.cells[0]
+            return is_index_header or 2 * record.n_filled > filled
+
+        top = next(filter(is_full, self.body), self.body[0])
+        n_like_data = 0
+        # The last record has nothing under it, so it could only be a footer.
+        for before, record in pairwise([top, *self.below(top)[:-1][:_MOST_ROWS_ABOVE_HEADER]]):
+            if self._outranks(record, top, record.line > before.end, width):
+                top, n_like_data = record, 0
+            elif len(record.cells) == width and (n_like_data := n_like_data + 1) > _RUN_OF_DATA:
+                break
+        return top
+
+    def _outranks(self, record: Record, top: Record, is_set_apart: bool, width: int) -> bool:
+        """Whether `record` is a better header than `top`, which would then be a title."""
+        if record.n_filled < top.n_filled or record.cells == top.cells or self._has_name(top):
+            return False
+        if not self.figures:
+            is_narrow = len(top.cells) < width - (not is_set_apart)
+            return is_narrow or (_is_prose(top) and self._has_name(record))
+        # Not all need be words: a name can be a year, or empty.
+        if sum(map(is_word, self._figure_cells(record))) <= 2 * len(self.figures) / 3:
+            return False
+        is_title = is_set_apart or (_is_prose(top) and not _is_prose(record))
+        return is_title or record.n_filled > top.n_filled or self._has_name(record)
+
+    def _figure_cells(self, record: Record) -> list[str]:
+        return [record.cells[at] for at in self.figures if at < len(record.cells)]
+
+
+def _is_prose(record: Record) -> bool:
+    """Whether it may be a sentence that was split at its commas."""
+    has_phrase = any(" " in cell.strip() for cell in record.cells)
+    return has_phrase and all(cell.startswith(" ") for cell in record.cells[1:])
+
+
+def _reads_as_names(top: Record, below: Sequence[Record], figures: list[int]) -> bool:
+    cells = [cell.strip() for cell in top.cells[:COLUMNS_TO_JUDGE_BY]]
+    if not below:
+        return any(map(is_word, cells))
+    over_figures = [cells[at] for at in figures if at < len(cells)]
+    if any(map(is_word, over_figures)) or _counts_up([cell for cell in over_figures if cell]):
+        return True
+    votes = 0.5 if not any(over_figures) else -0.5
+    for position in set(range(len(cells))).difference(figures):
+        under = [record.cells[position].strip() for record in below if record.cells[position:]]
+        if is_word(cells[position]) and cells[position] in under:
+            votes -= 1
+        elif is_word(cells[position]) and 0 < 4 * len(set(under)) <= len(under):
+            votes += 1  # its few symbols repeat, and this is none of them
+    return votes > 0
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Whether these are names such as years, or the 0, 1, 2 of a data frame without names."""
+    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 5 for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    is_years = 1900 <= numbers[0] <= numbers[-1] <= 2100 and numbers == sorted(set(numbers))
+    return is_years or (len(numbers) > 2 and numbers == list(range(len(numbers))))
