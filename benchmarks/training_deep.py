@@ -1,0 +1,15 @@
+"""Time to train a forest on nycflights13, at depth 20, on one thread and on two."""
+
+from benchmarks.common import flights
+from benchmarks.learners import Task, compare
+
+
+def main():
+    task = Task("flights", flights(), has_classes=False)
+    for jobs in (1, 2):
+        for draws in (None, 3):
+            compare(task, depth=20, trees=8, draws=draws, jobs=jobs)
+
+
+if __name__ == "__main__":
+    main()
