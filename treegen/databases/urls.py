@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from treegen.errors import OptionError
+from treegen.errors import OptionError, UnavailableError
 
 _ENGINES = {
     "sqlite": "sqlite",
@@ -14,6 +14,7 @@ _ENGINES = {
     "mysql": "mysql",
     "mariadb": "mysql",
 }
+_WITHOUT_DRIVER = ("clickhouse", "spark", "bigquery", "snowflake", "mssql")
 
 _SCHEME = re.compile(r"([a-z][a-z0-9]+)(?:\+\w+)?://", re.IGNORECASE)
 _SECRET_SETTING = re.compile(r"([?&;\s]\w*(?:password|passwd|pwd|token|secret)=)([^&]*)", re.I)
@@ -43,6 +44,10 @@ def is_url(text: str) -> bool:
 def engine_of(url: str) -> str:
     """The engine that `url` leads to, named as its dialect is."""
     scheme = _SCHEME.match(url)
+    if scheme and scheme[1].lower() in _WITHOUT_DRIVER:
+        raise UnavailableError(
+            f"treegen cannot connect to {scheme[0]}, only to SQLite, DuckDB, PostgreSQL and MySQL."
+        )
     if scheme is None or not is_url(url):
         # Text of an unknown shape may hold a password anywhere, so none of it is repeated.
         raise OptionError(

@@ -130,13 +130,18 @@ class Script:
 
     def _outputs(self, columns: list[str] | None = None, is_typed: bool = False) -> dict[str, str]:
         """The SQL of each output, by quoted name. `columns` are the raw cells, if not a query's."""
-        model, columns = self.job.model, columns or self._cells(queries.ALIAS)
+        model, prediction = self.job.model, None
+        if columns is None:
+            columns = self._cells(queries.ALIAS)
+            if queries.has_subquery_per_output(self.dialect, self.names.keep):
+                prediction = self.dialect.column(queries.ALIAS, self.names.outputs[0])
         cells = [
             Cell(column, feature, self.dialect, self.plan, self._plain_name(feature), is_typed)
             for column, feature in zip(columns, model.inputs, strict=True)
         ]
         inputs = read_inputs(model, cells)
-        expressions = Outputs(self.job, Cases(model, inputs, self.dialect, self.plan)).expressions()
+        cases = Cases(model, inputs, self.dialect, self.plan)
+        expressions = Outputs(self.job, cases, prediction).expressions()
         names = map(self.dialect.identifier, self.names.outputs)
         return dict(zip(names, expressions, strict=True))
 

@@ -9,7 +9,7 @@ from treegen.emit.sql import cells
 from treegen.emit.sql.cells import Cell
 from treegen.emit.sql.moments import moment
 from treegen.emit.sql.plan import case
-from treegen.ir import Match, Model
+from treegen.ir import Floats, Match, Model
 from treegen.ir.cells import clean_value
 
 _MANY_THRESHOLDS = 2_000
@@ -96,10 +96,15 @@ def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
         if cell.feature.is_symbolic:
             inputs.append(SymbolInput(cell, bool(missing_left[splits].any()), may_repeat))
         else:
-            cuts = threshold[splits]
-            is_flag = bool(0 <= cuts.min() == cuts.max() < 1)
+            is_flag = _parts_0_from_1(threshold[splits])
             inputs.append(OrderedInput(cell, is_flag, may_repeat, is_crowded))
     return inputs
+
+
+def _parts_0_from_1(thresholds: Floats) -> bool:
+    """Whether these are what learners choose for a column of just 0 and 1."""
+    cut = float(thresholds.min())
+    return 0 <= cut == thresholds.max() < 1 and abs(2 * cut - round(2 * cut)) < 1e-6
 
 
 def _is_short(cell: Cell, reading: str) -> bool:

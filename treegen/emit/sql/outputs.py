@@ -20,7 +20,9 @@ _STAGES_BESIDE_SUMS = 20
 
 
 class Outputs:
-    def __init__(self, job: Job, cases: Cases) -> None:
+    def __init__(self, job: Job, cases: Cases, prediction: str | None = None) -> None:
+        """`prediction` is the first output's column, if later ones should read the class there."""
+        self.prediction = prediction
         self.job, self.model, self.cases = job, job.model, cases
         self.dialect, self.plan = cases.dialect, cases.plan
         self.labels = [self.dialect.label(label) for label in self.model.classes]
@@ -159,10 +161,13 @@ class Outputs:
         by_score = [self._contributions_to(position) for position in range(self.model.n_scores)]
         if len(by_score) == 1:
             return by_score[0]
-        positions = [str(position) for position in range(len(by_score))]
-        chosen = self.plan.add("class", self._chosen(scores, positions))
+        if self.prediction:
+            keys, chosen = self.labels, self.prediction
+        else:
+            keys = [str(position) for position in range(len(by_score))]
+            chosen = self.plan.add("class", self._chosen(scores, keys))
         return [
-            case(list(zip(positions, amounts, strict=True)), subject=chosen)
+            case(list(zip(keys, amounts, strict=True)), subject=chosen)
             for amounts in zip(*by_score, strict=True)
         ]
 

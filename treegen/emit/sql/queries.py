@@ -27,9 +27,8 @@ def select(
     """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
     passed = [dialect.column(ALIAS, column) for column in keep] or [f"{ALIAS}.*"]
     source = f"{table} AS {ALIAS}"
-    if dialect.layout is Layout.SUBQUERY and not keep:
-        columns = [f"{expression(plan, dialect, sql)} AS {name}" for name, sql in outputs.items()]
-        return _query(passed + columns, [source])
+    if has_subquery_per_output(dialect, keep):
+        return _with_subqueries(plan, dialect, source, outputs)
     stages = _checked_stages(plan, dialect, list(outputs.values()))
     columns = [f"{sql} AS {name}" for name, sql in outputs.items()]
     if dialect.layout is Layout.LATERAL:
@@ -45,13 +44,30 @@ def select(
     return _chain(plan, dialect, stages, passed + columns, source)
 
 
+def has_subquery_per_output(dialect: Dialect, keep: Sequence[str]) -> bool:
+    """If so, outputs share no helper columns, but the last ones may read the first output."""
+    return dialect.layout is Layout.SUBQUERY and not keep
+
+
+def _with_subqueries(plan: Plan, dialect: Dialect, source: str, outputs: dict[str, str]) -> str:
+    first = f"{ALIAS}.{next(iter(outputs))}"
+    inner, outer = [f"{ALIAS}.*"], [f"{ALIAS}.*"]
+    for name, sql in outputs.items():
+        (outer if sql.startswith(f"CASE {first}") else inner).append(
+            f"{expression(plan, dialect, sql)} AS {name}"
+        )
+    if len(outer) == 1:
+        return _query(inner, [source])
+    return _query(outer, [f"(\n  {indented(_query(inner, [source], dialect.fence))}\n) AS {ALIAS}"])
+
+
 def expression(plan: Plan, dialect: Dialect, sql: str) -> str:
     """`sql` with the helper columns that it needs, as one expression."""
     stages = _checked_stages(plan, dialect, [sql])
     if not stages:
         query = sql
     elif not dialect.has_correlated_subqueries:
-        query = _nested(dialect, stages, sql) or _inlined(plan, dialect, stages, sql)
+        query = _nested(plan, dialect, stages, sql) or _inlined(plan, dialect, stages, sql)
     else:
         stages, columns = _with_real_names(plan, stages, [sql])
         if dialect.layout is Layout.LATERAL:
@@ -115,10 +131,10 @@ def _laterals(plan: Plan, dialect: Dialect, stages: Stages, stands_alone: bool) 
     ]
 
 
-def _nested(dialect: Dialect, stages: Stages, sql: str) -> str | None:
+def _nested(plan: Plan, dialect: Dialect, stages: Stages, sql: str) -> str | None:
     body: str | None = sql
     for stage in reversed(stages):
-        body = body and dialect.let(stage, body)
+        body = body and dialect.let(plan, stage, body)
     return body
 
 

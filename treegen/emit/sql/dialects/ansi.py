@@ -69,8 +69,6 @@ class Ansi(SQLite):
         is_present = self.is_in(self.as_text(cell), with_nan([]), negated=True)
         return case([(is_present, self.as_double(cell))])
 
-    flag_as_double = typed_number
-
     def fail(self, message: str, cell: str) -> str:
         # The cast stops DuckDB and PostgreSQL. SQLite takes it for 0, and then overflows.
         cast = f"CAST({self.string(message)} || {self.as_text(cell)} AS INTEGER)"

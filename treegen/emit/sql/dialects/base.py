@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar
 
-from treegen.emit.sql.plan import QUOTED_NEWLINE, Step, listed
+from treegen.emit.sql.plan import QUOTED_NEWLINE, Plan, Step, listed
 from treegen.errors import ModelError
 from treegen.ir import Label
 
@@ -171,8 +171,8 @@ class Dialect:
         return f"CAST({cell} AS {self.double_type})"
 
     def flag_as_double(self, cell: str) -> str:
-        """As `as_double`, for a column that may well be BOOLEAN."""
-        return self.as_double(cell)
+        """As `typed_number`, for a column that may well be BOOLEAN."""
+        return self.typed_number(cell)
 
     def is_number(self, text: str) -> str:
         return f"{self.try_cast_function}({text} AS {self.double_type}) IS NOT NULL"
@@ -232,7 +232,7 @@ class Dialect:
         """One stage as an item of FROM. Needed for Layout.LATERAL."""
         raise NotImplementedError
 
-    def let(self, steps: Sequence[Step], body: str) -> str | None:
+    def let(self, plan: Plan, steps: Sequence[Step], body: str) -> str | None:
         """`body` with one stage's names bound, for a dialect without correlated subqueries."""
         return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.plan import Step, indented
+from treegen.emit.sql.plan import Plan, Step, indented
 
 _SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
 _BYTES_THAT_ALWAYS_FIT = 60_000
@@ -42,26 +42,29 @@ class ClickHouse(Dialect):
         return f"toString({cell})"
 
     def as_double(self, cell: str) -> str:
+        return f"toFloat64OrNull({cell})"
+
+    def typed_number(self, cell: str) -> str:
         # A Decimal converts exactly only by way of text.
-        return (
-            f"if(match(toTypeName({cell}), 'String|Decimal'), "
-            f"toFloat64OrNull(toString({cell})), toFloat64({cell}))"
-        )
+        by_text = f"match(toTypeName({cell}), 'Decimal|String')"
+        return f"if({by_text},\n  {self.as_double(self.as_text(cell))}, toFloat64({cell}))"
 
     def is_number(self, text: str) -> str:
-        return f"toFloat64OrNull({text}) IS NOT NULL"
+        return f"{self.as_double(text)} IS NOT NULL"
 
     def without_nan(self, number: str) -> str:
         return f"arrayFirstOrNull(x -> NOT isNaN(x), [{number}])"
 
     def trim(self, text: str, characters: str = " ", side: str = "") -> str:
+        if characters == " " and not side:
+            return f"trim({text})"
         return f"trim({_SIDES[side]} {self.string(characters)} FROM {text})"
 
     def in_utc(self, text: str) -> str | None:
         return f"toString(parseDateTime64BestEffortOrNull({text}, 6, 'UTC'))"
 
     def fail(self, message: str, cell: str) -> str:
-        return f"throwIf({cell} IS NOT NULL, {self.string(message)})"
+        return f"throwIf({cell} IS NOT NULL, {self.string(message.rstrip(': '))})"
 
     def exp(self, number: str) -> str:
         return f"pow(e(), {number})"  # exp() is good to only nine digits or so
@@ -69,7 +72,7 @@ class ClickHouse(Dialect):
     def log1p(self, number: str) -> str:
         return f"log1p({number})"
 
-    def let(self, steps: Sequence[Step], body: str) -> str | None:
+    def let(self, plan: Plan, steps: Sequence[Step], body: str) -> str | None:
         names = ", ".join(step.name for step in steps)
         values = ",\n".join(f"[{step.sql}]" for step in steps)
         return indented(f"arrayMap(\n({names}) -> {body},\n{values}") + "\n)[1]"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.plan import Step, indented
+from treegen.emit.sql.plan import Plan, Step, indented
 from treegen.errors import OptionError
 
 _SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
@@ -19,6 +19,7 @@ class Spark(Dialect):
     has_backslash_escapes = True
     casts_strictly = False  # unless spark.sql.ansi.enabled is on
 
+    has_correlated_subqueries = False  # not in every clause
     has_arrays = True
 
     max_stages = 40
@@ -71,6 +72,12 @@ class Spark(Dialect):
         # The optimiser would merge a chain of sums into one, deep enough to overflow its stack.
         values = indented(",\n".join(step.sql for step in steps))
         return [f"inline(array(struct(\n  {values}\n))) AS ({', '.join(s.name for s in steps)})"]
+
+    def let(self, plan: Plan, steps: Sequence[Step], body: str) -> str | None:
+        stage = plan.new_name("stage")
+        body = plan.substituted(body, {step.name: f"{stage}.{step.name}" for step in steps})
+        fields = indented(",\n".join(super().stage_columns(steps, 1)))
+        return indented(f"transform(\narray(struct(\n  {fields}\n)),\n{stage} -> {body}") + "\n)[0]"
 
     def comment(self, text: str) -> str:
         # A backslash at the end would carry the comment on to the next line.
