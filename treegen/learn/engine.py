@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -16,8 +17,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A visit is one cell at one level of one tree. Python makes about this many in the time that it
-# takes to import Numba and load the compiled kernels, allowing for a rare compilation.
-_VISITS_WORTH_COMPILING = 1_000_000
+# takes to import Numba and load the compiled kernels.
+_VISITS_WORTH_COMPILING = 800_000
+# Compiling them the first time takes much longer.
+_FIRST_TIME_FACTOR = 6
 _MAX_LIST = 100_000
 
 
@@ -37,7 +40,8 @@ class Engine:
     @classmethod
     def for_work(cls, n_visits: float, jobs: int | None) -> "Engine":
         cls.n_visits_so_far += n_visits
-        if cls.n_visits_so_far < _VISITS_WORTH_COMPILING:
+        factor = 1 if _seems_cached() else _FIRST_TIME_FACTOR
+        if cls.n_visits_so_far < _VISITS_WORTH_COMPILING * factor:
             return cls(is_compiled=False)
         return cls(is_compiled=True, n_threads=jobs if jobs and jobs > 0 else _count_cores())
 
@@ -67,6 +71,11 @@ class Engine:
             except BaseException:
                 self.is_stopped = True
                 raise
+
+
+def _seems_cached() -> bool:
+    """A guess from Numba's usual folder, since asking Numba would mean importing it."""
+    return any(Path(__file__).with_name("kernel").glob("__pycache__/grow.*.nbi"))
 
 
 def _is_short_array(item: object) -> bool:

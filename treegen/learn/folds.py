@@ -14,7 +14,7 @@ N_FOLDS = 5
 
 _MIN_ROWS = 4 * N_FOLDS
 # More held-out rows than this add time and no certainty, so a large table uses fewer folds.
-_ENOUGH_HELD_ROWS = 20_000
+_ENOUGH_HELD_ROWS = 6000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 

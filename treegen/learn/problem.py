@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir import Floats, Ints
 from treegen.learn.bins import MAX_EXACT_ROWS, Bins, Codes, bin_columns, sample_rows
@@ -130,8 +131,12 @@ def _by_row(codes: Codes, engine: Engine) -> Codes:
     n_columns, n_rows = codes.shape
     turned = np.empty((n_rows, n_columns), codes.dtype)
     block = max(_CELLS_PER_BLOCK // n_columns, 64)
-    for start in range(0, n_rows, block):
-        turned[start : start + block] = codes[:, start : start + block].T
+
+    def turn(starts: NDArray[np.intp]) -> None:
+        for start in starts.tolist():
+            turned[start : start + block] = codes[:, start : start + block].T
+
+    engine.map(turn, np.array_split(np.arange(0, n_rows, block), engine.n_threads))
     return turned.reshape(-1)
 
 

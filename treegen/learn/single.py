@@ -34,6 +34,10 @@ _PRICE_OF_DOUBLING = 0.025
 _PRICE_OF_CROWDING = 0.5
 # Sizing never splits a node that has less than this share of the rows.
 _LEAST_SHARE = 1 / 8192
+# Where this share of the error cannot be explained, a leaf of very few rows only fits outliers.
+_NOISY = 0.1
+_LEAST_ROWS_FOR_CLASS, _LEAST_ROWS_FOR_MEAN = 2.0, 4.0
+_MIN_ROWS_TO_SPARE = 20
 _CAUTIONS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0)
 # Growing past a limit on leaves finds weak splits that lead to strong ones.
 _LOOKAHEAD = 2
@@ -80,7 +84,22 @@ def _sized_tree(problem: Problem, seed: int, max_leaves: int | None, n_folds: in
     n_kept = min(int(n_leaves[price]), max_leaves or len(strength))
     price += np.count_nonzero(n_leaves[price + 1 :] >= n_kept) * (n_kept < n_leaves[price])
     kept = cut_back(whole, best_splits(whole, strength, n_kept - 1))
+    if losses.min() > _NOISY * losses[0, -1]:
+        kept = _without_tiny_leaves(kept, problem, seed, prices[price : price + 1])
     return _shrunk(kept, problem, _CAUTIONS[_first_least(losses[:, price])])
+
+
+def _without_tiny_leaves(kept: Grown, problem: Problem, seed: int, price: Floats) -> Grown:
+    """If there are any, grow the tree again without them, and prune it at the same price."""
+    least = _LEAST_ROWS_FOR_CLASS if problem.rules.n_classes else _LEAST_ROWS_FOR_MEAN
+    if kept.tree.weight.min() >= least or kept.tree.weight[0] < _MIN_ROWS_TO_SPARE * least:
+        return kept
+    rules = problem.rules._replace(
+        min_leaf=least, min_split=max(problem.rules.min_split, 2 * least)
+    )
+    grown = _grow_without(replace(problem, rules=rules), None, seed, None)
+    is_worth_it = strengths(grown, grown.tree.split_levels(), price) > 0
+    return limit_leaves(cut_back(grown, is_worth_it), kept.tree.n_leaves)
 
 
 def _shrunk(kept: Grown, problem: Problem, caution: float) -> Tree:

@@ -18,7 +18,7 @@ class LearnOptions(OptionGroup):
     max_depth: int | None = option("The deepest level; the root is 0.", "N", least=0)
     min_leaf: int | None = option("The fewest rows in a leaf.", "N", least=1)
     max_leaves: int | None = option("The most leaves in a tree.", "N", least=1)
-    prune: bool | None = option("Size the tree from the data.")
+    prune: bool | None = option("Size the model from the data. On unless a size is given.")
     trees: int | None = option("Trees in a forest.", "N", least=1, most=MAX_TREES)
     max_features: str | None = option("Columns drawn at each split: a count, a share, sqrt or all.")
     sample_size: float | None = option("Each tree's bootstrap, as a share of the rows.", "SHARE")
