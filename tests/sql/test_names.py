@@ -105,3 +105,10 @@ def test_refusals(model, options, error, message):
 @on(SQLITE)
 def test_an_input_called_prediction_works_with_another_output_name(database):
     database.verify(stump("prediction"), output_name="score")
+
+
+@on(POSTGRES)
+def test_the_table_may_be_a_cte(database):
+    query = f"WITH cars AS (SELECT * FROM data) SELECT * FROM ({database.compile(FOREST, table='cars')}) q"
+    (row,) = database.query(query, {"x": "INTEGER"}, [["1"]])
+    assert list(row) == ["id", "x", "prediction"]

@@ -63,7 +63,9 @@ def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
     is_plain = feature.number_format.is_plain and not has_missing_number
     if cell.is_typed or (is_plain and not dialect.reads_missing_text):
         return dialect.without_nan(typed)
-    own = dialect.plain_number(cell.sql, cell.missing, otherwise or cell.failure())
+    own = dialect.plain_number(
+        cell.sql, cell.missing, otherwise or cell.failure(), feature.is_symbolic
+    )
     if is_plain and own:
         return own
     either = _typed_or_text(cell, typed, has_missing_number, otherwise)

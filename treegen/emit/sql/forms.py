@@ -48,10 +48,8 @@ class Script:
         settings = self.dialect.settings(query)
         # Those who read the view will not have made these settings.
         if settings and (alone := self._without_settings(self._expressions(outputs))):
-            query, settings = (
-                queries.select(Plan(), self.dialect, table, self.names.keep, alone),
-                [],
-            )
+            query = queries.select(Plan(), self.dialect, table, self.names.keep, alone)
+            settings = []
         return self._file(
             "view",
             *(f"Whoever reads the view must first run: {setting}" for setting in settings),

@@ -13,7 +13,6 @@ ALIAS = "t"
 """What a query calls the table, and each stage that carries the table's columns."""
 
 _INPUTS = "inputs"
-_READING_NOTE = "Read each input once: NULL if it is missing, an error if it makes no sense."
 _LONGEST_PLAIN_READING = 120
 _MOST_INLINED_CHARACTERS = 2_000_000
 _ITEM = re.compile(r"\b(?!(?:CASE|WHEN|THEN|ELSE|END|AND|OR|IS|NOT|IN)\b)\w[\w.]*")
@@ -36,7 +35,7 @@ def select(
         return _query(passed + columns, [source, *_laterals(plan, dialect, stages, False)])
     if stages and not keep and dialect.layout is Layout.RECORD:
         # A bare `t` would mean a column, if the table has one of that name.
-        row = Step(plan.new_name("row"), f"COALESCE({ALIAS}.*)", False, frozenset(), 0)
+        row = Step(plan.new_name("row"), f"{ALIAS}.*::record", False, frozenset(), 0)
         stages, passed = [[*stages[0], row], *stages[1:]], [f"({row.name}).*"]
     elif stages and not keep:
         helpers = [step.name for stage in stages for step in stage]
@@ -53,9 +52,8 @@ def _with_subqueries(plan: Plan, dialect: Dialect, source: str, outputs: dict[st
     first = f"{ALIAS}.{next(iter(outputs))}"
     inner, outer = [f"{ALIAS}.*"], [f"{ALIAS}.*"]
     for name, sql in outputs.items():
-        (outer if sql.startswith(f"CASE {first}") else inner).append(
-            f"{expression(plan, dialect, sql)} AS {name}"
-        )
+        layer = outer if sql.startswith(f"CASE {first}") else inner
+        layer.append(f"{expression(plan, dialect, sql)} AS {name}")
     if len(outer) == 1:
         return _query(inner, [source])
     return _query(outer, [f"(\n  {indented(_query(inner, [source], dialect.fence))}\n) AS {ALIAS}"])
@@ -113,7 +111,7 @@ def _chain(
         added = dialect.stage_columns(stage, len(stages))
         added += [f"{alias}.*"] * (number > 1 or is_table_read_later)
         if number == 1 and len(added[0]) > _LONGEST_PLAIN_READING:
-            added[0] = f"{dialect.comment(_READING_NOTE)}\n{added[0]}"
+            added[0] = "\n".join([*map(dialect.comment, dialect.reading_notes), added[0]])
         name = f"{plan.prefix}stage{number}"
         ctes.append((name, _query(added, sources, dialect.fence if table else dialect.row_fence)))
         sources = [f"{name} AS {alias}"]

@@ -8,6 +8,7 @@ from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly
 from treegen.emit.sql.plan import case
 
+_OVERFLOW = "ABS(CAST(-9223372036854775808 AS DECIMAL(19)))"
 _SHORT = re.compile(r"-?\d{1,7}\.\d{1,8}")
 
 
@@ -18,6 +19,11 @@ class Ansi(SQLite):
 
     double_type = "DOUBLE PRECISION"
     fence = "LIMIT 9223372036854775807 OFFSET 0"
+    reading_notes = (
+        *Dialect.reading_notes,
+        "The ABS() of a huge number is that error: SQLite would read such text as 0.",
+        "LIMIT stops the engine from copying this work into every test above.",
+    )
     max_terms = 300
     max_stages = 90
     max_columns = Postgres.max_columns
@@ -57,13 +63,19 @@ class Ansi(SQLite):
         is_shaped = f"{text} NOT LIKE '%.%.%' AND {rest} <> LTRIM({text}, '+-')"
         return f"({is_shaped} AND ({rest} = '' OR {has_exponent}))"
 
-    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
-        # SQLite casts any text to a number, but finds them equal only if it was one. Integers
-        # past 2^53 are not equal to their doubles either.
-        number, text = self.as_double(cell), self.trim(self.as_text(cell))
-        is_missing = self.is_in(text, with_nan(missing))
-        is_other_text = f"{cell} <> {number}\nAND ABS({number}) < 9e15"
-        return case([(is_missing, "NULL"), (is_other_text, otherwise)], number)
+    def plain_number(
+        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+    ) -> str | None:
+        # SQLite casts any text to a number, but finds them equal only if it was one.
+        number, spellings = self.as_double(cell), ", ".join(map(self.string, with_nan(missing)))
+        lines = [f"WHEN {self.trim(self.as_text(cell))} IN ({spellings}) THEN NULL"]
+        if is_code:
+            lines += [f"WHEN {cell} = {number} THEN {number}"]
+            lines += [f"WHEN {cell} IS NOT NULL THEN {otherwise}"] * (otherwise != "NULL")
+        else:  # integers past 2^53 are not equal to their doubles either
+            is_other_text = f"{cell} <> {number} AND ABS({number}) < 9e15"
+            lines += [f"WHEN {is_other_text} THEN {_OVERFLOW}", f"ELSE {number}"]
+        return "\n  ".join(["CASE", *lines]) + "\nEND"
 
     def typed_number(self, cell: str) -> str:
         is_present = self.is_in(self.as_text(cell), with_nan([]), negated=True)
@@ -72,4 +84,4 @@ class Ansi(SQLite):
     def fail(self, message: str, cell: str) -> str:
         # The cast stops DuckDB and PostgreSQL. SQLite takes it for 0, and then overflows.
         cast = f"CAST({self.string(message)} || {self.as_text(cell)} AS INTEGER)"
-        return f"{cast}\n+ ABS(CAST(-9223372036854775808 AS DECIMAL(19)))"
+        return f"{cast}\n+ {_OVERFLOW}"

@@ -52,6 +52,9 @@ class Dialect:
     has_backslash_escapes = False
     casts_strictly = True
     """Whether casting text that is not a number is an error."""
+    reading_notes: tuple[str, ...] = (
+        "Read each input once: NULL if it is missing, an error if it makes no sense.",
+    )
     reads_missing_text = True
     """False where a number column is simply cast, so that text such as '?' is an error."""
     length_function = "LENGTH"
@@ -177,7 +180,9 @@ class Dialect:
     def is_number(self, text: str) -> str:
         return f"{self.try_cast_function}({text} AS {self.double_type}) IS NOT NULL"
 
-    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
+    def plain_number(
+        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+    ) -> str | None:
         """A dialect's own way to read a number with no format, as `cells.number` defines it."""
         return None
 

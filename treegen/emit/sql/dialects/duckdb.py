@@ -41,7 +41,9 @@ class DuckDB(Dialect):
     def as_double(self, cell: str) -> str:
         return f"{cell}::DOUBLE"
 
-    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
+    def plain_number(
+        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+    ) -> str | None:
         arms = [(f"NOT isnan(TRY_CAST({cell} AS DOUBLE))", self.as_double(cell))]
         if otherwise != "NULL":
             text = self.trim(self.as_text(cell))

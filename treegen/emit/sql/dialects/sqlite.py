@@ -73,7 +73,9 @@ class SQLite(Dialect):
         # The comparison turns the text into a number only if all of it is one.
         return f"{text} = CAST({text} AS NUMERIC)"
 
-    def plain_number(self, cell: str, missing: Sequence[str], otherwise: str) -> str | None:
+    def plain_number(
+        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+    ) -> str | None:
         arms = [(self.is_number(cell), self.as_double(cell))]
         if otherwise != "NULL":
             arms += [(self.is_in(self.trim(cell), missing, negated=True), otherwise)]
