@@ -13,13 +13,14 @@ import polars as pl
 from benchmarks.common import best_seconds, flights, package_file
 from treegen.options import ColumnOptions, ReadOptions
 from treegen.table import read_dataset
-from treegen.table.sources import open_table
+from treegen.table.sources.opening import open_table
 
 # Run in a new process, so that its peak memory is this read's alone.
 PEAK_MEMORY = """
 import sys
 from treegen.options import ColumnOptions, ReadOptions
-from treegen.table import read_dataset, training, sources
+from treegen.table import read_dataset, training
+from treegen.table.sources import opening
 def peak():
     return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 before = peak()

@@ -3,7 +3,8 @@ import logging
 import pytest
 
 from tests.table.helpers import CLEAN, dataset, saved
-from treegen.table import columnar, streams
+from treegen.table.sources import columnar
+from treegen.table.text import streams
 
 
 @pytest.fixture

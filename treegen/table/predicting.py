@@ -7,15 +7,15 @@ from typing import Any
 from treegen.errors import TableError
 from treegen.ir import Floats, Model
 from treegen.options.reading import ReadOptions
-from treegen.table.conventions import Conventions
+from treegen.table.cells.conventions import Conventions
+from treegen.table.cells.encoding import Encoder
+from treegen.table.columns.labels import read_known_target, read_weights
+from treegen.table.columns.matching import match_columns
+from treegen.table.columns.roles import find_columns
 from treegen.table.dataset import Batch, Dataset
-from treegen.table.encoding import Encoder
-from treegen.table.labels import read_known_target, read_weights
-from treegen.table.matching import match_columns
-from treegen.table.names import NameIndex
-from treegen.table.roles import find_columns
-from treegen.table.rows import Rows
-from treegen.table.sources import open_table
+from treegen.table.raw.names import NameIndex
+from treegen.table.raw.rows import Rows
+from treegen.table.sources.opening import open_table
 from treegen.table.training import kept_part, labelled_rows, require_rows
 
 logger = logging.getLogger("treegen")

@@ -12,16 +12,16 @@ import numpy as np
 from treegen.files import StrPath
 from treegen.ir import Feature, Floats, Model
 from treegen.options.reading import ColumnOptions, ReadOptions
-from treegen.table.arrays import array_names, holds_numbers, quick_matrix
 from treegen.table.dataset import Batch, Dataset
-from treegen.table.names import check_width
+from treegen.table.raw.names import check_width
+from treegen.table.sources.arrays import array_names, holds_numbers, quick_matrix
 
 _DEFAULTS = ReadOptions()
 
 
 def read_dataset(source: Any, columns: ColumnOptions, options: ReadOptions) -> Dataset:
     """Choose the label and the features, and type them from their cells."""
-    from treegen.table.sources import open_table
+    from treegen.table.sources.opening import open_table
     from treegen.table.training import to_dataset
 
     with open_table(source, options, [columns.label] if columns.label else []) as table:
@@ -36,7 +36,7 @@ def read_features(
         check_width(source.shape[1], "The array")
         inputs = tuple(map(Feature, array_names(source.shape[1])))
         return inputs, tuple(np.asfortranarray(source, float).T)
-    from treegen.table.sources import open_table
+    from treegen.table.sources.opening import open_table
     from treegen.table.training import to_features
 
     with open_table(source, options, []) as table:
@@ -81,6 +81,6 @@ def write_predictions(
     batches: Iterable[tuple[Batch, Mapping[str, Any]]], output: StrPath | None, raw: bool
 ) -> None:
     """Write each batch with its new columns, as CSV to stdout or as the file's ending says."""
-    from treegen.table.writing import write_table
+    from treegen.table.output.writing import write_table
 
     write_table(batches, output, raw)

@@ -9,18 +9,18 @@ from treegen.display import counted
 from treegen.errors import OptionError, TableError
 from treegen.ir import Feature, Floats, Kind
 from treegen.options.reading import ColumnOptions, ReadOptions
-from treegen.table.arrays import array_names
-from treegen.table.column import Column, Mask
-from treegen.table.conventions import Conventions
+from treegen.table.cells.conventions import Conventions
+from treegen.table.cells.inference import force_numbers, infer_ordered, is_readable, ordered_feature
+from treegen.table.cells.moments import order_of
+from treegen.table.cells.symbols import symbolic_feature
+from treegen.table.columns.identifiers import ROW_ID, is_numeric_id, why_not_symbols
+from treegen.table.columns.labels import Target, read_target, read_weights
+from treegen.table.columns.roles import Roles, assign_roles
 from treegen.table.dataset import Dataset
-from treegen.table.identifiers import ROW_ID, is_numeric_id, why_not_symbols
-from treegen.table.inference import force_numbers, infer_ordered, is_readable, ordered_feature
-from treegen.table.labels import Target, read_target, read_weights
-from treegen.table.moments import order_of
-from treegen.table.names import Heading, listed
-from treegen.table.roles import Roles, assign_roles
-from treegen.table.rows import Rows
-from treegen.table.symbols import symbolic_feature
+from treegen.table.raw.column import Column, Mask
+from treegen.table.raw.names import Heading, listed
+from treegen.table.raw.rows import Rows
+from treegen.table.sources.arrays import array_names
 
 logger = logging.getLogger("treegen")
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from treegen.table.missing import ANY_MISSING
-from treegen.table.quoting import Block
+from treegen.table.raw.missing import ANY_MISSING
+from treegen.table.text.quoting import Block
 
 COLUMNS_TO_JUDGE_BY = 100
 

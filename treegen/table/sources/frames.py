@@ -13,9 +13,9 @@ import polars as pl
 
 from treegen.display import counted
 from treegen.errors import TableError
-from treegen.table.arrays import array_names, as_array, is_instance, is_one_row
-from treegen.table.column import Column, without_unused
-from treegen.table.rows import Rows, rows_of
+from treegen.table.raw.column import Column, without_unused
+from treegen.table.raw.rows import Rows, rows_of
+from treegen.table.sources.arrays import array_names, as_array, is_instance, is_one_row
 
 IN_MEMORY = "The table"
 

@@ -13,11 +13,17 @@ import polars as pl
 from treegen.errors import OptionError, TableError
 from treegen.ir import Feature
 from treegen.options.reading import ReadOptions
-from treegen.table.column import Column, to_mask
-from treegen.table.missing import ANY_MISSING
-from treegen.table.moments import ORDERS, MomentReading, likeliest_orders, moment_readings, order_of
-from treegen.table.numbers import NumberReading, number_readings, plain_numbers
-from treegen.table.rows import Rows
+from treegen.table.cells.moments import (
+    ORDERS,
+    MomentReading,
+    likeliest_orders,
+    moment_readings,
+    order_of,
+)
+from treegen.table.cells.numbers import NumberReading, number_readings, plain_numbers
+from treegen.table.raw.column import Column, to_mask
+from treegen.table.raw.missing import ANY_MISSING
+from treegen.table.raw.rows import Rows
 
 _SAMPLE_ROWS = 2000
 # Trimmed decimals are seldom three digits long, so this many of those beside whole numbers tell.

@@ -8,9 +8,9 @@ from functools import cached_property
 import polars as pl
 
 from treegen.errors import TableError
-from treegen.table.names import check_width
-from treegen.table.rows import Rows, numbered, rows_of
-from treegen.table.streams import TableFile
+from treegen.table.raw.names import check_width
+from treegen.table.raw.rows import Rows, numbered, rows_of
+from treegen.table.text.streams import TableFile
 
 # Python writes these words, though JSON has none such.
 _NOT_JSON = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(NaN)|(-?Infinity)')

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treegen.table.column import Positions
+from treegen.table.raw.column import Positions
 
 _QUOTE = ord('"')
 _SLICE_BYTES = 1 << 17

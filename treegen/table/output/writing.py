@@ -17,7 +17,7 @@ from treegen.display import counted
 from treegen.errors import FileError, OptionError
 from treegen.files import StrPath, replacing, reporting_failure
 from treegen.table.dataset import Batch
-from treegen.table.escaping import (
+from treegen.table.output.escaping import (
     json_without_controls,
     may_hold_controls,
     without_controls,

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import polars as pl
 
-from treegen.table.column import Mask, to_mask
-from treegen.table.layout import Layout
-from treegen.table.missing import ANY_MISSING
-from treegen.table.quoting import Block
-from treegen.table.records import is_figure, is_word
+from treegen.table.raw.column import Mask, to_mask
+from treegen.table.raw.missing import ANY_MISSING
+from treegen.table.text.layout import Layout
+from treegen.table.text.quoting import Block
+from treegen.table.text.records import is_figure, is_word
 
 _LONGEST_FOOTER = 30
 _TOTAL = re.compile(

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from treegen.display import counted
 from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
-from treegen.table.headers import HeaderSearch
-from treegen.table.names import check_width
-from treegen.table.records import is_figure, median, split_records
+from treegen.table.raw.names import check_width
+from treegen.table.text.headers import HeaderSearch
+from treegen.table.text.records import is_figure, median, split_records
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 """In order of preference, because a comma is the likeliest to be part of a cell."""

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from treegen.ir import Kind
-from treegen.table.column import Column
-from treegen.table.ordered import Ordered
+from treegen.table.cells.ordered import Ordered
+from treegen.table.raw.column import Column
 
 ROW_ID = "a row id"
 

@@ -10,11 +10,11 @@ from treegen.errors import LimitError, TableError
 from treegen.ir import Floats, Kind, Label
 from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS
 from treegen.limits import MAX_CLASSES
-from treegen.table.column import Column
-from treegen.table.conventions import Conventions
-from treegen.table.inference import force_numbers, infer_ordered, is_readable
-from treegen.table.ordered import holds_moments, read_numbers
-from treegen.table.symbols import symbolic_feature
+from treegen.table.cells.conventions import Conventions
+from treegen.table.cells.inference import force_numbers, infer_ordered, is_readable
+from treegen.table.cells.ordered import holds_moments, read_numbers
+from treegen.table.cells.symbols import symbolic_feature
+from treegen.table.raw.column import Column
 
 _FEW_CODES = 10
 _CLASS_NAME = re.compile(r"(?:.*[\W_])?(?:class|label|category|type|code|cluster|species)", re.I)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from treegen.errors import OptionError, TableError, suggest
 from treegen.options.reading import ColumnOptions
-from treegen.table.names import Heading, NameIndex, listed, unnamed
-from treegen.table.rows import Rows
+from treegen.table.raw.names import Heading, NameIndex, listed, unnamed
+from treegen.table.raw.rows import Rows
 
 
 @dataclass(frozen=True)

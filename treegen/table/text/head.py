@@ -10,9 +10,9 @@ from treegen.errors import TableError
 from treegen.ir.feature import USUAL_MISSING
 from treegen.limits import MAX_ROW_BYTES
 from treegen.options.reading import ReadOptions
-from treegen.table.layout import Layout
-from treegen.table.records import is_figure
-from treegen.table.streams import TableFile
+from treegen.table.text.layout import Layout
+from treegen.table.text.records import is_figure
+from treegen.table.text.streams import TableFile
 
 _MOST_LINES = 200
 _LEAST_LINES = 12

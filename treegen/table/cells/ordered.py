@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from treegen.ir import Feature, Floats, Kind, NumberFormat
-from treegen.table.column import Column, Mask, to_mask
-from treegen.table.conventions import Conventions
-from treegen.table.moments import in_units, typed_reading
-from treegen.table.numbers import may_be_grouped_by_dots, plain_numbers
+from treegen.table.cells.conventions import Conventions
+from treegen.table.cells.moments import in_units, typed_reading
+from treegen.table.cells.numbers import may_be_grouped_by_dots, plain_numbers
+from treegen.table.raw.column import Column, Mask, to_mask
 
 _MOMENT_TYPES = (pl.Date, pl.Datetime, pl.Time)
 

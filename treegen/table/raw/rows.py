@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from treegen.table.column import Column, Positions
-from treegen.table.names import check_width, distinct_names
+from treegen.table.raw.column import Column, Positions
+from treegen.table.raw.names import check_width, distinct_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from treegen.table.names import loosely
-from treegen.table.records import (
+from treegen.table.raw.names import loosely
+from treegen.table.text.records import (
     COLUMNS_TO_JUDGE_BY,
     Record,
     figure_columns,

@@ -5,10 +5,10 @@ import logging
 from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Model
-from treegen.table.arrays import array_names
-from treegen.table.names import NameIndex, listed, unnamed
-from treegen.table.roles import nearest
-from treegen.table.rows import Rows
+from treegen.table.columns.roles import nearest
+from treegen.table.raw.names import NameIndex, listed, unnamed
+from treegen.table.raw.rows import Rows
+from treegen.table.sources.arrays import array_names
 
 logger = logging.getLogger("treegen")
 

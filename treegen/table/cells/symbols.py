@@ -12,8 +12,8 @@ from treegen.ir import Feature, Floats, Kind, Match
 from treegen.ir.cells import read_cell
 from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS, USUAL_MISSING
 from treegen.limits import MAX_SYMBOLS
-from treegen.table.column import Column
-from treegen.table.missing import missing_among_symbols
+from treegen.table.raw.column import Column
+from treegen.table.raw.missing import missing_among_symbols
 
 _WHOLE_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,15})(?:\.0+)?")
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from treegen.errors import TableError, import_extra, suggest
 from treegen.files import reporting_failure
-from treegen.table.names import check_width, listed
-from treegen.table.streams import TableFile
+from treegen.table.raw.names import check_width, listed
+from treegen.table.text.streams import TableFile
 
 
 def is_workbook(start: bytes) -> bool:

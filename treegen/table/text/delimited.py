@@ -13,14 +13,14 @@ from treegen.errors import TableError
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
 from treegen.limits import MAX_ROW_BYTES
 from treegen.options.reading import ReadOptions
-from treegen.table import fringes
-from treegen.table.column import Mask, Positions, quoted
-from treegen.table.head import ALL_TEXT, ParseTypes, guess_types, read_head
-from treegen.table.layout import find_layout
-from treegen.table.names import check_width, loosely
-from treegen.table.quoting import Block
-from treegen.table.rows import Rows, rows_of
-from treegen.table.streams import TableFile
+from treegen.table.raw.column import Mask, Positions, quoted
+from treegen.table.raw.names import check_width, loosely
+from treegen.table.raw.rows import Rows, rows_of
+from treegen.table.text import fringes
+from treegen.table.text.head import ALL_TEXT, ParseTypes, guess_types, read_head
+from treegen.table.text.layout import find_layout
+from treegen.table.text.quoting import Block
+from treegen.table.text.streams import TableFile
 
 logger = logging.getLogger("treegen")
 

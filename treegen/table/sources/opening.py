@@ -11,13 +11,13 @@ import polars as pl
 
 from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
-from treegen.table.columnar import ColumnarFile
-from treegen.table.delimited import DelimitedFile
-from treegen.table.frames import column_rows, memory_rows
-from treegen.table.json_lines import JsonLinesFile
-from treegen.table.rows import Rows, numbered, rows_of
-from treegen.table.streams import TableFile, table_file
-from treegen.table.workbooks import is_workbook, sheet_as_text
+from treegen.table.raw.rows import Rows, numbered, rows_of
+from treegen.table.sources.columnar import ColumnarFile
+from treegen.table.sources.frames import column_rows, memory_rows
+from treegen.table.sources.json_lines import JsonLinesFile
+from treegen.table.sources.workbooks import is_workbook, sheet_as_text
+from treegen.table.text.delimited import DelimitedFile
+from treegen.table.text.streams import TableFile, table_file
 
 
 class Table(Protocol):

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import polars as pl
 
-from treegen.table.column import Column
-from treegen.table.names import check_width
-from treegen.table.rows import Rows, numbered, rows_of
+from treegen.table.raw.column import Column
+from treegen.table.raw.names import check_width
+from treegen.table.raw.rows import Rows, numbered, rows_of
 
 _CELLS_AT_A_TIME = 1 << 22
 

@@ -10,10 +10,16 @@ from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Feature, Floats, Kind
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL, USUAL_MISSING
-from treegen.table.column import Column, to_mask
-from treegen.table.conventions import Conventions
-from treegen.table.moments import ORDERS, looks_like_moment, moment_readings
-from treegen.table.ordered import Ordered, holds_moments, holds_numbers, read_moments, read_numbers
+from treegen.table.cells.conventions import Conventions
+from treegen.table.cells.moments import ORDERS, looks_like_moment, moment_readings
+from treegen.table.cells.ordered import (
+    Ordered,
+    holds_moments,
+    holds_numbers,
+    read_moments,
+    read_numbers,
+)
+from treegen.table.raw.column import Column, to_mask
 
 logger = logging.getLogger("treegen")
 

@@ -15,12 +15,12 @@ from treegen.errors import TableError
 from treegen.ir import Feature, Floats, Kind, Model
 from treegen.ir.cells import UNSEEN, read_cell
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
-from treegen.table.column import Column, Mask, to_mask
-from treegen.table.conventions import Conventions
-from treegen.table.inference import is_readable
-from treegen.table.ordered import Ordered, holds_moments, read_moments, read_numbers
-from treegen.table.rows import Rows
-from treegen.table.symbols import symbol_codes
+from treegen.table.cells.conventions import Conventions
+from treegen.table.cells.inference import is_readable
+from treegen.table.cells.ordered import Ordered, holds_moments, read_moments, read_numbers
+from treegen.table.cells.symbols import symbol_codes
+from treegen.table.raw.column import Column, Mask, to_mask
+from treegen.table.raw.rows import Rows
 
 logger = logging.getLogger("treegen")
 

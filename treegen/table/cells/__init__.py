@@ -1,0 +1,1 @@
+"""What cells mean: numbers, dates and symbols, guessed for learning or typed by a model."""

@@ -1,0 +1,1 @@
+"""Write predictions beside the table that they are for."""

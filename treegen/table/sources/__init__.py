@@ -1,0 +1,1 @@
+"""Files, databases and data frames, each opened as raw rows."""
