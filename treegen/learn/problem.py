@@ -28,9 +28,9 @@ _CRITERIA = {
 
 # Histograms of all columns pay for themselves only if a node looks at this share of them.
 _MIN_SHARE_DRAWN = 1 / 6
-# Each symbol doubles the ways to form two groups. It is charged twice for that, because a group
-# fitted to noise also misplaces the symbols that the node has not seen.
-_LUCK_PER_SYMBOL = 2 * math.log(2)
+# Each symbol doubles the ways to form two groups. It is charged somewhat more than that log(2),
+# because a group fitted to noise also misplaces the symbols that the node has not seen.
+_LUCK_PER_SYMBOL = 1.0
 _CELLS_PER_BLOCK = 1 << 17
 
 

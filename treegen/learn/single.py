@@ -34,6 +34,7 @@ _PRICE_OF_DOUBLING = 0.025
 _PRICE_OF_CROWDING = 0.5
 # Sizing never splits a node that has less than this share of the rows.
 _LEAST_SHARE = 1 / 8192
+_SKETCH_SHARE, _SKETCH_SLACK, _MIN_ROWS_TO_SKETCH = 1 / 256, 4, 8000
 # Where this share of the error cannot be explained, a leaf of very few rows only fits outliers.
 _NOISY = 0.1
 _LEAST_ROWS_FOR_CLASS, _LEAST_ROWS_FOR_MEAN = 2.0, 4.0
@@ -48,7 +49,7 @@ def learn_tree(problem: Problem, settings: Settings) -> Tree:
     max_leaves = min((limit for limit in limits if limit), default=None)
     seed, n_folds = settings.seed % SEEDS, count_folds(problem.counts.sum())
     if settings.prune and n_folds:
-        tree = _sized_tree(problem.splitting_at_least(_LEAST_SHARE), seed, max_leaves, n_folds)
+        tree = _sized_tree(problem, seed, max_leaves, n_folds)
         how = ", sized on held-out rows (--max-leaves, --max-depth or --no-prune changes that)"
     else:
         grown = limit_leaves(_grow_without(problem, None, seed, max_leaves), max_leaves)
@@ -69,7 +70,19 @@ def _grow_without(
 
 
 def _sized_tree(problem: Problem, seed: int, max_leaves: int | None, n_folds: int) -> Tree:
+    """On a large table, first see whether a coarse tree is already far more than is needed."""
     folds = held_counts(problem, n_folds, seed)
+    if problem.counts.sum() >= _MIN_ROWS_TO_SKETCH:
+        tree, n_grown = _prune(problem.splitting_at_least(_SKETCH_SHARE), seed, max_leaves, folds)
+        if tree.n_leaves * _SKETCH_SLACK <= n_grown:
+            return tree
+    return _prune(problem.splitting_at_least(_LEAST_SHARE), seed, max_leaves, folds)[0]
+
+
+def _prune(
+    problem: Problem, seed: int, max_leaves: int | None, folds: list[Floats]
+) -> tuple[Tree, int]:
+    """The pruned tree, and how many leaves it was cut from."""
     whole, *trials = problem.engine.map(
         lambda held: _grow_without(problem, held, seed, max_leaves), [None, *folds]
     )
@@ -86,7 +99,7 @@ def _sized_tree(problem: Problem, seed: int, max_leaves: int | None, n_folds: in
     kept = cut_back(whole, best_splits(whole, strength, n_kept - 1))
     if losses.min() > _NOISY * losses[0, -1]:
         kept = _without_tiny_leaves(kept, problem, seed, prices[price : price + 1])
-    return _shrunk(kept, problem, _CAUTIONS[_first_least(losses[:, price])])
+    return _shrunk(kept, problem, _CAUTIONS[_first_least(losses[:, price])]), whole.tree.n_leaves
 
 
 def _without_tiny_leaves(kept: Grown, problem: Problem, seed: int, price: Floats) -> Grown:

@@ -23,6 +23,7 @@ from treegen.learn.kernel.symbols import (
     MAX_SYMBOLS_TO_ENUMERATE,
     best_subset,
     branch_each,
+    gain_of_all_apart,
     key_by_class_mix,
     key_by_mean,
     sort_codes,
@@ -57,7 +58,7 @@ def _luck(rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> flo
     with many values win over better ones with few.
     """
     if is_symbolic:
-        return rules.luck_per_symbol * (n_present - 2) / node.n_rows
+        return rules.luck_per_symbol * (n_present - 2) / (node.n_rows - n_present + 1)
     return rules.luck * math.log(n_present - 1) / node.n_rows
 
 
@@ -70,6 +71,11 @@ def _group_symbols(
         gain, last = branch_each(table, rules, work, node, scan, is_chained)
         return gain, last, True
     if node.n_channels <= 2:
+        if (
+            rules.width == NARROW
+            and gain_of_all_apart(table, rules, work, node, scan) <= scan.to_beat
+        ):
+            return 0.0, NONE, True
         key_by_mean(rules, work, scan)
     elif rules.is_classic and scan.n_present - scan.first <= MAX_SYMBOLS_TO_ENUMERATE:
         gain, last = best_subset(table, rules, work, node, scan)
@@ -133,7 +139,7 @@ def _try_column(
         gain, last, is_settled = 0.0, NONE, False
         if is_symbolic:
             gain, last, is_settled = _group_symbols(table, rules, work, node, scan, is_chained)
-        if rules.width == NARROW:
+        if not is_settled and rules.width == NARROW:
             gain, last = cut_narrow(table, rules, work, node, scan)
         elif not is_settled:
             bins = table.first_bin[column] if rules.cohen and not is_symbolic else NONE

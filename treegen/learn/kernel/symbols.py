@@ -5,6 +5,7 @@ import math
 from treegen.learn.kernel.cuts import Scan, wide_gain
 from treegen.learn.kernel.primitives import Buffer, lowest_bit
 from treegen.learn.kernel.state import (
+    ENTROPY,
     MISSING,
     NARROW,
     NONE,
@@ -19,7 +20,7 @@ from treegen.learn.kernel.state import (
     step,
 )
 from treegen.learn.kernel.tallies import add_tally, clear_tally
-from treegen.learn.kernel.variety import varieties
+from treegen.learn.kernel.variety import binary_entropy, varieties
 
 MAX_SYMBOLS_TO_ENUMERATE = 12
 
@@ -42,6 +43,20 @@ def sort_codes(codes: Buffer, keys: Buffer, start: int, end: int) -> None:
                 hole -= gap
             codes[hole], keys[hole] = code, key
         gap //= 3
+
+
+@inlined
+def gain_of_all_apart(table: Table, rules: Rules, work: Work, node: Summary, scan: Scan) -> float:
+    """For narrow tallies, a gain that no two groups can pass. It often saves the sorting."""
+    gain, mean = node.variety if rules.criterion == ENTROPY else 0.0, work.totals[1] / node.n_rows
+    for position in range(scan.n_present):
+        tally = scan.base + 2 * work.present[position]
+        rows, total = scan.histogram[tally], scan.histogram[tally + 1]
+        if rules.criterion == ENTROPY:
+            gain -= binary_entropy(table.n_log_n, rows, total)
+        else:
+            gain += (total - mean * rows) * (total - mean * rows) / rows
+    return gain
 
 
 @inlined
