@@ -14,7 +14,7 @@ import pytest
 from tests.support.datasets import fit, mixed
 from treegen import progress
 from treegen.errors import OptionError
-from treegen.learn import bins, grower
+from treegen.learn import grower, problem
 from treegen.learn.engine import Engine
 
 OPTIONS = [
@@ -40,7 +40,7 @@ def test_python_and_machine_code_grow_the_same_model(n_classes, is_weighted, opt
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_they_also_agree_on_coarse_bins_and_subtracted_histograms(n_classes, run_as, monkeypatch):
-    monkeypatch.setattr(bins, "MAX_EXACT_ROWS", 100)
+    monkeypatch.setattr(problem, "MAX_EXACT_ROWS", 100)
     data = mixed(5, 1500, n_classes)
     compiled = fit(data, max_depth=6)
     run_as("python")

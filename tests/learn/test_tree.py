@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.datasets import dataset, fit, mixed, outputs, squared_error
 from treegen.interpret import reference
 from treegen.ir import LEAF, Feature, Kind
-from treegen.learn import bins
+from treegen.learn import bins, problem
 from treegen.learn.kernel.threshold import CONTINUOUS, threshold_between
 
 FLOATS = st.floats(allow_nan=False)
@@ -191,7 +191,7 @@ def test_a_threshold_on_dates_is_a_whole_day():
 
 
 def test_coarse_bins_still_route_every_row_and_keep_rare_extremes(monkeypatch):
-    monkeypatch.setattr(bins, "MAX_EXACT_ROWS", 100)
+    monkeypatch.setattr(problem, "MAX_EXACT_ROWS", 100)
     monkeypatch.setattr(bins, "_SAMPLE_ROWS", 512)
     random = np.random.default_rng(0)
     x, flag = random.lognormal(0, 4, 3000), np.arange(3000) == 1234

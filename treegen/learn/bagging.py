@@ -1,8 +1,10 @@
 """Grow a tree on a bootstrap sample, and judge trees by the rows left out of their bags."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,11 +18,19 @@ from treegen.learn.settings import Settings
 
 MAX_JUDGED_ROWS = 20_000
 
+# The golden ratio's share of the states, which keeps the trees' random streams far apart.
+_STREAM_GAP = 0x278DDE6E5FD29F05
+
+
+@lru_cache(maxsize=1)
+def _first_state(seed: int) -> int:
+    return int.from_bytes(hashlib.sha256(hex(seed).encode()).digest()[:8])
+
 
 def bootstrap(problem: Problem, settings: Settings, index: int) -> tuple[Floats, int]:
     """How often each row is drawn for the tree with this index, and the seed of its columns."""
-    seeds = np.random.SeedSequence([settings.seed, index]).generate_state(2, np.uint64)
-    row_seed, column_seed = (int(seed) % SEEDS for seed in seeds)
+    row_seed = (_first_state(settings.seed) + 2 * index * _STREAM_GAP) % SEEDS
+    column_seed = (row_seed + _STREAM_GAP) % SEEDS
     counts = np.zeros(problem.table.n_rows)
     n_draws = max(round(settings.sample_size * len(counts)), 1)
     problem.engine.run(draw_rows, counts, n_draws, row_seed)

@@ -14,10 +14,7 @@ from treegen.learn.kernel.threshold import CONTINUOUS, SYMBOLIC
 from treegen.table.dataset import Dataset
 
 MAX_EXACT_ROWS = 10_000
-"""A table up to this size has a bin for each distinct value, unless it is also wide."""
-
-_MAX_EXACT_CELLS = 100_000
-_ALWAYS_EXACT_ROWS = 1000
+"""Past this size, only the classic rules get a bin for each distinct value."""
 
 MAX_BINS = 256
 
@@ -42,8 +39,6 @@ class Bins:
 
 def bin_columns(dataset: Dataset, is_exact: bool, engine: Engine) -> Bins:
     n_rows, n_columns = dataset.n_rows, len(dataset.inputs)
-    most_rows = max(_MAX_EXACT_CELLS // max(n_columns, 1), _ALWAYS_EXACT_ROWS)
-    is_exact = is_exact or n_rows <= min(most_rows, MAX_EXACT_ROWS)
     n_symbols = max((len(feature.symbols) for feature in dataset.inputs), default=0)
     is_narrow = max(n_symbols, n_rows if is_exact else MAX_BINS) < np.iinfo(np.uint16).max
     codes: Codes = np.empty((n_columns, n_rows), np.uint16 if is_narrow else np.uint32)

@@ -26,7 +26,7 @@ from treegen.progress import Progress
 _STRIDES = (4.0, 10.0, 25.0)
 _MAX_RATE = 0.8
 _MAX_TREES = 200
-_ENOUGH_HELD_ROWS = 2000
+_ENOUGH_HELD_ROWS = 1200
 # A leaf is pulled toward 0 as if it had this many more rows that need no correction.
 _IDLE_ROWS = 4.0
 _MAX_LOG_ODDS = 4.0

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -48,10 +49,7 @@ class Engine:
     def run(self, entry: Callable[..., None], *arguments: Any) -> None:
         if self.is_stopped:
             raise StoppedError
-        if self.is_compiled:
-            importlib.import_module("treegen.learn.kernel.native")
-            entry = jit.compiled(entry)
-        entry(*arguments)
+        (_compiled(entry) if self.is_compiled else entry)(*arguments)
 
     def adapted(self, group: Group) -> Group:
         """A named tuple of arrays as this engine reads them fastest: for Python, as new lists."""
@@ -71,6 +69,12 @@ class Engine:
             except BaseException:
                 self.is_stopped = True
                 raise
+
+
+@cache
+def _compiled(entry: Callable[..., None]) -> Callable[..., None]:
+    importlib.import_module("treegen.learn.kernel.native")
+    return jit.compiled(entry)
 
 
 def _seems_cached() -> bool:

@@ -64,7 +64,7 @@ def grow_tree(
             priorities = nodes.priority[:n_nodes][nodes.feature[:n_nodes] != LEAF]
             if len(priorities) >= max_leaves:
                 min_priority = float(np.partition(priorities, -max_leaves)[-max_leaves])
-            n_visits = min(n_visits, n_sampled)
+            n_visits = min(n_visits, 2 * n_sampled)
         nodes = _with_room(problem, work, nodes, n_nodes)
     gain, priority = nodes.gain[:n_nodes], nodes.priority[:n_nodes]
     tree = _as_tree(problem, nodes, n_nodes)
@@ -74,7 +74,7 @@ def grow_tree(
 
 def _make_work(problem: Problem, counts: Floats, rows: Ints, n_sampled: int, seed: int) -> Work:
     table, rules = problem.table, problem.rules
-    n_bins, width = int(np.diff(table.first_bin).max(initial=0)) + 1, rules.width
+    n_bins, width = problem.most_bins + 1, rules.width
     is_dense = n_sampled >= rules.dense_rows and rules.max_depth > 0
     n_slots = (n_sampled // rules.dense_rows).bit_length() if is_dense else 0
     stack = np.zeros((n_sampled.bit_length() + 2) * state.FRAME, np.int64)

@@ -31,6 +31,8 @@ _MIN_SHARE_DRAWN = 1 / 6
 # Each symbol doubles the ways to form two groups. It is charged somewhat more than that log(2),
 # because a group fitted to noise also misplaces the symbols that the node has not seen.
 _LUCK_PER_SYMBOL = 1.0
+_ALWAYS_EXACT_ROWS = 1000
+_MAX_EXACT_CELLS = 100_000
 _CELLS_PER_BLOCK = 1 << 17
 
 
@@ -42,6 +44,7 @@ class Problem:
     """How many rows each row stands for."""
     label_unit: float
     """What the table's labels were divided by, so that their squares cannot overflow."""
+    most_bins: int
     engine: Engine
 
     @cached_property
@@ -62,7 +65,7 @@ class Problem:
 
 
 def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engine) -> Problem:
-    bins = bin_columns(dataset, settings.is_classic or settings.cohen > 0, engine)
+    bins = bin_columns(dataset, _is_exact(dataset, settings), engine)
     unit = 1.0 if dataset.classes else _unit(dataset.y)
     labels = dataset.y / unit
     rules = _rules(dataset, labels, bins, weights, settings)
@@ -81,7 +84,16 @@ def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engi
         weights=np.ones(1) if weights.factors is None else weights.factors,
         n_log_n=_n_log_n(),
     )
-    return Problem(table, rules, weights.counts, unit, engine)
+    most_bins = int(np.diff(bins.first_bin).max(initial=0))
+    return Problem(table, rules, weights.counts, unit, most_bins, engine)
+
+
+def _is_exact(dataset: Dataset, settings: Settings) -> bool:
+    """Whether each distinct value gets a bin. A forest's average hides the steps of coarse ones."""
+    n_rows, n_cells = dataset.n_rows, dataset.n_rows * len(dataset.inputs)
+    if settings.is_classic or settings.cohen or n_rows <= _ALWAYS_EXACT_ROWS:
+        return True
+    return not settings.is_forest and n_rows <= MAX_EXACT_ROWS and n_cells <= _MAX_EXACT_CELLS
 
 
 def _rules(

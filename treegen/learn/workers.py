@@ -1,7 +1,7 @@
 """Grow a forest's trees through joblib, on threads or on a Dask cluster."""
 
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -21,9 +21,7 @@ class Workers:
     """Dask's, or None to work in this process."""
     batches: list[Generator[Any, None, None]] = field(default_factory=list)
 
-    def map(
-        self, grow: Callable[[Problem, int], Result], indices: Iterable[int]
-    ) -> Iterator[Result]:
+    def map(self, grow: Callable[[Problem, int], Result], indices: range) -> Iterator[Result]:
         """Yield `grow(problem, index)` in order, wherever it was run."""
         problem = self.problem
         if self.client is None and problem.engine.n_threads == 1:
@@ -34,7 +32,7 @@ class Workers:
         if self.client is not None:
             where = {"backend": "dask", "n_jobs": -1, "client": self.client, "scatter": [problem]}
         with joblib.parallel_config(**where):
-            parallel = joblib.Parallel(return_as="generator")
+            parallel = joblib.Parallel(return_as="generator", batch_size=len(indices) // 100 + 1)
         results: Generator[Result, None, None] = parallel(
             joblib.delayed(grow)(problem, i) for i in indices
         )
