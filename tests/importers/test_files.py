@@ -191,7 +191,7 @@ def test_an_unfitted_model_is_refused(make):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("xgboost.json", rb'"left_children":\[1', b'"left_children":[99', "left_children holds 99"),
+        ("xgboost.json", rb'"left_children":\[1', b'"left_children":[99', "points to node 99"),
         ("xgboost.json", rb'"left_children":\[1', b'"left_children":[0', "reached twice"),
         ("xgboost.json", rb'"num_trees":"3"', b'"num_trees":"4"', "does not match the 3 trees"),
         ("xgboost.json", rb'"split_indices":\[\d', b'"split_indices":[77', "tests column 77"),

@@ -2,26 +2,28 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from treegen.errors import ModelError, OptionError
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.folding import fold
 from treegen.importers.inputs import whole_numbers_or_text
 from treegen.importers.library import Imported, Library
-from treegen.ir import Cutoff, Label, Link, Match, Model
+from treegen.ir import Cutoff, Feature, Label, Link, Match, Model
 from treegen.options.importing import ImportOptions
 
 logger = logging.getLogger("treegen")
 
 
 def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
-    if not ensemble.trees:
-        raise ModelError("The model has no trees.")
     classes = _classes(ensemble, options.classes)
     inputs, trees = fold(ensemble, _names(ensemble, options.features))
+    features = [raw.feature for raw in inputs]
+    if ensemble.has_lost_spaces and not options.features:
+        features = _with_spaces(features)
     has_shared_score = len(classes) == 2 and len(ensemble.start) == 1
     model = Model(
-        inputs=tuple(raw.feature for raw in inputs),
+        inputs=tuple(features),
         trees=tuple(trees),
         label="target",
         classes=classes,
@@ -37,6 +39,8 @@ def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
             f"The model has no names for the categories of {', '.join(map(repr, coded))}. "
             "Give it the same whole-number codes as in training."
         )
+    if ensemble.predict is None:
+        return Imported(model, None)
     library = Library(
         name=ensemble.library,
         roundoff=ensemble.roundoff,
@@ -55,6 +59,16 @@ def _names(ensemble: Ensemble, given: Sequence[str]) -> Sequence[str]:
     if not given and not ensemble.names:
         logger.info("The model has no column names, so they are x0, x1, ... --features sets them.")
     return given or ensemble.names or [f"x{index}" for index in range(ensemble.n_inputs)]
+
+
+def _with_spaces(features: list[Feature]) -> list[Feature]:
+    """Let tables and rows spell each name either way."""
+    if name := next((feature.name for feature in features if "_" in feature.name), None):
+        logger.info(
+            f"LightGBM writes spaces in names as underscores, so {name!r} is also found as "
+            f"{name.replace('_', ' ')!r}. SQL takes one spelling, which --features sets."
+        )
+    return [replace(f, header=f.name.replace("_", " ")) if "_" in f.name else f for f in features]
 
 
 def _classes(ensemble: Ensemble, given: Sequence[str]) -> tuple[Label, ...]:

@@ -12,17 +12,11 @@ import numpy as np
 
 from treegen.errors import ModelError, import_extra
 from treegen.importers.document import Field, parse_json
-from treegen.importers.ensemble import (
-    Ensemble,
-    Predict,
-    build_tree,
-    check_count,
-    scaled,
-    unsupported,
-)
+from treegen.importers.ensemble import Ensemble, Predict, check_count, unsupported
 from treegen.importers.inputs import whole_numbers_or_text
+from treegen.importers.nodes import Nodes
 from treegen.importers.stages import FLOAT32, Column, Lookup
-from treegen.ir import LEAF, Cutoff, Floats, Label, Link, Tree
+from treegen.ir import LEAF, Cutoff, Floats, Label, Link
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
 
 _LOSSES = {
@@ -70,14 +64,14 @@ def read_json(content: bytes) -> Ensemble:
     listed = document["oblivious_trees" if is_symmetric else "trees"]
     check_count(len(listed), "trees", MAX_TREES)
     read_tree = _symmetric_tree if is_symmetric else _nested_tree
-    trees = [scaled(read_tree(each, features, n_scores), scale.number()) for each in listed]
+    nodes = Nodes.joined([read_tree(each, features, n_scores) for each in listed])
     return Ensemble(
         library="CatBoost",
         estimator=loss,
         n_inputs=len(features.names),
         names=features.names if all(features.names) and not features.are_numbered else (),
         columns=features.columns(),
-        trees=trees,
+        nodes=nodes.scaled(scale.number()),
         predict=_file_predict(content, _LINKS[loss], classes),
         start=bias.numbers(n_scores).tolist() if len(bias) else [0.0] * n_scores,
         classes=classes,
@@ -133,6 +127,9 @@ class _Features:
         self.are_numbered = self.names == [str(index) for index in range(len(every))]
         hashes = info.get("cat_features_hash", [])
         self.text_of = {_hash(each["hash"]): each["value"].text() for each in hashes}
+        # One table of names serves all columns. Where it has "007", the cell "007" is not 7.
+        numerals = [text for text in self.text_of.values() if _is_number(text)]
+        self.are_numbers_plain = str not in map(type, whole_numbers_or_text(numerals))
         self.codes: dict[int, dict[str, int]] = {_position(each): {} for each in self.categorical}
         self.numeric_details = [
             (_position(each), each.get("nan_value_treatment", "").text() != "AsTrue")
@@ -168,7 +165,17 @@ class _Features:
         ]
 
     def _lookup(self, column: int) -> Lookup:
-        return Lookup.positions(whole_numbers_or_text(list(self.codes[column])), unseen=-1)
+        """Only the categories that splits test are known to be this column's."""
+        tested = list(self.codes[column])
+        symbols = whole_numbers_or_text(tested) if self.are_numbers_plain else tested
+        return Lookup.positions(symbols, unseen=-1)
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
 
 
 def _position(feature: Field) -> int:
@@ -180,7 +187,7 @@ def _hash(field: Field) -> int:
     return field.integer(-(2**31), 2**32 - 1) % 2**32
 
 
-def _symmetric_tree(fields: Field, features: _Features, n_scores: int) -> Tree:
+def _symmetric_tree(fields: Field, features: _Features, n_scores: int) -> Nodes:
     splits = fields.get("splits", [])
     if len(splits) > _MAX_SYMMETRIC_DEPTH:
         raise splits.wrong("is deeper than CatBoost allows")
@@ -194,7 +201,7 @@ def _symmetric_tree(fields: Field, features: _Features, n_scores: int) -> Tree:
     return _tree(tests, level, np.column_stack([2 * nodes + 1, 2 * nodes + 2]), values, weights)
 
 
-def _nested_tree(root: Field, features: _Features, n_scores: int) -> Tree:
+def _nested_tree(root: Field, features: _Features, n_scores: int) -> Nodes:
     splits, leaves = ([root], []) if "split" in root else ([], [root])
     children = []
     for node in splits:
@@ -217,7 +224,7 @@ def _nested_tree(root: Field, features: _Features, n_scores: int) -> Tree:
 
 def _tree(
     tests: Sequence[_Test], test_of: Any, children: Any, values: Floats, weights: Floats
-) -> Tree:
+) -> Nodes:
     """The splits come first, each with a test and its children for false and true, then leaves."""
     n_splits, n_leaves = len(test_of), len(values)
 
@@ -227,7 +234,7 @@ def _tree(
     children = np.vstack([children, np.full((n_leaves, 2), LEAF)])
     has_set = per_node([test.code is not None for test in tests]) > 0
     codes = per_node([test.code or 0 for test in tests])
-    return build_tree(
+    return Nodes(
         feature=per_node([test.column for test in tests]),
         threshold=per_node([test.threshold for test in tests]),
         left=np.where(has_set, children[:, 1], children[:, 0]),
@@ -236,6 +243,7 @@ def _tree(
         weight=np.concatenate([np.zeros(n_splits), weights]),
         value=np.vstack([np.zeros((n_splits, values.shape[1])), values]),
         sets={node: [int(codes[node])] for node in np.flatnonzero(has_set).tolist()},
+        sizes=[n_splits + n_leaves],
     )
 
 

@@ -1,10 +1,14 @@
 """Typed access to a parsed model file, with errors that say which field is wrong."""
 
 import json
+import math
+from array import array as packed
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from treegen.errors import ModelError
@@ -17,8 +21,10 @@ def damaged(problem: str) -> ModelError:
 
 
 def parse_json(content: bytes | str, path: str = "") -> "Field":
+    with suppress(orjson.JSONDecodeError):
+        return Field(orjson.loads(content), path)
     try:
-        # Not orjson: XGBoost writes bare NaN and Infinity.
+        # Slower, but it takes the bare NaN and Infinity that XGBoost can write.
         return Field(json.loads(content), path)
     except (ValueError, RecursionError) as error:
         raise damaged(f"{path or 'It'} is not valid JSON ({error})") from None
@@ -52,7 +58,7 @@ class Field:
         )
 
     def __len__(self) -> int:
-        return len(self._of_type(list | np.ndarray, "a list"))
+        return len(self._of_type((list, np.ndarray), "a list"))
 
     def __iter__(self) -> Iterator["Field"]:
         return (Field(self.value[at], f"{self.path}[{at}]") for at in range(len(self)))
@@ -65,6 +71,8 @@ class Field:
 
     def words(self) -> "Field":
         """The numbers in a text that parts them with spaces."""
+        with suppress(orjson.JSONDecodeError):  # far quicker, but it does not know "inf"
+            return Field(orjson.loads(f"[{self.text().replace(' ', ',')}]"), self.path)
         try:
             return Field(np.array(self.text().split(), np.float64), self.path)
         except ValueError:
@@ -72,8 +80,10 @@ class Field:
 
     def number(self) -> float:
         """A finite number, which may be written as text."""
-        numbers = self.words() if isinstance(self.value, str) else Field([self.value], self.path)
-        return float(numbers.numbers(1)[0])
+        with suppress(TypeError, ValueError, OverflowError):
+            if math.isfinite(number := float(self._of_type(str | int | float, "a number"))):
+                return number
+        raise self.wrong("is not a finite number")
 
     def integer(self, least: int = 0, most: int = _LARGEST_INT) -> int:
         number = self.number()
@@ -82,7 +92,7 @@ class Field:
         return int(number)
 
     def numbers(self, count: int | None = None, *, finite: bool = True) -> NDArray[np.float64]:
-        numbers = self._array(count).astype(np.float64)
+        numbers = self.array(count).astype(np.float64)
         if finite and not np.isfinite(numbers).all():
             raise self.wrong("holds a number that is not finite")
         return numbers
@@ -90,7 +100,7 @@ class Field:
     def integers(
         self, count: int | None = None, least: int = 0, most: int = _LARGEST_INT
     ) -> NDArray[np.int64]:
-        array = self._array(count)
+        array = self.array(count)
         is_whole = array.dtype.kind != "f" or (array == np.floor(array)).all()
         if len(array) and not (
             is_whole and least <= array.min().item() <= array.max().item() <= most
@@ -99,16 +109,15 @@ class Field:
             raise self.wrong(f"holds {stray:g}, not a whole number from {least} to {most}")
         return array.astype(np.int64)
 
-    def _array(self, count: int | None) -> NDArray[Any]:
+    def array(self, count: int | None = None) -> NDArray[Any]:
         if len(self) != count and count is not None:
             raise self.wrong(f"has {len(self):,} entries where {count:,} belong")
-        # Checked first, since one long text among numbers would make a huge array.
-        if isinstance(self.value, list) and not set(map(type, self.value)) <= {int, float, bool}:
-            raise self.wrong("holds something that is not a number")
-        array = np.asarray(self.value)
-        if array.dtype.kind == "O":
-            raise self.wrong("holds a number that is too large")
-        return array
+        if isinstance(self.value, np.ndarray):
+            return self.value
+        for whole_or_real in "qd":
+            with suppress(TypeError, OverflowError):
+                return np.asarray(packed(whole_or_real, self.value))
+        raise self.wrong("holds something that is not a number")
 
     def _of_type(self, expected: Any, name: str) -> Any:
         if not isinstance(self.value, expected):

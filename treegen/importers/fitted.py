@@ -7,9 +7,10 @@ from treegen.errors import ModelError
 from treegen.importers import catboost, lightgbm, sklearn, xgboost
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.kinds import check_fitted, kind_of
+from treegen.importers.nodes import Nodes
 from treegen.importers.pipeline import behind_steps
 from treegen.importers.stages import Column, Lookup
-from treegen.ir import Model, SymbolSets
+from treegen.ir import Model, Tree
 
 _BOOSTER_READERS = {
     "xgboost": xgboost.read_fitted,
@@ -73,7 +74,7 @@ def _read_own(final: Any, outermost: Any) -> Ensemble:
             else Column(index)
             for index, feature in enumerate(model.inputs)
         ],
-        trees=[replace(t, right_symbols=SymbolSets.empty(t.n_nodes)) for t in model.trees],
+        nodes=Nodes.joined([_own_nodes(tree) for tree in model.trees]),
         predict=sklearn.estimator_predict(outermost, bool(model.classes)),
         start=model.start,
         classes=model.classes,
@@ -83,6 +84,21 @@ def _read_own(final: Any, outermost: Any) -> Ensemble:
         positive=model.positive,
         has_split_values=True,
         needs_frame=True,
+    )
+
+
+def _own_nodes(tree: Tree) -> Nodes:
+    return Nodes(
+        feature=tree.feature,
+        threshold=tree.threshold,
+        left=tree.left,
+        right=tree.right,
+        missing_left=tree.missing_left,
+        weight=tree.weight,
+        value=tree.value,
+        sets={node: codes for node in range(tree.n_nodes) if (codes := tree.left_symbols[node])},
+        sizes=[tree.n_nodes],
+        outputs=[tree.output],
     )
 
 

@@ -1,7 +1,7 @@
 """Fold each column's stages into the splits, so that the trees test the raw inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -12,23 +12,24 @@ from numpy.typing import NDArray
 from treegen.errors import ModelError
 from treegen.importers.ensemble import Ensemble
 from treegen.importers.inputs import Input, describe_input
+from treegen.importers.nodes import Nodes
 from treegen.importers.ranges import raw_thresholds, special_ranges
 from treegen.importers.stages import Column, Monotone, Stage, Values, apply_stages
 from treegen.importers.stretches import Stretches, spell_out, stretches_of
 from treegen.ir import LEAF, Floats, SymbolSets, Tree
 
-Nodes = NDArray[np.intp]
+Indexes = NDArray[np.intp]
 Sides = NDArray[np.bool_]
 
 _LOWEST = float(np.finfo(np.float64).min)
 
 
 def fold(ensemble: Ensemble, names: Sequence[str]) -> tuple[list[Input], list[Tree]]:
-    splits = _Splits(ensemble.trees)
+    splits = _Splits(ensemble.nodes.in_order())
     if not ensemble.has_split_values:
         splits.average_leaves()
     columns_of: list[list[Column]] = [[] for _ in names]
-    tested_of: list[list[tuple[Column, Nodes]]] = [[] for _ in names]
+    tested_of: list[list[tuple[Column, Indexes]]] = [[] for _ in names]
     for column in ensemble.columns:
         columns_of[column.source].append(column)
     set_sizes = np.diff(splits.library_sets.starts)
@@ -40,7 +41,7 @@ def fold(ensemble: Ensemble, names: Sequence[str]) -> tuple[list[Input], list[Tr
         splits.feature[nodes] = column.source
     inputs = []
     # Plain numbers that pass through the same stages are folded together, which is far quicker.
-    alike: dict[Column, list[Nodes]] = {}
+    alike: dict[Column, list[Indexes]] = {}
     for name, columns, tested in zip(names, columns_of, tested_of, strict=True):
         raw = describe_input(name, columns, [column for column, _ in tested])
         if raw.feature.is_symbolic:
@@ -59,52 +60,37 @@ def fold(ensemble: Ensemble, names: Sequence[str]) -> tuple[list[Input], list[Tr
 class _Splits:
     """The nodes of all trees end to end, as the library has them and as they become."""
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
-        self.library_trees = trees
-        self.library_threshold = np.concatenate([tree.threshold for tree in trees])
-        self.library_missing_left = np.concatenate([tree.missing_left for tree in trees])
-        self.library_sets = SymbolSets(
-            np.cumsum(np.concatenate([[0], *(np.diff(t.left_symbols.starts) for t in trees)])),
-            np.concatenate([tree.left_symbols.codes for tree in trees]),
-        )
-        self.feature = np.concatenate([tree.feature for tree in trees])
-        self.threshold = np.zeros(len(self.feature))
-        self.missing_left = np.zeros(len(self.feature), np.bool_)
-        self.is_swapped = np.zeros(len(self.feature), np.bool_)
-        self.weight = [tree.weight for tree in trees]
-        self.value = [tree.value for tree in trees]
-        self.sets: dict[int, Nodes] = {}
+    def __init__(self, nodes: Nodes) -> None:
+        n_nodes = len(nodes.left)
+        self.library = nodes
+        self.library_sets = _symbol_sets({n: sorted(s) for n, s in nodes.sets.items()}, n_nodes)
+        self.feature = np.full(n_nodes, LEAF, np.int32)
+        self.threshold = np.zeros(n_nodes)
+        self.missing_left = np.zeros(n_nodes, np.bool_)
+        self.is_swapped = np.zeros(n_nodes, np.bool_)
+        self.weight = np.maximum(nodes.weight, 0.0)  # a custom objective's Hessians can be negative
+        self.value = nodes.value
+        self.sets: dict[int, Indexes] = {}
         self.stretches: dict[int, Stretches] = {}
 
     def average_leaves(self) -> None:
         """Give splits their weights and values, for all trees in one pass over the depths."""
-        trees = self.library_trees
-        sizes = np.array([tree.n_nodes for tree in trees])
-        roots = np.cumsum(sizes) - sizes
-        children = np.concatenate([(tree.left, tree.right) for tree in trees], axis=1)
-        left, right = np.where(children == LEAF, LEAF, children + np.repeat(roots, sizes))
-        joined = replace(
-            trees[0],
-            left=left,
-            right=right,
-            weight=np.concatenate(self.weight),
-            value=np.concatenate(self.value),
-        ).with_split_values(roots)
-        spans = list(map(slice, roots.tolist(), (roots + sizes).tolist()))
-        self.weight = [joined.weight[span] for span in spans]
-        self.value = [joined.value[span] for span in spans]
+        left, right = self.library.children
+        no_sets = SymbolSets.empty(len(left))
+        joined = self._tree(slice(None), left, right, no_sets, no_sets)
+        averaged = joined.with_split_values(self.library.roots)
+        self.weight, self.value = averaged.weight, averaged.value
 
-    def by_column(self, n_columns: int) -> list[tuple[int, Nodes]]:
-        is_split = np.concatenate([tree.left != LEAF for tree in self.library_trees])
-        nodes = np.flatnonzero(is_split)
-        tested = self.feature[nodes]
+    def by_column(self, n_columns: int) -> list[tuple[int, Indexes]]:
+        nodes = np.flatnonzero(self.library.left != LEAF)
+        tested = self.library.feature[nodes].astype(np.int64)
         if len(strays := tested[(tested < 0) | (tested >= n_columns)]):
             raise ModelError(f"A split tests column {strays[0]}, but there are {n_columns}.")
         nodes = nodes[np.argsort(tested.astype(np.min_scalar_type(n_columns)), kind="stable")]
         ends = pairwise([0, *np.cumsum(np.bincount(tested)).tolist()])
         return [(index, nodes[low:high]) for index, (low, high) in enumerate(ends) if high > low]
 
-    def goes_left(self, column: Column, nodes: Nodes, values: Values) -> Sides:
+    def goes_left(self, column: Column, nodes: Indexes, values: Values) -> Sides:
         """(nodes, values): the library's side for values that have passed all stages."""
         values = values.astype(np.float64, copy=False)
         if column.has_sets:
@@ -117,10 +103,11 @@ class _Splits:
             is_listed[owner[is_among], place[is_among]] = True
             passes = is_listed[:, position]
         else:
-            passes = values <= self.library_threshold[nodes, None]
-        return np.where(np.isnan(values), self.library_missing_left[nodes, None], passes)
+            passes = values <= self.library.threshold[nodes, None]
+        missing_left = self.library.missing_left[nodes, None] != 0
+        return np.where(np.isnan(values), missing_left, passes)
 
-    def fold_symbols(self, raw: Input, tested: Sequence[tuple[Column, Nodes]]) -> None:
+    def fold_symbols(self, raw: Input, tested: Sequence[tuple[Column, Indexes]]) -> None:
         every_case = np.array([*raw.categories, object(), math.nan], object)
         # The columns of a one-hot encoder share their first stages, which are the slow ones.
         read: dict[tuple[Stage, ...], Values] = {}
@@ -141,7 +128,7 @@ class _Splits:
                 )
 
     def fold_numbers(
-        self, name: str, tested: Sequence[tuple[Column, Nodes]]
+        self, name: str, tested: Sequence[tuple[Column, Indexes]]
     ) -> tuple[float, float] | None:
         """Returns the range of numbers that must count as missing, if that is all it takes."""
         ranges = special_ranges(name, [column for column, _ in tested])
@@ -169,34 +156,55 @@ class _Splits:
             self.stretches[node] = stretches_of(self.threshold[node], ranges[is_odd[at]], odd_sides)
         return None
 
-    def _raw_thresholds(self, column: Column, nodes: Nodes) -> Floats:
+    def _raw_thresholds(self, column: Column, nodes: Indexes) -> Floats:
         def passes(constant: Values) -> Sides:
             return self.goes_left(column, nodes, constant)[:, 0]
 
-        return raw_thresholds(column, self.library_threshold[nodes], passes)
+        return raw_thresholds(column, self.library.threshold[nodes], passes)
 
     def trees(self) -> list[Tree]:
-        sizes = np.zeros(len(self.feature) + 1, np.int64)
-        ordered = sorted(self.sets)
-        sets: list[NDArray[Any]] = [self.sets[node] for node in ordered]
-        sizes[1:][ordered] = list(map(len, sets))
-        starts, codes = np.cumsum(sizes), np.concatenate([np.zeros(0, np.intp), *sets])
-        ends = pairwise([0, *np.cumsum([tree.n_nodes for tree in self.library_trees]).tolist()])
-        return [
-            replace(
-                tree,
-                weight=weight,
-                value=value,
-                feature=self.feature[low:high],
-                threshold=self.threshold[low:high],
-                left=np.where(self.is_swapped[low:high], tree.right, tree.left),
-                right=np.where(self.is_swapped[low:high], tree.left, tree.right),
-                missing_left=self.missing_left[low:high],
-                left_symbols=SymbolSets(
-                    starts[low : high + 1] - starts[low], codes[starts[low] : starts[high]]
-                ),
-            )
-            for tree, weight, value, (low, high) in zip(
-                self.library_trees, self.weight, self.value, ends, strict=True
-            )
-        ]
+        nodes = self.library
+        left = np.where(self.is_swapped, nodes.right, nodes.left).astype(np.int32)
+        right = np.where(self.is_swapped, nodes.left, nodes.right).astype(np.int32)
+        every = _symbol_sets(self.sets, len(left))
+        no_sets = {size: SymbolSets.empty(size) for size in set(nodes.sizes)}
+        trees = []
+        for root, size, output in zip(
+            nodes.roots.tolist(), nodes.sizes, nodes.outputs, strict=True
+        ):
+            sets = empty = no_sets[size]
+            if self.sets:
+                starts = every.starts[root : root + size + 1]
+                sets = SymbolSets(starts - starts[0], every.codes[starts[0] : starts[-1]])
+            trees.append(self._tree(slice(root, root + size), left, right, sets, empty, output))
+        return trees
+
+    def _tree(
+        self,
+        span: slice,
+        left: NDArray[Any],
+        right: NDArray[Any],
+        left_symbols: SymbolSets,
+        right_symbols: SymbolSets,
+        output: int = 0,
+    ) -> Tree:
+        return Tree(
+            feature=self.feature[span],
+            threshold=self.threshold[span],
+            left=left[span],
+            right=right[span],
+            missing_left=self.missing_left[span],
+            left_symbols=left_symbols,
+            right_symbols=right_symbols,
+            weight=self.weight[span],
+            value=self.value[span],
+            output=output,
+        )
+
+
+def _symbol_sets(sets: Mapping[int, Any], n_nodes: int) -> SymbolSets:
+    """From ascending codes by node."""
+    nodes = sorted(sets)
+    sizes = np.zeros(n_nodes + 1, np.int64)
+    sizes[1:][nodes] = [len(sets[node]) for node in nodes]
+    return SymbolSets(np.cumsum(sizes), np.concatenate([[], *(sets[node] for node in nodes)]))

@@ -8,7 +8,9 @@ from typing import Any
 from treegen.importers.ensemble import unsupported
 from treegen.importers.stages import Column, Fill, Flag, Lookup, symbol_key
 from treegen.ir import Feature, Kind, Match, Symbol
-from treegen.ir.feature import ALWAYS_MISSING
+
+# DuckDB and pandas read columns of these words as booleans, which must still find their symbols.
+_TRUTH_PAIRS = (["no", "yes"], ["false", "true"], ["f", "t"])
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ def describe_input(name: str, columns: Sequence[Column], tested: Sequence[Column
     categories = list({symbol_key(category): category for category in known}.values())
     if any(len(set(map(symbol_key, each.categories))) < len(each.categories) for each in lookups):
         raise unsupported(f"column {name!r}, which has two categories that read alike,")
-    if categories and all(isinstance(category, bool) for category in categories):
-        categories = [False, True]
+    if _are_flags(categories):
+        categories = [False, True] if isinstance(categories[0], bool) else [0.0, 1.0]
+    elif _are_truth_words(categories):
+        categories.sort(key=str.lower)
     is_only_matched = all(isinstance(column.first_reader, Lookup | Flag) for column in tested)
     feature = _symbolic(name, categories, lookups[0].rounding) if is_only_matched else None
     if feature is None and not all(isinstance(category, int | float) for category in categories):
@@ -41,6 +45,17 @@ def describe_input(name: str, columns: Sequence[Column], tested: Sequence[Column
         raise unsupported(f"column {name!r}, whose categories are {kinds},", "Train on text.")
     missing = None if any(lookup.is_missing_none for lookup in lookups) else math.nan
     return Input(feature or Feature(name), categories, missing, lookups[0].pandas_dtype)
+
+
+def _are_flags(categories: Sequence[Any]) -> bool:
+    """An imputer, or a gap among them, turns booleans into 0.0 and 1.0."""
+    types = set(map(type, categories))
+    return types == {bool} or (types == {float} and set(categories) == {0, 1})
+
+
+def _are_truth_words(categories: Sequence[Any]) -> bool:
+    is_pair = len(categories) == 2 and all(isinstance(category, str) for category in categories)
+    return is_pair and sorted(map(str.lower, categories)) in _TRUTH_PAIRS
 
 
 def _sentinels(column: Column) -> list[Any]:
@@ -55,14 +70,14 @@ def _symbolic(name: str, categories: Sequence[Any], rounding: Match | None) -> F
     if not all(isinstance(key, str) for key in keys):
         return None
     symbols: Sequence[Symbol]
-    if categories and all(isinstance(category, bool) for category in categories):
+    if _are_flags(categories):
+        symbols, match = (False, True), Match.BOOLEAN
+    elif _are_truth_words(categories):
         symbols, match = categories, Match.BOOLEAN
     elif any(isinstance(category, str) for category in categories) or not (keys or rounding):
         symbols, match = keys, Match.TEXT
     else:
         symbols, match = [int(key) for key in keys], rounding or Match.WHOLE
-    if match is Match.TEXT:
-        return Feature(name, Kind.SYMBOL, tuple(symbols), match, missing=ALWAYS_MISSING)
     return Feature(name, Kind.SYMBOL, tuple(symbols), match)
 
 

@@ -131,7 +131,7 @@ def _raw_values(raw: Input, values: Floats) -> NDArray[Any]:
     if not raw.feature.is_symbolic:
         return values
     unseen: str | int
-    if raw.feature.match is Match.TEXT:
+    if raw.feature.match is Match.TEXT or str in map(type, raw.categories):
         unseen = max(map(str, raw.categories), key=len, default="") + " unseen"
     else:
         unseen = int(max(raw.categories, default=0)) + 1

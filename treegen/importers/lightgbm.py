@@ -1,31 +1,22 @@
 """Read LightGBM's text models, boosters and scikit-learn wrappers."""
 
-import logging
 import math
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from treegen.errors import import_extra
 from treegen.importers.document import Field, damaged, parse_json
-from treegen.importers.ensemble import (
-    Ensemble,
-    Predict,
-    check_count,
-    codes_by_column,
-    unsupported,
-)
+from treegen.importers.ensemble import Ensemble, Predict, check_count, unsupported
 from treegen.importers.lightgbm_categories import match_categories
 from treegen.importers.lightgbm_trees import read_trees
+from treegen.importers.nodes import Nodes
 from treegen.importers.stages import Column, Fill, Lookup, Monotone, Stage
-from treegen.ir import LEAF, Combine, Floats, Link, Match, Tree
+from treegen.ir import LEAF, Combine, Floats, Link, Match
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
-
-logger = logging.getLogger("treegen")
 
 _OBJECTIVES = {
     Link.IDENTITY: (
@@ -37,6 +28,8 @@ _OBJECTIVES = {
     Link.SOFTMAX: "multiclass",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+
+_parts = methodcaller("partition", "=")
 
 _TINY = float(np.float32(1e-35))
 
@@ -62,7 +55,7 @@ def read_fitted(fitted: Any) -> Ensemble:
 
 def read_text(content: bytes) -> Ensemble:
     try:
-        return _read(re.sub("\r\n?", "\n", content.decode("utf-8-sig")))
+        return _read(content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeDecodeError as error:
         raise damaged(f"Byte {error.start:,} is not UTF-8") from None
 
@@ -81,36 +74,28 @@ def _read(text: str) -> Ensemble:
         raise damaged(f"There are {len(blocks):,} trees, which does not match the header")
     objective, link, slope = _objective(header, n_scores)
     fields = [_fields(block, f"Tree={index}") for index, block in enumerate(blocks)]
-    trees = read_trees(fields, n_inputs, n_scores, slope)
+    nodes = read_trees(fields, n_inputs, n_scores, slope)
     names = header["feature_names"].text().split(" ")
-    if has_names := names != [f"Column_{index}" for index in range(n_inputs)]:
-        _mention_underscores(names)
+    has_names = names != [f"Column_{index}" for index in range(n_inputs)]
     n_classes = n_scores if n_scores > 1 else 2 * (objective == "binary")
     return Ensemble(
         library="LightGBM",
         estimator=objective,
         n_inputs=n_inputs,
         names=names if has_names else (),
-        columns=_columns(header, footer, n_inputs, trees),
-        trees=trees,
+        columns=_columns(header, footer, n_inputs, nodes),
+        nodes=nodes,
         predict=_booster_predict(text, n_classes),
         start=[0.0] * n_scores,
         classes=range(n_classes),
         combine=Combine.MEAN if "average_output" in header else Combine.SUM,
         link=link,
+        has_lost_spaces=True,
     )
 
 
-def _mention_underscores(names: Sequence[str]) -> None:
-    if name := next((name for name in names if "_" in name), None):
-        logger.info(
-            f"LightGBM writes spaces in names as underscores. If one such as {name!r} had a "
-            "space, give the true names with --features."
-        )
-
-
 def _fields(block: str, path: str) -> Field:
-    return Field(dict(line.partition("=")[::2] for line in block.split("\n")), path)
+    return Field({key: value for key, _, value in map(_parts, block.split("\n"))}, path)
 
 
 def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
@@ -127,11 +112,11 @@ def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
     return name, link, settings["sigmoid"].number() if name in ("binary", "multiclassova") else 1.0
 
 
-def _columns(header: Field, footer: str, n_inputs: int, trees: Sequence[Tree]) -> list[Column]:
+def _columns(header: Field, footer: str, n_inputs: int, nodes: Nodes) -> list[Column]:
     """All inputs three times over: as numbers, with zero as missing, and as categories."""
-    tested = {i % n_inputs for tree in trees for i in set(tree.feature.tolist()) - {LEAF}}
+    tested = set(np.flatnonzero(np.bincount(nodes.feature[nodes.left != LEAF] % n_inputs)).tolist())
     named = match_categories(header["feature_infos"], n_inputs, _category_lists(footer), tested)
-    codes = codes_by_column(trees)
+    codes = nodes.codes_by_column()
     numeric, zero_as_missing, categorical = [], [], []
     for index in range(n_inputs):
         first: tuple[Stage, ...] = (named[index],) if index in named else ()

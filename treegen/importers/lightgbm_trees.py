@@ -7,22 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.importers.document import Field
-from treegen.importers.ensemble import build_tree, located, set_bits, unsupported
-from treegen.ir import LEAF, Floats, Tree
+from treegen.importers.ensemble import unsupported
+from treegen.importers.nodes import Nodes, set_bits
+from treegen.ir import LEAF, Floats
 
 # The parts of a split's decision_type.
 _IS_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 
 
-def read_trees(blocks: Sequence[Field], n_inputs: int, n_scores: int, slope: float) -> list[Tree]:
+def read_trees(blocks: Sequence[Field], n_inputs: int, n_scores: int, slope: float) -> Nodes:
     """A split tests column `i`, `n_inputs + i` if zero is missing, or `2 * n_inputs + i` by set."""
-    if any(block.get("is_linear", "0").text() != "0" for block in blocks):
+    if any(block.value.get("is_linear", "0") != "0" for block in blocks):
         raise unsupported("LightGBM's linear trees (linear_tree=True)")
     n_leaves = _joined(blocks, "num_leaves", np.ones(len(blocks), np.int64)).integers(least=1)
     n_splits = n_leaves - 1
     value = _joined(blocks, "leaf_value", n_leaves).numbers() * slope
     # A lone leaf may have no count.
-    has_counts = np.array([bool(block.get("leaf_count", "").text()) for block in blocks], np.bool_)
+    has_counts = np.array([bool(block.value.get("leaf_count")) for block in blocks], np.bool_)
     weight = np.zeros(len(value))
     weight[np.repeat(has_counts, n_leaves)] = _joined(
         blocks, "leaf_count", n_leaves * has_counts
@@ -38,37 +39,35 @@ def read_trees(blocks: Sequence[Field], n_inputs: int, n_scores: int, slope: flo
         array[is_split], array[~is_split] = of_splits, of_leaves
         return array
 
-    arrays = {
-        "feature": per_node(column, LEAF),
-        "threshold": per_node(threshold, 0.0),
-        "left": per_node(_children(blocks, "left_child", n_splits), LEAF),
-        "right": per_node(_children(blocks, "right_child", n_splits), LEAF),
-        "missing_left": per_node(missing_left, False),
-        "weight": per_node(0.0, weight),
-        "value": per_node(0.0, value),
-    }
-    trees, first = [], 0
-    for index, (block, n_nodes) in enumerate(
-        zip(blocks, (n_splits + n_leaves).tolist(), strict=True)
-    ):
-        own = {name: array[first : first + n_nodes] for name, array in arrays.items()}
-        has_set = own["feature"] >= 2 * n_inputs
-        sets = _sets(block, own["threshold"], has_set) if has_set.any() else {}
-        with located(block.path):
-            trees.append(build_tree(**own, sets=sets, output=index % n_scores))
-        if trees[-1].n_nodes != n_nodes:
-            raise block.wrong("has leaves that no split leads to")
-        first += n_nodes
-    return trees
+    sets, ends = {}, np.cumsum(n_splits)
+    has_set = column >= 2 * n_inputs
+    for index in np.unique(np.searchsorted(ends, np.flatnonzero(has_set), "right")).tolist():
+        own = slice(ends[index] - n_splits[index], ends[index])
+        root = 2 * int(own.start) + index
+        for node, codes in _sets(blocks[index], threshold[own], has_set[own]).items():
+            sets[root + node] = codes
+    return Nodes(
+        feature=per_node(column, LEAF),
+        threshold=per_node(threshold, 0.0),
+        left=per_node(_children(blocks, "left_child", n_splits), LEAF),
+        right=per_node(_children(blocks, "right_child", n_splits), LEAF),
+        missing_left=per_node(missing_left, False),
+        weight=per_node(0.0, weight),
+        value=per_node(0.0, value)[:, None],
+        sets=sets,
+        sizes=(n_splits + n_leaves).tolist(),
+        outputs=[index % n_scores for index in range(len(blocks))],
+    )
 
 
 def _joined(blocks: Sequence[Field], key: str, counts: NDArray[np.int64]) -> Field:
     """The numbers under `key` in all trees, of which each must have its count."""
-    lines = [block.get(key, "").text() for block in blocks]
+    lines = [block.value.get(key, "").strip() for block in blocks]
     for block, line, count in zip(blocks, lines, counts.tolist(), strict=True):
-        if (found := len(line.split())) != count:
+        if (found := line.count(" ") + bool(line)) != count:
             raise block.get(key, "").wrong(f"has {found:,} entries where {count:,} belong")
-    return Field(" ".join(lines), f"A tree's {key}").words()
+    numbers = Field(" ".join(filter(None, lines)), f"A tree's {key}").words()
+    return Field(numbers.array(int(counts.sum())), numbers.path)
 
 
 def _tests(

@@ -50,6 +50,7 @@ def behind_steps(ensemble: Ensemble, steps: Sequence[Any]) -> Ensemble:
             for column in ensemble.columns
         ],
         needs_frame=True,
+        has_lost_spaces=False,
     )
 
 

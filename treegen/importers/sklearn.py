@@ -2,24 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from treegen.importers.ensemble import (
-    Ensemble,
-    Predict,
-    build_tree,
-    located,
-    scaled,
-    set_bits,
-    unsupported,
-)
+from treegen.importers.ensemble import Ensemble, Predict, unsupported
+from treegen.importers.nodes import Nodes, set_bits
 from treegen.importers.stages import FLOAT32, Column, Lookup
-from treegen.ir import LEAF, Combine, Cutoff, Label, Link, Tree
+from treegen.ir import LEAF, Combine, Cutoff, Label, Link
 
 _NUMERIC, _BITSET, _HASHED = range(3)
+
+_CONSTANT_STARTS = ("DummyRegressor", "DummyClassifier", "str")
 
 _HISTOGRAM_LINKS = {
     "HalfSquaredError": Link.IDENTITY,
@@ -70,18 +64,18 @@ def _forest(fitted: Any) -> Ensemble:
         columns[index] = Column(index, (lookup,), has_sets=True)
         n_categories[index] = len(lookup.categories)
     members = getattr(fitted, "estimators_", [fitted])
-    trees = [_tree(member.tree_, n_categories, index) for index, member in enumerate(members)]
+    nodes = Nodes.joined([_tree(member.tree_, n_categories) for member in members])
     return _ensemble(
         fitted,
         columns,
-        trees,
-        start=[0.0] * trees[0].width,
+        nodes,
+        start=[0.0] * nodes.value.shape[1],
         combine=Combine.MEAN,
         has_split_values=True,
     )
 
 
-def _tree(arrays: Any, n_categories: dict[int, int], index: int) -> Tree:
+def _tree(arrays: Any, n_categories: dict[int, int], output: int = 0) -> Nodes:
     nodes = arrays.__getstate__()["nodes"]
     kinds = getattr(arrays, "split_kind", np.zeros(len(nodes), np.int8))
     sets = {}
@@ -91,17 +85,18 @@ def _tree(arrays: Any, n_categories: dict[int, int], index: int) -> Tree:
         words = nodes["left_cat_bitset"][node]
         count = n_categories[nodes["feature"][node]]
         sets[node] = set_bits(words) if kinds[node] == _BITSET else _hashed_set(words[0], count)
-    with located(f"Tree {index + 1}"):
-        return build_tree(
-            feature=nodes["feature"],
-            threshold=nodes["threshold"],
-            left=nodes["left_child"],
-            right=nodes["right_child"],
-            missing_left=nodes["missing_go_to_left"],
-            weight=nodes["weighted_n_node_samples"],
-            value=arrays.value[:, 0],
-            sets=sets,
-        )
+    return Nodes(
+        feature=nodes["feature"],
+        threshold=nodes["threshold"],
+        left=nodes["left_child"],
+        right=nodes["right_child"],
+        missing_left=nodes["missing_go_to_left"],
+        weight=nodes["weighted_n_node_samples"],
+        value=arrays.value[:, 0],
+        sets=sets,
+        sizes=[len(nodes)],
+        outputs=[output],
+    )
 
 
 def _hashed_set(seed: Any, n_categories: int) -> list[int]:
@@ -146,8 +141,12 @@ def encoder_lookup(
 
 
 def _gradient_boosting(fitted: Any) -> Ensemble:
-    if fitted.init not in (None, "zero"):
-        raise unsupported(f"gradient boosting that starts from a {type(fitted.init).__name__}")
+    # Checked on init_, which is about to be run, and which a file could fill with unchecked trees.
+    if (init := type(fitted.init_).__name__) not in _CONSTANT_STARTS or fitted.init not in (
+        None,
+        "zero",
+    ):
+        raise unsupported(f"gradient boosting that starts from a {init}")
     if getattr(fitted, "is_categorical_", None) is not None:
         raise unsupported("GradientBoosting with categorical features")
     link, slope = Link.IDENTITY, 2.0 if fitted.loss == "exponential" else 1.0
@@ -155,14 +154,14 @@ def _gradient_boosting(fitted: Any) -> Ensemble:
         link = Link.SIGMOID if len(fitted.classes_) == 2 else Link.SOFTMAX
     start = fitted._raw_predict_init(np.zeros((1, fitted.n_features_in_), np.float32))[0]
     trees = [
-        replace(scaled(_tree(member.tree_, {}, index), fitted.learning_rate * slope), output=output)
-        for index, members in enumerate(fitted.estimators_)
+        _tree(member.tree_, {}, output)
+        for members in fitted.estimators_
         for output, member in enumerate(members)
     ]
     return _ensemble(
         fitted,
         [Column(index, (FLOAT32,)) for index in range(fitted.n_features_in_)],
-        trees,
+        Nodes.joined(trees).scaled(fitted.learning_rate * slope),
         start=(start * slope).tolist(),
         link=link,
         cutoff=Cutoff(0.0, inclusive=True),
@@ -185,33 +184,34 @@ def _histogram_boosting(fitted: Any) -> Ensemble:
     return _ensemble(
         fitted,
         columns,
-        trees,
+        Nodes.joined(trees),
         start=np.ravel(fitted._baseline_prediction).tolist(),
         link=_HISTOGRAM_LINKS[loss],
         cutoff=Cutoff(0.0, inclusive=False),
     )
 
 
-def _histogram_tree(predictor: Any, output: int) -> Tree:
+def _histogram_tree(predictor: Any, output: int) -> Nodes:
     nodes = predictor.nodes
     is_split = nodes["is_leaf"] == 0
-    return build_tree(
+    return Nodes(
         feature=nodes["feature_idx"],
         threshold=nodes["num_threshold"],
         left=np.where(is_split, nodes["left"].astype(np.int64), LEAF),
         right=np.where(is_split, nodes["right"].astype(np.int64), LEAF),
         missing_left=nodes["missing_go_to_left"],
         weight=nodes["count"],
-        value=nodes["value"],
+        value=nodes["value"][:, None],
         sets={
             node: set_bits(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
             for node in np.flatnonzero(is_split & (nodes["is_categorical"] > 0)).tolist()
         },
-        output=output,
+        sizes=[len(nodes)],
+        outputs=[output],
     )
 
 
-def _ensemble(fitted: Any, columns: list[Column], trees: list[Tree], **details: Any) -> Ensemble:
+def _ensemble(fitted: Any, columns: list[Column], nodes: Nodes, **details: Any) -> Ensemble:
     names = [str(name) for name in getattr(fitted, "feature_names_in_", ())]
     return Ensemble(
         library="scikit-learn",
@@ -219,7 +219,7 @@ def _ensemble(fitted: Any, columns: list[Column], trees: list[Tree], **details: 
         n_inputs=fitted.n_features_in_,
         names=names,
         columns=columns,
-        trees=trees,
+        nodes=nodes,
         predict=estimator_predict(fitted, hasattr(fitted, "classes_")),
         needs_frame=any(column.has_sets for column in columns),
         **details,

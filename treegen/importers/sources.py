@@ -1,18 +1,20 @@
 """Import a fitted object or a saved file. Readers are imported only when one is."""
 
 import io
-import os
+import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from treegen.errors import LimitError, ModelError, TreegenError, UnavailableError, import_extra
-from treegen.files import StrPath, read_bytes, reporting_failure
+from treegen.errors import ModelError, TreegenError, UnavailableError, import_extra
+from treegen.files import StrPath, read_bytes
 from treegen.importers.ensemble import Ensemble
 from treegen.importers.formats import Format, identify
 from treegen.importers.library import Imported
-from treegen.limits import MAX_MODEL_FILE_BYTES
 from treegen.options.importing import ImportOptions
+
+logger = logging.getLogger("treegen")
 
 _HOW_TO_SAVE = {
     Format.XGBOOST_BINARY: "Load it in XGBoost 3.0 or earlier, and call save_model('model.json').",
@@ -21,7 +23,7 @@ _HOW_TO_SAVE = {
     Format.CATBOOST_BINARY: "Write the model with save_model('model.json', format='json').",
 }
 # Every tree model has one of these. skops leaves them to the caller because a node can point out of
-# bounds, and importing checks each node before scikit-learn follows any.
+# bounds. Importing checks each node, and never lets scikit-learn's native code follow one.
 _CHECKED_TYPES = (
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
@@ -41,9 +43,6 @@ def convert(fitted: object, options: ImportOptions) -> Imported:
 def import_file(path: StrPath, options: ImportOptions) -> Imported:
     from treegen.importers.assemble import assemble
 
-    with reporting_failure("read", path):
-        if os.path.getsize(path) > MAX_MODEL_FILE_BYTES:
-            raise LimitError(f"{os.fspath(path)} is over {MAX_MODEL_FILE_BYTES:,} bytes.")
     # Overflow in a damaged file gives numbers that are not finite, which Model refuses.
     with np.errstate(all="ignore"):
         return assemble(_read(read_bytes(path), options.trust_pickle), options)
@@ -64,7 +63,7 @@ def _read(content: bytes, is_trusted: bool) -> Ensemble:
         case Format.PICKLE | Format.SKOPS:
             load = _load_pickle if found is Format.PICKLE else _load_skops
             try:
-                return fitted.read_fitted(load(content, is_trusted))
+                ensemble = fitted.read_fitted(load(content, is_trusted))
             except TreegenError:
                 raise
             except ImportError as error:
@@ -74,6 +73,10 @@ def _read(content: bytes, is_trusted: bool) -> Ensemble:
                     f"It looks like {found}, but cannot be loaded ({error!r}). It is damaged, or "
                     "was saved by another release of its library."
                 ) from error
+            if is_trusted:
+                return ensemble
+            logger.info("verify runs a skops file in scikit-learn only with --trust-pickle.")
+            return replace(ensemble, predict=None)
         case None:
             raise ModelError("It is not a model of XGBoost, LightGBM, CatBoost or scikit-learn.")
         case _:

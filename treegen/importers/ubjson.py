@@ -55,6 +55,9 @@ class _Reader:
         return layout.unpack_from(self.content, self.skip(layout.size))[0]
 
     def length(self) -> int:
+        start = self.position
+        if self.content.startswith(b"L\0", start):  # as XGBoost writes every length
+            return int.from_bytes(self.content[self.skip(9) + 1 : start + 9])
         length = self.number(self.marker())
         if not isinstance(length, int) or length < 0:
             raise self.wrong("has an impossible length")

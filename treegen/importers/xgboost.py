@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -13,19 +12,11 @@ import numpy as np
 from treegen.errors import ModelError, import_extra
 from treegen.importers.document import Field, parse_json
 from treegen.importers.doubles import just_below
-from treegen.importers.ensemble import (
-    FLOAT32_ROUNDOFF,
-    Ensemble,
-    Predict,
-    build_tree,
-    check_count,
-    codes_by_column,
-    located,
-    unsupported,
-)
+from treegen.importers.ensemble import FLOAT32_ROUNDOFF, Ensemble, Predict, check_count, unsupported
+from treegen.importers.nodes import Nodes
 from treegen.importers.stages import FLOAT32, Column, Fill, Lookup
 from treegen.importers.ubjson import parse_ubjson
-from treegen.ir import LEAF, Floats, Link, Match, Tree
+from treegen.ir import LEAF, Floats, Link, Match
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
 
 logger = logging.getLogger("treegen")
@@ -89,20 +80,20 @@ def _read(document: Field, content: bytes, role: str | None, missing: float = ma
     model, weights = _tree_model(learner["gradient_booster"])
     n_rounds, n_trees = _rounds(learner, model, n_scores, stops_early=role is not None)
     types = [each.text() for each in learner.get("feature_types", [])]
-    trees, categorical = _trees(model, weights, n_trees, n_scores)
-    categorical |= {index for index, kind in enumerate(types) if kind == "c"}
+    nodes = _nodes(model, weights, n_trees, n_scores)
+    categorical = {index for index, kind in enumerate(types) if kind == "c"}
     version = tuple(document["version"].integers(3).tolist())
     names = [name.text() for name in learner.get("feature_names", [])]
     has_classes = role == "classifier" if role else objective in ("binary:logistic", "binary:hinge")
     n_classes = n_scores if n_scores > 1 else 2 * has_classes
-    columns = _columns(n_inputs, categorical, trees, _category_names(model, version), missing)
+    columns = _columns(n_inputs, categorical, nodes, _category_names(model, version), missing)
     return Ensemble(
         library="XGBoost",
         estimator=objective,
         n_inputs=n_inputs,
         names=names,
         columns=columns,
-        trees=trees,
+        nodes=nodes,
         predict=_booster_predict(content, n_rounds, n_classes),
         start=_start(parameters["base_score"], link, n_scores),
         classes=range(n_classes),
@@ -160,47 +151,46 @@ def _start(base_score: Field, link: Link, n_scores: int) -> list[float]:
     return start
 
 
-def _trees(
-    model: Field, weights: Floats, n_trees: int, n_scores: int
-) -> tuple[list[Tree], set[int]]:
-    """The first trees, and the columns whose splits are categorical."""
-    outputs = model["tree_info"].integers(len(weights), most=n_scores - 1).tolist()
-    trees, categorical = [], set()
-    for index, fields in zip(range(n_trees), model["trees"], strict=False):
-        tree, has_set = _tree(fields, np.float32(weights[index]), index)
-        trees.append(replace(tree, output=outputs[index]))
-        categorical.update(has_set)
-    return trees, categorical
-
-
-def _tree(fields: Field, dropout_weight: np.float32, index: int) -> tuple[Tree, list[int]]:
-    if fields["tree_param"].get("size_leaf_vector", 1).integer() > 1:
+def _nodes(model: Field, weights: Floats, n_trees: int, n_scores: int) -> Nodes:
+    """The first trees."""
+    trees = list(model["trees"])[:n_trees]
+    if not trees:
+        raise ModelError("The model has no trees.")
+    if any(tree["tree_param"].get("size_leaf_vector", 1).integer() > 1 for tree in trees):
         raise unsupported("XGBoost's vector leaves (multi_strategy='multi_output_tree')")
-    n_nodes = fields["tree_param"]["num_nodes"].integer(1)
-    left = fields["left_children"].integers(n_nodes, LEAF, n_nodes - 1)
-    right = fields["right_children"].integers(n_nodes, LEAF, n_nodes - 1)
-    feature = fields["split_indices"].integers(n_nodes)
-    missing_left = fields["default_left"].integers(n_nodes, most=1) == 1
-    conditions = fields["split_conditions"].numbers(n_nodes, finite=False).astype(np.float32)
-    has_set = np.zeros(n_nodes, np.bool_)
-    if "split_type" in fields:
-        has_set = (fields["split_type"].integers(n_nodes, most=1) == 1) & (left != LEAF)
+    sizes = [tree["tree_param"]["num_nodes"].integer(1) for tree in trees]
+
+    def joined(key: str) -> Field:
+        arrays = [tree[key].array(size) for tree, size in zip(trees, sizes, strict=True)]
+        return Field(np.concatenate(arrays), f"A tree's {key}")
+
+    left, right = (joined(f"{side}_children").integers(least=LEAF) for side in ("left", "right"))
+    conditions = joined("split_conditions").numbers(finite=False).astype(np.float32)
+    has_set = np.zeros(len(left), np.bool_)
+    if "split_type" in trees[0]:
+        has_set = (joined("split_type").integers(most=1) == 1) & (left != LEAF)
     if np.isnan(conditions[~has_set]).any():
-        raise fields["split_conditions"].wrong("holds NaN")
-    sets = _sets(fields, np.flatnonzero(has_set).tolist()) if has_set.any() else {}
-    with located(f"Tree {index + 1}"):
-        # XGBoost sends the listed categories right.
-        tree = build_tree(
-            feature=feature,
-            threshold=just_below(conditions.astype(np.float64)),
-            left=np.where(has_set, right, left),
-            right=np.where(has_set, left, right),
-            missing_left=missing_left != has_set,
-            weight=fields["sum_hessian"].numbers(n_nodes),
-            value=np.where(left == LEAF, conditions * dropout_weight, 0).astype(np.float64),
-            sets=sets,
-        )
-    return tree, feature[has_set].tolist()
+        raise joined("split_conditions").wrong("holds NaN")
+    sets: dict[int, set[int]] = {}
+    root = 0
+    for tree, size in zip(trees, sizes, strict=True):
+        if own := has_set[root : root + size].nonzero()[0].tolist():
+            sets |= {root + node: codes for node, codes in _sets(tree, own).items()}
+        root += size
+    leaves = conditions * np.repeat(weights[:n_trees].astype(np.float32), sizes)
+    # XGBoost sends the listed categories right.
+    return Nodes(
+        feature=joined("split_indices").integers(),
+        threshold=just_below(conditions.astype(np.float64)),
+        left=np.where(has_set, right, left),
+        right=np.where(has_set, left, right),
+        missing_left=(joined("default_left").integers(most=1) == 1) != has_set,
+        weight=joined("sum_hessian").numbers(),
+        value=np.where(left == LEAF, leaves, 0).astype(np.float64)[:, None],
+        sets=sets,
+        sizes=sizes,
+        outputs=model["tree_info"].integers(len(weights), most=n_scores - 1)[:n_trees].tolist(),
+    )
 
 
 def _sets(fields: Field, nodes: Sequence[int]) -> dict[int, set[int]]:
@@ -211,7 +201,8 @@ def _sets(fields: Field, nodes: Sequence[int]) -> dict[int, set[int]]:
     if not is_in_step or not set(nodes) <= set(owners.tolist()):
         raise fields["categories"].wrong("does not match the categorical splits")
     spans = zip(owners.tolist(), starts.tolist(), sizes.tolist(), strict=True)
-    return {node: set(codes[start : start + size]) for node, start, size in spans}
+    found = {node: set(codes[start : start + size]) for node, start, size in spans}
+    return {node: found[node] for node in nodes}
 
 
 def _category_names(model: Field, version: tuple[int, ...]) -> dict[int, Lookup]:
@@ -250,17 +241,17 @@ def _texts(encoding: Field, version: tuple[int, ...]) -> list[str]:
 def _columns(
     n_inputs: int,
     categorical: set[int],
-    trees: Sequence[Tree],
+    nodes: Nodes,
     named: dict[int, Lookup],
     missing: float,
 ) -> list[Column]:
     blank = () if math.isnan(missing) else (Fill(missing, math.nan),)
-    codes = codes_by_column(trees)
+    codes = nodes.codes_by_column()
     columns = []
     for index in range(n_inputs):
         if index in named:
             columns.append(Column(index, (named[index], *blank), has_sets=True))
-        elif index in categorical:
+        elif index in categorical or index in codes:
             lookup = Lookup.bare_codes(codes.get(index, []), Match.FLOORED)
             columns.append(Column(index, (*blank, lookup), has_sets=True))
         else:
