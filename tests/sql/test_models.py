@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.support.engines import ALL, ANSI, DUCKDB, NAMED, POSTGRES, SPARK, SQLITE, on
@@ -16,7 +17,9 @@ from tests.support.models import (
     model_of,
     random_model,
 )
+from treegen.interpret import batch
 from treegen.ir import Combine, Cutoff, Feature, Link
+from treegen.verifier.probes import make_probes
 
 X = Feature("x")
 QUICK = [database for database in NAMED if database is not SPARK]
@@ -98,3 +101,18 @@ def test_ranges_of_missing_numbers_may_be_open(database):
 @on(*ALL)
 def test_a_tree_2000_levels_deep(database):
     database.verify(deep_model())
+
+
+@on(DUCKDB, POSTGRES)
+@pytest.mark.parametrize("form", ["select", "function"])
+def test_a_two_class_forest_settles_close_calls_exactly(database, form):
+    # Tenths make many sums that are equal on paper, and differ only by their rounding.
+    model = random_model("mean forest", inputs=[X, Feature("z")], classes="ab", n_trees=50, depth=3)
+    rng = np.random.default_rng(0)
+    tenths = [rng.integers(4, 7, (tree.n_nodes, 1)) for tree in model.trees]
+    values = [np.hstack([each, 10 - each]) / 10 for each in tenths]
+    model = model.with_trees(replace(t, value=v) for t, v in zip(model.trees, values, strict=True))
+    gaps = np.abs(np.diff(batch.scores(model, make_probes(model).matrix)))
+    assert ((gaps > 0) & (gaps < 1e-12)).any()
+    assert "tg_margin" in database.compile(model, form=form)
+    database.verify(model, form=form)

@@ -109,6 +109,7 @@ def test_an_input_called_prediction_works_with_another_output_name(database):
 
 @on(POSTGRES)
 def test_the_table_may_be_a_cte(database):
-    query = f"WITH cars AS (SELECT * FROM data) SELECT * FROM ({database.compile(FOREST, table='cars')}) q"
+    scored = database.compile(FOREST, table="cars")
+    query = f"WITH cars AS (SELECT * FROM data) SELECT * FROM ({scored}) AS scored"
     (row,) = database.query(query, {"x": "INTEGER"}, [["1"]])
     assert list(row) == ["id", "x", "prediction"]

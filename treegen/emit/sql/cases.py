@@ -59,6 +59,10 @@ class Cases:
         outline, listed = self._shortest(tree, positions)
         return outline.filled([literals[int(position)] for position in listed])
 
+    def integers(self, tree: Tree, by_node: Sequence[int]) -> str:
+        outline = self._outline(tree)
+        return outline.filled([str(by_node[leaf]) for leaf in outline.leaves])
+
     def _shortest(self, tree: Tree, values: Floats) -> tuple[Outline, list[float]]:
         """An outline without the tests that make no difference to `values`, and its results."""
         is_leaf = tree.feature == LEAF

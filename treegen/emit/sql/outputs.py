@@ -7,6 +7,7 @@ import numpy as np
 
 from treegen.emit.job import Job
 from treegen.emit.sql.cases import Cases
+from treegen.emit.sql.margins import Margin, margin_of
 from treegen.emit.sql.plan import case, indented
 from treegen.errors import LimitError
 from treegen.ir import LEAF, Floats, Link, Tree
@@ -32,6 +33,9 @@ class Outputs:
         model, options = self.model, self.job.options
         if model.is_plain_tree:
             return self._of_plain_tree() + self._rule()
+        needs_scores = options.proba or options.reasons or not self.dialect.gains_by_margins
+        if not needs_scores and (margin := margin_of(model, self.cases)):
+            return [self._by_margin(margin)]
         scores = [self._score(position) for position in range(model.n_scores)]
         if model.link is not Link.IDENTITY or model.n_scores > 1 or options.proba:
             scores = [self.plan.add(f"score {n}", score) for n, score in enumerate(scores, 1)]
@@ -50,6 +54,18 @@ class Outputs:
         columns = tree.value.T if self.job.options.proba else ()
         prediction = self.cases.choices(tree, classes, self.labels)
         return [prediction, *(self.cases.numbers(tree, values, True) for values in columns)]
+
+    def _by_margin(self, margin: Margin) -> str:
+        total = self.plan.add("margin", self._sum("margin", list(margin.codes.values())))
+        is_close = f"{total} BETWEEN {margin.low} AND {margin.high}"
+        scores = []
+        for position, start in enumerate(self.model.start):
+            terms = [self._constant(start)] if start else []
+            terms += [margin.exact(self.cases, *each) for each in self._feeding(position)]
+            scores.append(self._divided(self._sum(f"sum {position + 1}", terms, is_close)))
+        first, second = self.labels
+        arms = [(f"{total} < {margin.low}", first), (f"{total} > {margin.high}", second)]
+        return case([*arms, (f"({scores[0]}) >= ({scores[1]})", first)], second)
 
     def _rule(self) -> list[str]:
         if not self.job.options.reasons:
@@ -76,7 +92,7 @@ class Outputs:
         divisor = self.model.divisor
         return total if divisor == 1 else f"(\n  {indented(total)}\n) / {divisor}"
 
-    def _sum(self, stem: str, terms: Sequence[str]) -> str:
+    def _sum(self, stem: str, terms: Sequence[str], only_if: str = "") -> str:
         """The terms added from left to right. A long sum goes on from stage to stage."""
         dialect = self.dialect
         n_stages = dialect.max_stages - _STAGES_BESIDE_SUMS
@@ -88,7 +104,9 @@ class Outputs:
             )
         total = "\n+ ".join(terms[:size])
         for start in range(size, len(terms), size):
-            so_far = self.plan.add(f"{stem} to {start}", total)
+            so_far = self.plan.add(
+                f"{stem} to {start}", case([(only_if, total)]) if only_if else total
+            )
             total = "\n+ ".join([so_far, *terms[start : start + size]])
         return total
 

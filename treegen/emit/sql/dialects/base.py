@@ -75,6 +75,8 @@ class Dialect:
     names_each_tree = False
     """Whether a sum plans faster over a helper column per tree than over the trees themselves."""
     has_arrays = False
+    gains_by_margins = False
+    """Whether to write two-class forests as `margins` describes. It needs arrays and `%`."""
     function: Function | None = None
     create_view = "CREATE OR REPLACE VIEW"
 

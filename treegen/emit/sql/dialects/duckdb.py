@@ -17,6 +17,7 @@ class DuckDB(Dialect):
     is_vectorized = True
     names_each_tree = True
     has_arrays = True
+    gains_by_margins = True
     function = Function("duckdb_macro", is_typed=False)
 
     terms_per_sum = 40  # planning a sum takes far more than linear time

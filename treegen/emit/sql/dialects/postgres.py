@@ -25,6 +25,7 @@ class Postgres(Dialect):
     layout = Layout.RECORD
     fence = row_fence = "OFFSET 0"
     has_arrays = True
+    gains_by_margins = True
     function = Function("postgres_function", has_variables=True)
 
     terms_per_sum = 1_000
