@@ -1,12 +1,13 @@
 import json
 import math
 import subprocess
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
 
 import treegen
-from tests.support.code import needs
+from tests.support.code import needs, python_module
 from tests.support.models import Split, model_of, symbolic
 from treegen.ir import Feature, Kind, NumberFormat
 from treegen.ir.cells import read_cell
@@ -102,3 +103,11 @@ def test_verify_says_when_node_is_not_there(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(treegen.UnavailableError, match="node"):
         treegen.verify(model_of([], 1.0), target="javascript")
+
+
+def test_an_imported_number_may_be_a_boolean_as_text(evaluate):
+    model = replace(model_of([Feature("x")], Split("x", 0.5, 3.0, 4.0)), origin="XGBoost")
+    rows = [{"x": "False"}, {"x": " TRUE"}]
+    assert evaluate(model, [f"predict({json.dumps(row)})" for row in rows]) == [3, 4]
+    assert list(map(python_module(model)["predict"], rows)) == [3, 4]
+    assert treegen.predict(model, rows).tolist() == [3, 4]

@@ -2,7 +2,7 @@
 
 from treegen.display import shown
 from treegen.emit.c import rows
-from treegen.emit.c.syntax import C, field_namer, in_comment, prefix_of, utf8
+from treegen.emit.c.syntax import C, c_number, field_namer, in_comment, prefix_of, utf8
 from treegen.emit.c.tables import table_parts
 from treegen.emit.job import Job
 from treegen.emit.procedural.columns import columns_of
@@ -12,6 +12,7 @@ from treegen.emit.procedural.tables import MISSING, UNSEEN
 from treegen.emit.templates import render
 from treegen.errors import LimitError
 from treegen.ir import Model
+from treegen.passes.keep_only_classes import node_classes
 
 # Past these, nobody would read the statements, and tables are quicker to build and to run.
 MOST_NODES_OF_A_TREE = 512
@@ -32,7 +33,7 @@ def generate(job: Job) -> str:
     constants = rows.symbol_constants(fields, prefix) if has_statements else {}
     missing = f"{prefix.upper()}_MISSING"
     program = Program(job, C(constants, missing), columns, has_statements, namer)
-    leaves_return = program.leaves_return and not job.options.proba
+    leaves_fill = program.leaves_return and job.options.proba
     return render(
         "c/model.c.jinja",
         program=program,
@@ -54,8 +55,8 @@ def generate(job: Job) -> str:
             if c.has_text
         ],
         opening=opening,
-        leaves_return=leaves_return,
-        body=program.body() if leaves_return or not has_statements else program.summing_lines(),
+        leaves_fill=leaves_fill,
+        body=_filling_lines(program) if leaves_fill else program.body(),
         tables=None if has_statements else table_parts(program, values, prefix),
     )
 
@@ -70,6 +71,18 @@ def result_type(model: Model) -> str:
     if isinstance(first, float):
         return "double "
     return "int " if all(abs(int(label)) < 2**31 for label in model.classes) else "long long "
+
+
+def _filling_lines(program: Program) -> list[str]:
+    """A plain tree whose leaves set the probabilities that are not 0, and return their class."""
+    tree, positions = program.model.trees[0], node_classes(program.model).tolist()
+
+    def action(leaf: int) -> str:
+        shares = enumerate(tree.value[leaf].tolist())
+        lines = [f"probabilities[{at}] = {c_number(share)};" for at, share in shares if share]
+        return "\n".join([*lines, f"return {program.classes[positions[leaf]]};"])
+
+    return program.writer.doing(tree, action)
 
 
 def _has_long_strings(model: Model) -> bool:

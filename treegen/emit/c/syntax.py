@@ -25,7 +25,7 @@ _MACROS = """
     sparc stderr stdin stdout sun unix
 """
 # What the function that holds the trees refers to.
-_OUR_NAMES = "floor isnan probabilities row size_t sums trunc"
+_OUR_NAMES = "floor isnan probabilities row size_t sums trunc unwanted"
 _OUR_FUNCTIONS = "find_text finish text_columns"
 
 _ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t"}

@@ -166,6 +166,11 @@ class Program:
     def has_text(self) -> bool:
         return any(column.has_text for column in self.columns)
 
+    @property
+    def may_have_flags(self) -> bool:
+        """Whether a number may be a boolean, as other libraries do not record the difference."""
+        return self.job.original.origin != "treegen" and "number" in self.converters
+
     @cached_property
     def converters(self) -> set[str]:
         return {column.converter for column in self.columns}

@@ -43,8 +43,12 @@ class Writer:
     def returning(self, tree: Tree, result: Callable[[int], str]) -> list[str]:
         """A tree whose leaves return the expression that `result` gives for their node."""
         end = self._language.semicolon
+        return self.doing(tree, lambda leaf: f"return {result(leaf)}{end}")
+
+    def doing(self, tree: Tree, action: Callable[[int], str]) -> list[str]:
+        """A tree whose leaves run the statements that `action` gives for their node."""
         leaves = np.flatnonzero(tree.feature == LEAF).tolist()
-        return self._lines(tree, {leaf: f"return {result(leaf)}{end}" for leaf in leaves})
+        return self._lines(tree, {leaf: action(leaf) for leaf in leaves})
 
     def summing(self, trees: Sequence[Tree], totals: Sequence[str], first: int = 1) -> list[str]:
         """Trees whose leaves add to `totals`, the variable of each score, numbered from `first`."""
