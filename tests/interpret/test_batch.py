@@ -37,6 +37,7 @@ def way(request, monkeypatch):
     monkeypatch.setattr(schedule, "is_numba_worthwhile", lambda _: request.param != "numpy")
     fewest = 0 if request.param == "sweep" else math.inf
     monkeypatch.setattr(engine, "_FEWEST_ROWS_TO_PLAN", fewest)
+    monkeypatch.setattr(engine, "_FEWEST_ROWS_TO_SWEEP", min(fewest, engine._FEWEST_ROWS_TO_SWEEP))
     monkeypatch.setattr(engine, "plan_sweep", lambda model, _: plan.plan_sweep(model, math.inf))
     monkeypatch.setattr(engine, "_KEYS_PER_STEP", 0 if "cells" in request.param else math.inf)
     return request.param
@@ -212,3 +213,10 @@ def test_small_work_does_not_import_numba(request):
         "sys.exit(bool({'numba', 'joblib'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=request.config.rootpath)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("n_rows", [1, 31])
+def test_a_few_rows_agree_with_the_reference(way, shape, n_rows):
+    model = random_model(shape, 2, EVERY_KIND_OF_INPUT)
+    assert_agrees(model, random_rows(model, n_rows))

@@ -13,7 +13,7 @@ from treegen.errors import TableError
 from treegen.interpret import schedule
 from treegen.interpret.credit import STEP_SECONDS, credit, parents
 from treegen.interpret.decide import class_indexes, labels, outputs
-from treegen.interpret.engine import NO_LEAVES, NO_TOTALS, Run, engine_of
+from treegen.interpret.engine import NO_LEAVES, NO_TOTALS, Engine, Run, engine_of
 from treegen.interpret.rows import Array
 from treegen.interpret.splits import node_values
 from treegen.ir import Floats, Ints, Model
@@ -39,7 +39,7 @@ def scores(model: Model, matrix: Array, jobs: int | None = None) -> Floats:
 
 def leaves(model: Model, matrix: Array, jobs: int | None = None) -> Ints:
     """(rows, trees): the node at which each row ends."""
-    run = _run(model, matrix, wants_leaves=True)
+    run = _engine(model, matrix).run(matrix, wants_leaves=True)
     reached = np.empty((len(matrix), len(model.trees)), np.int32)
 
     def work(first: int, last: int) -> None:
@@ -53,9 +53,9 @@ def contributions(
     model: Model, matrix: Array, score_indexes: ArrayLike, jobs: int | None = None
 ) -> tuple[Floats, Floats]:
     """A base per row and amounts (rows, inputs), which add up to the score named for that row."""
-    engine = engine_of(model)
+    engine = _engine(model, matrix)
     is_large = schedule.is_numba_worthwhile(len(matrix) * engine.n_steps * STEP_SECONDS)
-    run, add = _run(model, matrix, wants_leaves=True), compiled(credit) if is_large else credit
+    run, add = engine.run(matrix, wants_leaves=True), compiled(credit) if is_large else credit
     indexes = np.broadcast_to(score_indexes, len(matrix)).astype(np.int64)
     base, amounts = engine.start[indexes], np.zeros(matrix.shape)
     trees = [(tree, parents(tree), node_values(model, tree)) for tree in model.trees]
@@ -78,7 +78,10 @@ def _from_scores(
     model: Model, matrix: Array, jobs: int | None, finish: Callable[[Floats], Array]
 ) -> Array:
     """`finish` is applied to each chunk's scores on its own thread, while they are in the cache."""
-    run, start, parts = _run(model, matrix), engine_of(model).start, {}
+    engine = _engine(model, matrix)
+    if (sums := engine.sums_of_few(matrix)) is not None:
+        return finish(sums / engine.divisor)
+    run, start, parts = engine.run(matrix), engine.start, {}
 
     def work(first: int, last: int) -> None:
         totals = np.empty((last - first, len(start)))
@@ -94,14 +97,14 @@ def _from_scores(
     return parts[0] if parts else finish(np.empty((0, len(start))))
 
 
-def _run(model: Model, matrix: Array, wants_leaves: bool = False) -> Run:
+def _engine(model: Model, matrix: Array) -> Engine:
     # The kernels do not check their indexes.
     if matrix.ndim != 2 or matrix.shape[1] != len(model.inputs):
         raise TableError(
             f"The model takes rows of {len(model.inputs)} values, "
             f"not an array of shape {matrix.shape}."
         )
-    return engine_of(model).run(matrix, wants_leaves)
+    return engine_of(model)
 
 
 def _in_chunks(

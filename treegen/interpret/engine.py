@@ -44,6 +44,7 @@ class Engine:
     def __init__(self, model: Model) -> None:
         self.model = cast(Model, proxy(model))  # or `_engines` would keep every model alive
         self.start = np.array(model.start, np.float64)
+        self.divisor = np.array(float(model.divisor))  # NumPy would convert a number on each call
         self.n_steps = max(sum(map(_mean_depth, model.trees)), 1.0)
         self.n_additions = sum(tree.width for tree in model.trees)
 
@@ -64,6 +65,23 @@ class Engine:
         n_tiles = max(_CACHE_BYTES, 2 * tree_bytes) // row_bytes // walk.LANES
         return min(max(n_tiles, 1) * walk.LANES, walk.MAX_BLOCK_ROWS)
 
+    @cached_property
+    def keys_first(self) -> bool:
+        return len(self.packed.columns) < _KEYS_PER_STEP * self.n_steps
+
+    @cached_property
+    def walker(self) -> Callable[..., None]:
+        return compiled(walk.walk)
+
+    def sums_of_few(self, matrix: Array) -> Floats | None:
+        """The totals of a few rows, for which choosing a `run` would take longer than the trees."""
+        n_rows = len(matrix)
+        if not (0 < n_rows < _FEWEST_ROWS_TO_SWEEP and schedule.is_numba_worthwhile(0.0)):
+            return None
+        totals = self.start[None].repeat(n_rows, 0)
+        self.walker(self.packed, as_rows(matrix), 0, n_rows, self.keys_first, totals, NO_LEAVES)
+        return totals
+
     def run(self, matrix: Array, wants_leaves: bool = False) -> Run:
         numpy_seconds = len(matrix) * (self.n_steps + self.n_additions) * _NUMPY_STEP_SECONDS
         if not schedule.is_numba_worthwhile(numpy_seconds):
@@ -77,10 +95,9 @@ class Engine:
                 row_seconds / 4,
                 BLOCK_ROWS,
             )
-        walker, packed, block_rows = compiled(walk.walk), self.packed, self.block_rows
-        keys_first = len(packed.columns) < _KEYS_PER_STEP * self.n_steps
+        packed, block_rows, keys_first = self.packed, self.block_rows, self.keys_first
         return Run(
-            lambda first, *results: walker(packed, rows, first, block_rows, keys_first, *results),
+            lambda first, *out: self.walker(packed, rows, first, block_rows, keys_first, *out),
             row_seconds,
             block_rows,
         )
