@@ -41,6 +41,8 @@ class UnavailableError(TreegenError):
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to `name`, or else the first few."""
     names = list(known)
+    if not names:
+        return "There are none."
     lowered = [candidate.lower() for candidate in names]
     nearest = dict.fromkeys(difflib.get_close_matches(name.lower(), lowered))
     if nearest:

@@ -67,9 +67,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         name = getattr(y, "name", None)
         validation.validate_data(self, X := _as_table(X), y, skip_check_array=True)
         labels = validation.column_or_1d(y, warn=True)
-        validation.assert_all_finite(labels, input_name="y")
-        if labels.dtype == object and None in labels.tolist():
+        if labels.dtype == object and {"NoneType", "NAType"} & {type(x).__name__ for x in labels}:
             raise TableError("y has a missing value. Leave out the rows that have no label.")
+        validation.assert_all_finite(labels, input_name="y")
         validation.check_consistent_length(X, labels)
         classes, numbers = self._read_labels(labels)
         weights = self._row_weights(labels, sample_weight)
@@ -152,6 +152,10 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """(rows, classes), in the order of `classes_`."""
         matrix = self._matrix(X)
         return batch.predict(self.model_, matrix, proba=True, jobs=self._jobs())
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def _read_labels(self, y: NDArray[Any]) -> tuple[tuple[Label, ...], Floats]:
         check_classification_targets(y)

@@ -76,6 +76,8 @@ def test_verify_exits_1_on_a_difference(run_treegen, tmp_path):
         ("compile auto.csv --proba", "needs classes"),
         ("compile auto.csv --max-depth -1", "at least 0"),
         ("compile model.json --seed 0", "--seed is a learning option"),
+        ("compile model.json --no-prune", "--no-prune is a learning option"),
+        ("verify model.json --delimiter ;", "there is no --data"),
         ("compile cut.json", "cut.json: The JSON is cut short"),
         ("predict auto.csv auto.csv", "not a model"),
         ("predict model.json diabetes.csv", "weight"),
@@ -126,3 +128,15 @@ def test_every_help_has_an_example(run_treegen, command):
 def test_the_api_refuses_an_unknown_keyword():
     with pytest.raises(treegen.TreegenError, match="Did you mean 'max_depth'"):
         treegen.train(DATA / "auto.csv", maxdepth=3)
+
+
+def test_a_dash_for_the_output_means_stdout(run_treegen, tmp_path):
+    assert "def predict" in run_treegen("compile", "auto.csv", "-o", "-").stdout
+    assert not (tmp_path / "-").exists()
+
+
+def test_the_api_refuses_what_is_not_a_path():
+    model = treegen.train(DATA / "auto.csv", max_depth=1)
+    for call in (lambda: treegen.save("model.json", model), lambda: treegen.load(None)):
+        with pytest.raises(treegen.OptionError, match="path"):
+            call()

@@ -165,3 +165,8 @@ def test_scikit_learn_is_needed_only_here():
 
     assert "UnavailableError: treegen.estimators needs sklearn" in stderr
     assert 'pip install ".[sklearn]"' in stderr
+
+
+def test_a_missing_label_of_pandas_own_kind_is_refused():
+    with pytest.raises(treegen.TableError, match="missing"):
+        TreeClassifier().fit([[1], [2], [3]], pd.Series(["a", None, "b"], dtype="string"))

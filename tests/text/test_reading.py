@@ -9,6 +9,7 @@ from treegen.errors import ModelError
 from treegen.interpret import reference
 from treegen.ir import Kind
 from treegen.ir.cells import read_cell
+from treegen.ir.rules import leaf_rules
 from treegen.modelfile.text import parse, recognise
 from treegen.options import CompileOptions
 
@@ -185,3 +186,18 @@ def test_damaged_text_gives_a_model_or_a_model_error():
             assert re.match(r"Lines? \d+", str(error))
             n_refused += 1
     assert 200 < n_refused < 800
+
+
+def test_a_leaf_with_no_count_is_not_said_to_have_no_rows():
+    rules = leaf_rules(parse("$x = -inf .. 3 * : 1.5 (7)\n$x = 3 .. inf : 2.5\n"))
+    assert sorted(rules.values()) == ["(x <= 3 or missing) (7 rows)", "x > 3"]
+
+
+def test_leaves_that_were_never_written_are_not_missed(caplog):
+    model = parse("c = a\n| c = a : 1\n| c = b : 2\nc = b : 3\n")
+    parse(emit.generate(model, CompileOptions(target="text")))
+    assert not caplog.records
+
+
+def test_a_tree_with_decimal_commas_is_still_known_for_a_tree():
+    assert recognise("$x = -inf .. 3 : 1,5\n$x = 3 .. inf : 2,5\n")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import treegen
+from tests.support.code import needs
 from tests.support.models import (
     EVERY_KIND_OF_INPUT,
     PLAIN_INPUTS,
@@ -16,6 +17,7 @@ from tests.support.models import (
     random_model,
     symbolic,
 )
+from treegen.emit import target_for
 from treegen.interpret import batch
 from treegen.ir import LEAF, Feature, SymbolSets
 from treegen.verifier.probes import make_probes
@@ -131,3 +133,35 @@ def test_every_reachable_leaf_gets_a_row(shape, most_visits, monkeypatch):
     monkeypatch.setattr("treegen.verifier.probes._MOST_TREE_VISITS", most_visits)
     probes = make_probes(random_model(shape, 5, EVERY_KIND_OF_INPUT))
     assert probes.n_covered_leaves == probes.n_reachable_leaves
+
+
+CLASSIFIER = model_of(
+    [Feature("age", header="$age")], Split("age", 40, [0.75, 0.25], [0, 1]), classes=("no", "yes")
+)
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "old", "new"),
+    [
+        ("model.txt", {"exact": True}, "[no 0.75, yes 0.25]", "[no 0.875, yes 0.125]"),
+        ("model.py", {}, '"$age"', '"$ago"'),
+        pytest.param("model.mjs", {}, '"$age"', '"$ago"', marks=needs("node")),
+        pytest.param("model.c", {"proba": True}, "0.25", "0.26", marks=needs("cc")),
+    ],
+)
+def test_a_changed_probability_or_header(file, options, old, new, tmp_path):
+    path = tmp_path / file
+    code = treegen.compile(CLASSIFIER, target_for(path), **options)
+    path.write_text(code)
+    assert treegen.verify(CLASSIFIER, code=path, **options)
+    path.write_text(code.replace(old, new))
+    assert not treegen.verify(CLASSIFIER, code=path, **options)
+
+
+def test_a_file_made_from_something_else_is_named_as_such(tmp_path):
+    path = tmp_path / "model.py"
+    path.write_text(treegen.compile(CLASSIFIER, proba=True, reasons=True))
+    assert "lists other options" in str(treegen.verify(CLASSIFIER, code=path))
+    forest = CLASSIFIER.with_trees(CLASSIFIER.trees * 2)
+    report = treegen.verify(forest, code=path, proba=True, reasons=True)
+    assert f"generated from model {CLASSIFIER.fingerprint}" in str(report)

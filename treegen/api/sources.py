@@ -48,7 +48,7 @@ def load(path: StrPath, **options: Any) -> Model:
     """Open a treegen model file, a tree in the text format, or another library's saved model."""
     from treegen.api.model_files import open_model_file
 
-    model = open_model_file(path, *sort_options(options, ImportOptions))
+    model = open_model_file(_as_path(path), *sort_options(options, ImportOptions))
     return Model.of(model, source_name=_stem(path))
 
 
@@ -56,13 +56,14 @@ def save(model: ir.Model, path: StrPath) -> None:
     """Write `model` as JSON. If that fails, a file already at `path` is left as it was."""
     from treegen.modelfile import json_format
 
-    model = as_model(model)
-    with replacing(path) as stream:
-        stream.writelines(json_format.dump(model))
+    with replacing(_as_path(path)) as stream:
+        stream.writelines(json_format.dump(as_model(model)))
 
 
 def as_model(model: object, options: ImportOptions | None = None) -> Model:
     """The model that the user means by a Model, a path or another library's fitted object."""
+    if isinstance(model, Model) and options is None:
+        return model
     given = options.given() if options else {}
     if isinstance(model, str | os.PathLike):
         return load(model, **given)
@@ -105,6 +106,12 @@ def _learned(
     return Model.of(learn(dataset, learning), source_name=_stem(table)), dataset
 
 
+def _as_path(path: object) -> StrPath:
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"Give the model file's path, not a {type(path).__name__} object.")
+    return path
+
+
 def _stem(source: Source) -> str:
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):
         return Path(Path(source).name.removesuffix(".gz")).stem
@@ -112,5 +119,6 @@ def _stem(source: Source) -> str:
 
 
 def refuse(group: OptionGroup, reason: str) -> None:
-    for name in group.given():
-        raise OptionError(f"{flag(name)} {reason}. Leave it out.")
+    for name, value in group.given().items():
+        spelled = flag(f"no_{name}" if value is False else name)
+        raise OptionError(f"{spelled} {reason}. Leave it out.")

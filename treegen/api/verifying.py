@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from treegen import emit
-from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source
+from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source, refuse
 from treegen.emit.job import Job
 from treegen.errors import FileError
 from treegen.files import StrPath, decode, read_bytes
@@ -15,7 +15,7 @@ from treegen.verifier.report import Report
 
 def verify(
     source: Source,
-    target: str = "python",
+    target: str | None = None,
     *,
     data: Table | None = None,
     url: str | None = None,
@@ -25,8 +25,10 @@ def verify(
     """Run the code for `source`, or the file `code`, and compare it with the interpreter.
 
     The rows are made ones, plus `data` or else the table that was learned from. The report is true
-    if nothing differs. Other keywords are the options of `treegen compile`.
+    if nothing differs. `target` is by default what the ending of `code` says, or else Python.
+    Other keywords are the options of `treegen compile`.
     """
+    target = target or emit.target_for(code)
     compiling, *_ = sort_options({"target": target, **options}, CompileOptions, *SOURCE_OPTIONS)
     emit.check_options(compiling)
     if url is not None and target == "sql":
@@ -36,6 +38,8 @@ def verify(
     deployed = None if code is None else _read_code(code)
     model, dataset = open_source(source, options)
     model.require_classes(compiling.proba)
+    if dataset is None and data is None:
+        refuse(ReadOptions.among(options), "is for reading a table, but there is no --data")
     given = None if dataset is None else dataset.matrix()
     if data is not None:
         from treegen.table import read_matrix

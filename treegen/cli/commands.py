@@ -1,6 +1,5 @@
 """The commands. Each hands its options to one function of the API."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -61,8 +60,10 @@ def compile(source: Source, output: Output = None, **options: Any) -> None:
       treegen compile auto.csv --target python -o mpg.py
       treegen compile diabetes.csv --target sql --dialect duckdb --table patients --proba
     """
+    from treegen.emit import target_for
+
     check_output(output, source)
-    write_text(treegen.compile(source, **_with_target(options, output)), output)
+    write_text(treegen.compile(source, **{"target": target_for(output), **options}), output)
 
 
 @app.command(cls=Command)
@@ -144,16 +145,7 @@ def verify(
       treegen verify auto.csv --target python --code mpg.py
     """
     check_output(output, source, data or "", code or "")
-    report = treegen.verify(source, data=data, url=url, code=code, **_with_target(options, code))
+    report = treegen.verify(source, data=data, url=url, code=code, **options)
     write_text(f"{report}\n", output)
     if not report.ok:
         raise typer.Exit(1)
-
-
-def _with_target(options: dict[str, Any], path: str | None) -> dict[str, Any]:
-    """Without --target, take it from the ending of the code's file."""
-    from treegen.emit import TARGETS
-
-    suffix = Path(path or "").suffix.lower()
-    named = [name for name, target in TARGETS.items() if suffix in target.suffixes.split()]
-    return {"target": named[0], **options} if named else options

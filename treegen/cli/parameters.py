@@ -16,7 +16,13 @@ Action = Callable[..., None]
 
 Output = Annotated[
     str | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to stdout."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write here instead of to stdout.",
+        callback=lambda value: None if value == "-" else value,
+    ),
 ]
 
 

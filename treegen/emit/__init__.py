@@ -3,9 +3,11 @@
 import importlib
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 
 from treegen.emit.job import Job
 from treegen.errors import OptionError, suggest
+from treegen.files import StrPath
 from treegen.ir import Model
 from treegen.options import CompileOptions, flag
 
@@ -32,6 +34,12 @@ TARGETS = {
 }
 
 
+def target_for(path: StrPath | None) -> str | None:
+    """The target that a file's ending stands for, if any."""
+    suffix = Path(path or "").suffix.lower()
+    return next((name for name, each in TARGETS.items() if suffix in each.suffixes.split()), None)
+
+
 def check_options(options: CompileOptions) -> None:
     """Refuse an unknown target, or an option that it would ignore."""
     if options.target not in TARGETS:
@@ -56,9 +64,10 @@ def generate(model: Model, options: CompileOptions, source_name: str = "data") -
     code: str = target.generate(Job(model, options, source_name))
     if len(code) > PRACTICAL_SIZE:
         fitting = float(f"{model.n_nodes * PRACTICAL_SIZE / len(code):.1g}")
+        how = "--max-nodes {:.0f}" if model.origin == "treegen" else "at most {:,.0f} nodes"
         logging.getLogger("treegen").warning(
             f"The output is {len(code) / 1e6:,.1f} MB for {model.n_nodes:,} nodes, so it will be "
             f"slow to load or build. For about {PRACTICAL_SIZE / 1e6:g} MB, train a smaller model: "
-            f"--max-nodes {max(fitting, 1):.0f}."
+            f"{how.format(max(fitting, 1))}."
         )
     return code

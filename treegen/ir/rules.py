@@ -27,12 +27,12 @@ def leaf_rules(model: Model) -> dict[int, str]:
         if node in rules:
             conditions = filter(None, (condition(*item) for item in region.items()))
             rules[node] = " and ".join(conditions) or "always"
-    if not tree.weight.any():
-        return rules
     weight, is_rows = tree.weight.tolist(), counts_rows(tree)
-    return {
+    # A weight of 0 may only mean that nobody counted, as in a leaf that was added by hand.
+    return rules | {
         leaf: f"{rule} ({size_text(weight_text(weight[leaf]), is_rows=is_rows)})"
         for leaf, rule in rules.items()
+        if weight[leaf]
     }
 
 

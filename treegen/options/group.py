@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
@@ -74,7 +75,8 @@ def _checked(declared: Field[Any], value: Any) -> Any:
     if expected == Names:
         if isinstance(value, Mapping):
             return tuple(f"{old}={new}" for old, new in value.items())
-        return tuple(map(str, [value] if isinstance(value, str | Real) else value))
+        is_several = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(map(str, value if is_several else [value]))
     if get_origin(expected) is Literal:
         if value not in get_args(expected):
             raise OptionError(
@@ -88,7 +90,7 @@ def _checked(declared: Field[Any], value: Any) -> Any:
     if expected in (int, float) and isinstance(value, Integral if expected is int else Real):
         return _in_range(name, expected(value), declared.metadata)
     wanted = {int: "a whole number", float: "a number", bool: "True or False", str: "text"}
-    raise OptionError(f"{name} takes {wanted[expected]}, not {value!r}.")
+    raise OptionError(f"{name} takes {wanted[expected]}, not {reprlib.repr(value)}.")
 
 
 def _in_range(name: str, number: float, bounds: Mapping[str, float]) -> float:

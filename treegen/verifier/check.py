@@ -2,12 +2,14 @@
 
 import importlib
 import importlib.util
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from treegen.display import counted
+from treegen.emit.header import option_lines
 from treegen.emit.job import Job
 from treegen.errors import OptionError, UnavailableError
 from treegen.importers import Library, compare_with_library
@@ -49,6 +51,8 @@ def check(
             found.add(sample, mismatches(job, sample, results))
     except runners.CodeError as error:
         found.failure = str(error)
+    if found.n_differences or found.failure:
+        found.notes += _other_origin(job, code)
     found.add(samples[0], batch_mismatches(model, matrix), got_by="treegen.predict")
     if library is not None:
         _ask_library(model, library, samples[0], found)
@@ -80,6 +84,18 @@ class _Findings:
                 self.differences.append(Difference(cells, output, expected, got, **sides))
             rows.add(row)
         self.n_differences += len(rows)
+
+
+def _other_origin(job: Job, code: str) -> list[str]:
+    """A note if the code's opening comment shows that it was made from something else."""
+    model, named = job.original, re.search(r"by treegen from model (\w+)\.", code)
+    if named is None:
+        return []
+    if named[1] != model.fingerprint:
+        return [f"The file was generated from model {named[1]}, but this is {model.fingerprint}."]
+    if all(f"{line}\n" in code.replace("\r", "") for line in option_lines(model, job.options)):
+        return []
+    return ["The file's opening comment lists other options. Give verify the same ones."]
 
 
 def _ask_library(model: Model, library: Library, sample: Sample, found: _Findings) -> None:

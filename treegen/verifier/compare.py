@@ -38,7 +38,7 @@ def mismatches(job: Job, sample: Sample, results: Results) -> Iterator[Mismatch]
         yield from _unequal("prediction", labels, results.predictions)
     else:
         yield from _far("prediction", outputs[:, 0], results.predictions, relative, absolute)
-    if job.options.proba:
+    if job.options.proba or results.probabilities:
         yield from _far("probabilities", outputs, results.probabilities, relative, absolute)
     if job.options.reasons:
         if results.reasons is None:
@@ -80,6 +80,8 @@ def _wrong_reasons(
     if model.is_single_tree:
         yield from _unequal("reasons", explainer(model)(matrix), reasons)
         return
+    if any(isinstance(reason, str) for reason in reasons):
+        raise CodeError("It gave a rule as its reason, but the model has several trees.")
     bases, amounts = batch.contributions(model, matrix, explained_scores(model, scores))
     used = list(model.used_inputs)
     names = [model.inputs[index].name for index in used]

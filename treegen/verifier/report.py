@@ -53,7 +53,9 @@ class Report:
     def __repr__(self) -> str:
         if self.failure is not None:
             details = [f"  {printable(line)}" for line in self.failure.strip().splitlines()]
-            return "\n".join([f"FAILED: the {self.target} code did not run.", *details])
+            return "\n".join(
+                [f"FAILED: the {self.target} code did not run.", *details, *self.notes]
+            )
         rows = counted(self.n_rows, "row")
         if self.ok:
             verdict = f"OK: the {self.target} code agrees with the interpreter on all {rows}."

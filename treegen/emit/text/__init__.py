@@ -25,7 +25,7 @@ def generate(job: Job) -> str:
         (_heading(model, number, tree), branches.lines(tree, leaves.texts(tree)))
         for number, tree in enumerate(model.trees, 1)
     ]
-    opening = opening_lines(job, leaves, branches.listed_symbols)
+    opening = opening_lines(job, leaves, branches.listed_symbols, branches.n_leaves)
     return render("text.txt.jinja", opening=opening, trees=trees)
 
 
@@ -41,6 +41,7 @@ class _BranchWriter:
         self.names = ["$" * (not f.is_symbolic) + quoted_name(f.name) for f in inputs]
         self.listed_symbols: dict[int, dict[str, str]] = defaultdict(dict)
         """By input: each symbol that some branch lists, and its quoted form."""
+        self.n_leaves = 0
 
     def lines(self, tree: Tree, leaf_texts: dict[int, str]) -> list[str]:
         siblings = Siblings(tree, self.inputs)
@@ -52,6 +53,7 @@ class _BranchWriter:
             node, branches = siblings.below(node)
             if not branches:
                 lines.append(f"{start} : {leaf_texts[node]}".lstrip())
+                self.n_leaves += 1
                 continue
             if depth:
                 lines.append(start.rstrip())

@@ -22,8 +22,9 @@ Setting = tuple[str, str]
 
 
 def opening_lines(
-    job: Job, leaves: LeafWriter, listed_symbols: Mapping[int, Collection[str]]
+    job: Job, leaves: LeafWriter, listed_symbols: Mapping[int, Collection[str]], n_leaves: int
 ) -> list[str]:
+    """`n_leaves` are those written, so that a reader can tell if the file is cut off."""
     model = job.original
     settings = [
         ("label", quoted(model.label)),
@@ -33,7 +34,7 @@ def opening_lines(
         *_column_settings(model, listed_symbols, job.options.exact),
     ]
     used = [model.inputs[index] for index in model.used_inputs]
-    comment = header_lines(model, used, job.options)
+    comment = header_lines(model, used, job.options, n_leaves=n_leaves)
     return comment + [f"{key}: {value}".rstrip() for key, value in settings]
 
 

@@ -45,7 +45,7 @@ def _shape(line: str) -> str | None:
         name = read_test(re.sub(r" (<=?|>=?) ", " = 0 .. ", test, count=1)).name
     except LineError:
         return None
-    if len(values) > 1 or ("," in name and line[0] not in "$'|"):
+    if (len(values) > 1 and " .. " not in test) or ("," in name and line[0] not in "$'|"):
         return None
     return "indented" if depth else "leaf" if values else "branch"
 

@@ -32,7 +32,7 @@ class Results:
 
     predictions: Sequence[Any]
     probabilities: Sequence[Sequence[float]] | None = None
-    """With `proba`, in the order of the model's classes."""
+    """With `proba`, or wherever the code gives them, in the order of the model's classes."""
     reasons: Sequence[Any] | None = None
     """With `reasons`: a tree's rule as text, or else (base, {column: contribution})."""
     rounding: float = 0.0

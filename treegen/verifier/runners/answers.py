@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from treegen.ir import Model
 from treegen.verifier.runners import Results, Trial
 from treegen.verifier.samples import Sample, Spelling
 
@@ -11,6 +12,14 @@ from treegen.verifier.samples import Sample, Spelling
 def is_clean(sample: Sample) -> bool:
     """Whether its cells are values that `score` takes."""
     return sample.spelling in (Spelling.CLEAN, Spelling.SPECIAL)
+
+
+def keyed_cells(model: Model, sample: Sample) -> dict[str, list[Any]]:
+    """The columns under the keys that rows have: for text, the header's own spellings."""
+    names = set(model.features)
+    headers = {f.name: f.header for f in model.inputs if f.header and f.header not in names}
+    keys = headers if sample.spelling is Spelling.TEXT else {}
+    return {keys.get(name, name): cells for name, cells in sample.cells.items()}
 
 
 def results_of(

@@ -91,8 +91,9 @@ def _lines(path: Path) -> list[str]:
 
 def _results(model: Model, lines: Sequence[str]) -> Results:
     rows = [line.split() for line in lines]
+    predictions = [_prediction(model, row[0]) for row in rows]
     probabilities = [list(map(float.fromhex, row[1:])) for row in rows]
-    return Results([_prediction(model, row[0]) for row in rows], probabilities)
+    return Results(predictions, probabilities if any(probabilities) else None)
 
 
 def _prediction(model: Model, word: str) -> object:

@@ -11,7 +11,7 @@ from treegen.ir import Model
 from treegen.ir.cells import EPOCH
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
 from treegen.verifier.runners import Results, Trial
-from treegen.verifier.runners.answers import is_clean, results_of
+from treegen.verifier.runners.answers import is_clean, keyed_cells, results_of
 from treegen.verifier.runners.process import execute, find_program, folder_with
 from treegen.verifier.samples import Sample
 
@@ -35,7 +35,8 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
 
 
 def _batch(model: Model, sample: Sample) -> dict[str, object]:
-    cells = {name: list(map(_portable, column)) for name, column in sample.cells.items()}
+    columns = keyed_cells(model, sample).items()
+    cells = {name: list(map(_portable, column)) for name, column in columns}
     clean = None
     if is_clean(sample):
         clean = dict(cells)

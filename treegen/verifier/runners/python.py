@@ -10,7 +10,7 @@ from typing import Any
 from treegen.emit.templates import render
 from treegen.ir import Kind, Model
 from treegen.verifier.runners import Results, Trial
-from treegen.verifier.runners.answers import is_clean, results_of
+from treegen.verifier.runners.answers import is_clean, keyed_cells, results_of
 from treegen.verifier.runners.process import execute, folder_with
 from treegen.verifier.samples import Sample
 
@@ -19,7 +19,7 @@ _OLDEST_PICKLE_PROTOCOL = 4
 
 def run(trial: Trial, python: str = sys.executable) -> Iterator[tuple[Sample, Results]]:
     model, options = trial.job.original, trial.job.options
-    batches = [(s.n_rows, dict(s.cells), _clean_values(model, s)) for s in trial.samples]
+    batches = [(s.n_rows, keyed_cells(model, s), _clean_values(model, s)) for s in trial.samples]
     files: dict[str, str | bytes] = {
         "model.py": trial.code,
         "driver.py": render("python/driver.py.jinja", options=options),
