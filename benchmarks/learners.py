@@ -70,7 +70,8 @@ def lightgbm(task, trees, depth, draws, jobs):
         n_estimators=trees or 1,
         learning_rate=1,
         max_depth=depth,
-        num_leaves=2 ** min(depth, 16),
+        # With all the leaves of depth 20 it takes minutes. Fewer only shorten its time.
+        num_leaves=2 ** min(depth, 12),
         min_child_samples=1,
         feature_fraction_bynode=draws / (task.frame.shape[1] - 1),
         n_jobs=jobs,
