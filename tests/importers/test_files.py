@@ -134,6 +134,24 @@ def test_a_skops_file_whose_nodes_point_out_of_bounds_is_refused(tmp_path):
         treegen.load(tmp_path / "m")
 
 
+def test_an_untrusted_skops_file_never_runs_in_scikit_learn(tmp_path):
+    skops.io.dump(DecisionTreeRegressor(max_leaf_nodes=4).fit(X, y), tmp_path / "m")
+    assert loaded(tmp_path / "m").library is None
+    assert_matches_library(loaded(tmp_path / "m", trust_pickle=True))
+    boosted = GradientBoostingRegressor(n_estimators=1).fit(X, y)
+    boosted.init_ = DecisionTreeRegressor(max_depth=1).fit(X, y)
+    skops.io.dump(boosted, tmp_path / "m")
+    with pytest.raises(ModelError, match="starts from a DecisionTreeRegressor"):
+        loaded(tmp_path / "m")
+
+
+def test_a_column_number_past_32_bits_does_not_wrap_around():
+    fitted = DecisionTreeRegressor(max_depth=1).fit(X, y)
+    fitted.tree_.feature[0] = 2**32
+    with pytest.raises(ModelError, match="tests column 4294967296"):
+        converted(fitted)
+
+
 def test_features_and_classes_name_what_a_file_lacks():
     path = min(SAVED.glob("*.json"))
     assert treegen.load(path).features == ("x0", "x1")

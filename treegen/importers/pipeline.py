@@ -71,7 +71,7 @@ def _through(steps: Sequence[Any], matrix: _Matrix) -> _Matrix:
         if library != "sklearn" or name not in _STEPS:
             raise unsupported(
                 f"the pipeline step {type(step).__name__}",
-                "It takes OneHotEncoder, OrdinalEncoder, SimpleImputer, linear scalers and "
+                "It takes OneHotEncoder, OrdinalEncoder, SimpleImputer, linear scalers and most "
                 "feature selectors. Convert the final estimator alone to apply this step yourself.",
             )
         check_fitted(step)
@@ -138,7 +138,10 @@ def _levels(encoder: Any, index: int) -> list[int]:
 
 
 def _encoded(column: Column, lookup: Lookup) -> Column:
-    if lookup.is_missing_none and any(isinstance(stage, Fill) for stage in column.stages):
+    is_imputed = any(isinstance(stage, Fill) for stage in column.stages)
+    if is_imputed and list(map(repr, lookup.categories)) == ["0", "1"]:
+        lookup = replace(lookup, categories=[0.0, 1.0])  # they may have been booleans
+    if is_imputed and lookup.is_missing_none:
         raise unsupported(
             "an imputer that fills NaN but leaves None as a category",
             "Spell a missing value one way, and fit again.",
