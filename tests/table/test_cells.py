@@ -186,3 +186,22 @@ def test_another_column_settles_the_order(tmp_path):
 def test_mixed_orders_are_refused(options, tmp_path):
     with pytest.raises(TableError, match="'12/25/2024' on line 32 is in the order mdy"):
         column(tmp_path, ["25/12/2024"] * 30 + ["12/25/2024"], **options)
+
+
+def test_an_accountants_dash_is_zero(tmp_path):
+    assert column(tmp_path, [" $5.00 ", " $-   ", " $(2.00)"])[1].tolist() == [5, 0, -2]
+
+
+@pytest.mark.parametrize(
+    ("cell", "iso"),
+    [
+        ("13jan2020", "2020-01-13"),
+        ("13JAN2020:10:11:12", "2020-01-13 10:11:12"),
+        ("Jan-20", "2020-01-01"),
+        ("1/13/2020 3:04\u202fPM", "2020-01-13 15:04"),
+    ],
+)
+def test_dates_as_statistics_packages_and_spreadsheets_write_them(cell, iso, tmp_path):
+    feature, values = column(tmp_path, [cell] * 4)
+    assert feature.kind.is_temporal
+    assert values[0] == read_cell(feature, cell) == read_cell(feature, iso)

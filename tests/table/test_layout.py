@@ -43,6 +43,15 @@ SAVED_OTHERWISE = {
     "row count": CLEAN + "(24 rows)\n",
     "total": CLEAN + "Total,,345,\n",
     "units": LINES[0] + "m,,EUR,\n" + BODY,
+    "a rule under the header": LINES[0]
+    + "----,----,-----,----\n"
+    + BODY
+    + "\n(24 rows affected)\n",
+    "a box": "+--+\n"
+    + as_text([["", *HEADER, ""], ["+------+"], *(["", *row, ""] for row in ROWS)], "|")
+    + "+------+\n",
+    "two rows of questions": LINES[0] + "How big?,Where?,How much?,Which?\nQ1,Q2,Q3,Q4\n" + BODY,
+    "a total without a name": CLEAN + f"{sum(int(row[0]) for row in ROWS)},,345,\n",
     "repeated header": "".join([*LINES[:9], LINES[0], *LINES[9:]]),
     "trailing delimiters": as_text(TABLE, end=",,\n"),
     "trailing delimiters in rows": LINES[0] + as_text(ROWS, end=",\n"),
@@ -81,9 +90,49 @@ def test_a_footer_under_a_text_column_is_no_row(ending, tmp_path):
     )
 
 
-@pytest.mark.parametrize("last", ["Total,4,2.5,a\n", "#ff0000,4,2.5,a\n", "\nNew York,4,2.5,a\n"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Total,4,2.5,a\n",
+        "#ff0000,4,2.5,a\n",
+        "\nNew York,4,2.5,a\n",
+        "Source Bay,NA,NA,a\n",
+        "Total Bay,6,14.4,a\n",
+        "Saint Vincent and the Grenadines,,,a\n",
+    ],
+)
 def test_a_last_row_that_only_resembles_a_footer_is_kept(last, tmp_path):
     assert dataset(saved(tmp_path, as_text(TEXT_FIRST) + last)).n_rows == len(ROWS) + 1
+
+
+@pytest.mark.parametrize("cell", ["########", "#ERROR!", "#WERT!", "#N/A"])
+def test_a_spreadsheet_error_does_not_start_a_comment(cell, tmp_path):
+    row = f"{cell},Oslo,2,a\n"
+    assert dataset(saved(tmp_path, LINES[0] + row + BODY + row)).n_rows == len(ROWS) + 2
+
+
+def test_a_first_row_with_gaps_is_no_title(tmp_path):
+    assert dataset(saved(tmp_path, "4,,,a\n" + BODY)).n_rows == len(ROWS) + 1
+    assert dataset(saved(tmp_path, "size,,,kind\n" + BODY)).label == "kind"
+
+
+def test_a_subtotal_that_is_kept_is_mentioned(tmp_path, notes):
+    dataset(
+        saved(tmp_path, as_text([*TEXT_FIRST[:4], ["Oslo Total", 12, 4, "a"], *TEXT_FIRST[4:]]))
+    )
+    assert "line 5 is called a total" in notes.text
+
+
+def test_rows_between_two_stray_quotes_are_not_lost_in_silence(tmp_path, notes):
+    rows = '1\t"\ta\n' + "2\tu\tb\n" * 3
+    dataset(saved(tmp_path, "x\tnote\ty\n" + rows * 2))
+    assert "line 2 opens a quote that takes whole rows" in notes.text
+
+
+@pytest.mark.parametrize("names", [["400", "410", "420", "430"], [f"2020-0{n}" for n in "1234"]])
+def test_steps_or_dates_over_measurements_are_names(names, tmp_path):
+    rows = [names, *([row[2]] * 4 for row in ROWS)]
+    assert dataset(saved(tmp_path, as_text(rows))).label == names[-1]
 
 
 def test_no_footer_keeps_a_total(tmp_path):
@@ -149,7 +198,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(tmp_path, small_batche
 
 def test_short_rows_are_mentioned(tmp_path, notes):
     dataset(saved(tmp_path, CLEAN + "4,Oslo,2\n" + LINES[1]))
-    assert "line 26 has only 3 of 4" in notes.text
+    assert "line 26 has fewer than 4 cells" in notes.text
 
 
 def test_line_numbers_count_titles_blanks_and_quoted_breaks(tmp_path, notes, small_batches):
@@ -167,6 +216,10 @@ def test_line_numbers_count_titles_blanks_and_quoted_breaks(tmp_path, notes, sma
         (CLEAN + "1,Oslo, NO,2,a\n" + BODY, {}, "line 26 has 5 cells"),
         (CLEAN + '1,"Bergen,2,a\n4,Oslo,2,a\n', {}, "quote on line 26 is never closed"),
         (as_text(TABLE, ":").replace(",", ""), {}, "--delimiter"),
+        ("x y\n1 a\n2 b\n", {}, "--delimiter space"),
+        ("x   y\n1   a\n22  b\n", {}, "runs of spaces"),
+        ("x   y\n1   a\n22  b\n", {"delimiter": "space"}, "runs of spaces"),
+        ("t,x,y\n" + "one, two,1,a\n" * 5, {}, "line 2 has 4 cells"),
         (CLEAN.encode("utf-16-le"), {}, "--encoding"),
         (CLEAN.encode() + b"\x81\x8d,a,1,b\n", {}, "--encoding"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not text in utf-8"),

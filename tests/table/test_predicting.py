@@ -172,9 +172,25 @@ def test_unseen_symbols_are_counted_over_all_batches(tmp_path, notes, small_batc
     assert "200 cells" in notes.text and "'Rome' on line 3" in notes.text
 
 
-def test_other_padding_does_not_hide_a_symbol_in_silence(tmp_path, notes):
-    assert matrix(saved(tmp_path, "size,town\n1,Oslo\u00a0\n"), MODEL)[0, 1] == 1
-    assert "generated code takes them as unseen" in notes.text
+@pytest.mark.parametrize("padding", ["\t", "\u00a0"])
+def test_padding_that_generated_code_would_not_trim_is_matched_only_on_request(padding, tmp_path):
+    path = saved(tmp_path, f"size,town\n1,Oslo{padding}\n")
+    with pytest.raises(TableError, match=r"on line 2 is padded.*--tidy"):
+        matrix(path, MODEL)
+    assert matrix(path, MODEL, tidy=True)[0, 1] == 1
+
+
+def test_a_model_that_never_met_thousands_marks_does_not_settle_them(tmp_path):
+    feature = Feature("x", number_format=NumberFormat(","))
+    with pytest.raises(TableError, match="--decimal"):
+        read(tmp_path, feature, ["1.500"], ";")
+
+
+def test_only_the_unit_of_training_is_dropped(tmp_path):
+    feature = Feature("x", number_format=NumberFormat(units=("g",)))
+    assert read(tmp_path, feature, ["5 g", "6"]) == [5, 6]
+    with pytest.raises(TableError, match="'5 kg' on line 2 is not a number"):
+        read(tmp_path, feature, ["5 kg"])
 
 
 def test_a_row_of_missing_cells_is_a_row_where_the_table_has_only_inputs(tmp_path):

@@ -78,8 +78,33 @@ def test_the_label_decides_the_task_and_keeps_its_spelling(cells, options, class
     assert repr(with_label(tmp_path, cells, **options).classes) == repr(classes)
 
 
-def test_a_label_called_a_class_may_have_more_codes(tmp_path):
-    assert len(with_label(tmp_path, [at % 30 for at in range(90)], "class").classes) == 30
+@pytest.mark.parametrize("name", ["class", "CoverType"])
+def test_a_label_called_a_class_may_have_more_codes(name, tmp_path):
+    assert len(with_label(tmp_path, [at % 30 for at in range(90)], name).classes) == 30
+
+
+@pytest.mark.parametrize(
+    ("name", "n_classes"),
+    [("num_claims", 0), ("ClaimCount", 0), ("children", 0), ("num", 5), ("price_range", 5)],
+)
+def test_a_label_called_a_count_is_a_number(name, n_classes, tmp_path):
+    assert len(with_label(tmp_path, [at % 5 for at in range(90)], name).classes) == n_classes
+
+
+def test_a_label_of_a_few_prices_is_a_number(tmp_path):
+    assert with_label(tmp_path, ["$10", "$25", "$99"] * 10).classes == ()
+
+
+def test_measurements_that_are_all_different_are_no_row_ids(tmp_path):
+    rows = [[at, at * 7, f"{at}.5 kg", at % 3, at % 2, at * 1.5] for at in range(30)]
+    read = dataset(saved(tmp_path, as_text([["dose", "lipid", "mass", "a", "b", "y"], *rows])))
+    assert names(read) == ["dose", "lipid", "mass", "a", "b"]
+    assert read.columns[2][:2].tolist() == [0.5, 1.5]
+
+
+def test_the_index_of_frames_joined_end_to_end_is_a_row_id(tmp_path):
+    rows = [["", "x", "y"], *([at % 20, at % 3, at * 1.5] for at in range(60))]
+    assert names(dataset(saved(tmp_path, as_text(rows)))) == ["x"]
 
 
 @pytest.mark.parametrize("classes", [(False, True), ("1", "2"), (1, 2), ("a", "a ")])

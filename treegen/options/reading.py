@@ -27,6 +27,7 @@ class ReadOptions(OptionGroup):
     percent: Literal["points", "fraction"] | None = option(
         "Whether 45% is 45 or 0.45, where only the model or only the table has % signs."
     )
+    tidy: bool | None = option("Match symbols through padding that generated code would not trim.")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from treegen.table.cells.moments import order_of
 from treegen.table.cells.symbols import symbolic_feature
 from treegen.table.columns.identifiers import ROW_ID, is_numeric_id, why_not_symbols
 from treegen.table.columns.labels import Target, read_target, read_weights
-from treegen.table.columns.roles import Roles, assign_roles
+from treegen.table.columns.roles import Roles, assign_roles, delimiter_advice
 from treegen.table.dataset import Dataset
 from treegen.table.raw.column import Column, Mask
 from treegen.table.raw.names import Heading, listed
@@ -125,6 +125,8 @@ def _read_feature(
     header = rows.header[heading.position]
     if not is_readable(column):
         return f"of type {column.values.dtype.base_type()}"
+    if rows.has_header and not header.strip() and not is_chosen and _is_empty(column):
+        return "empty"
     if is_numeric:
         why = "--numeric says so" if is_chosen else "its header has $"
         feature, cells = ordered_feature(force_numbers(column, conventions, why), conventions)
@@ -144,12 +146,16 @@ def _read_feature(
     return (replace(feature, header=header) if is_respelled else feature), cells
 
 
+def _is_empty(column: Column) -> bool:
+    return column.values.null_count() == len(column.values)
+
+
 def _no_features(rows: Rows, roles: Roles, left_out: dict[str, str]) -> TableError:
-    advice = "If it has more than one column, give --delimiter." * (len(rows.header) == 1)
+    advice = delimiter_advice(rows) if rows.separator and len(rows.header) == 1 else ""
     if left_out:
         advice = f"Left out {_reasons(left_out)}; --numeric or --symbolic keeps a column."
     problem = f"{rows.source} has no column to learn {roles.label.name!r} from."
-    return TableError(f"{problem} {advice if rows.separator or left_out else ''}".strip())
+    return TableError(f"{problem} {advice}".strip())
 
 
 def _reasons(left_out: dict[str, str]) -> str:

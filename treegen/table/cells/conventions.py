@@ -54,16 +54,21 @@ class Conventions:
         texts = texts.str.strip_chars()
         return texts.set(texts.is_in(list(self.missing)).fill_null(False), None)
 
-    def number_reading(self, column: Column, known: Feature | None) -> NumberReading:
+    def number_reading(
+        self, column: Column, known: Feature | None, units: tuple[str, ...]
+    ) -> NumberReading:
         texts = self.trimmed(column.values)
-        readings = number_readings(texts, self.options.decimal or ".,")
+        readings = number_readings(texts, self.options.decimal or ".,", units)
         if len(readings) == 1:
             return next(iter(readings.values()))
         is_open = to_mask(readings["."].numbers != readings[","].numbers)
         is_dotted = "." in texts[int(is_open.argmax())] if is_open.any() else True
         is_mixed = _TELLING_COUNT <= is_open.sum() < texts.count()
-        decimal = self._decimal(column) or (_decimal_of(known) if known else None)
-        if decimal is None and known and is_dotted and not is_mixed:
+        decimal, known_decimal = self._decimal(column), _decimal_of(known) if known else None
+        # Generated code reads 1.500 as over a thousand only if training met such marks.
+        if decimal is None and known and (known.number_format.thousands or not is_dotted):
+            decimal = known_decimal
+        if decimal is None and known and not known_decimal and is_dotted and not is_mixed:
             decimal = "."  # as a model of plain numbers reads it
         if decimal is None and self._is_dot_by_custom(readings["."], is_dotted, is_mixed):
             decimal = "."

@@ -28,20 +28,14 @@ _TRUTH = {word: float(word in TRUE_WORDS) for word in FALSE_WORDS + TRUE_WORDS}
 _ENOUGH_TO_JUDGE = 10
 _MOST_WARNINGS = 5
 
-_UNSEEN = "that the model has not seen, such as {}. They go where missing values go."
-_RESPELLED = (
-    "padded or spelled unlike those that the model knows, such as {}. They were matched here, "
-    "but generated code takes them as unseen."
-)
-
 
 class Encoder:
     """Encodes the batches of one table, and keeps count of what to warn of."""
 
     def __init__(self, model: Model, positions: dict[int, int], conventions: Conventions) -> None:
         self.model, self.positions, self.conventions = model, positions, conventions
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._examples: dict[tuple[str, str], str] = {}
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
         self._has_checked_scale: set[int] = set()
 
     def matrix(self, rows: Rows) -> Floats:
@@ -55,9 +49,11 @@ class Encoder:
         return matrix
 
     def warn(self) -> None:
-        for (name, problem), count in self._counts.most_common(_MOST_WARNINGS):
-            details = problem.format(self._examples[name, problem])
-            logger.warning(f"Column {name!r} has {counted(count, 'cell')} with symbols {details}")
+        for name, count in self._counts.most_common(_MOST_WARNINGS):
+            logger.warning(
+                f"Column {name!r} has {counted(count, 'cell')} with symbols that the model has not "
+                f"seen, such as {self._examples[name]}. They go where missing values go."
+            )
         if len(self._counts) > _MOST_WARNINGS:
             logger.warning(f"So have {len(self._counts) - _MOST_WARNINGS:,} more columns.")
 
@@ -95,14 +91,17 @@ class Encoder:
                 codes[position] = np.nan
             elif column.is_saved_as_text:
                 codes[position] = _respelled(feature, cells[position])
-        self._count(column, _UNSEEN, codes == UNSEEN)
-        self._count(column, _RESPELLED, was_unseen & (codes >= 0))
+        is_respelled, is_unseen = was_unseen & (codes >= 0), codes == UNSEEN
+        if is_respelled.any() and not self.conventions.options.tidy:
+            raise TableError(
+                f"Column {column.name!r}: {column.first(is_respelled)} is padded or spelled unlike "
+                "the symbol that the model knows, so generated code would not match it. "
+                "Give --tidy to match it here."
+            )
+        if is_unseen.any():
+            self._counts[column.name] += int(column.counts[is_unseen].sum())
+            self._examples.setdefault(column.name, column.first(is_unseen))
         return column.spread(codes)
-
-    def _count(self, column: Column, problem: str, is_affected: Mask) -> None:
-        if is_affected.any():
-            self._counts[column.name, problem] += int(column.counts[is_affected].sum())
-            self._examples.setdefault((column.name, problem), column.first(is_affected))
 
     def _in_model_units(self, index: int, found: Ordered) -> Ordered:
         """A percentage is 45 to one table and 0.45 to another."""

@@ -12,6 +12,7 @@ from treegen.ir import Feature, Floats, Kind
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL, USUAL_MISSING
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.moments import ORDERS, looks_like_moment, moment_readings
+from treegen.table.cells.numbers import shared_unit
 from treegen.table.cells.ordered import (
     Ordered,
     holds_moments,
@@ -59,7 +60,8 @@ def force_numbers(column: Column, conventions: Conventions, why: str) -> Ordered
     """The column as numbers, or else as dates, with any other cell as missing."""
     if holds_moments(column):
         return read_moments(column, conventions)
-    found = read_numbers(column, conventions)
+    figures = list(filter(_DIGIT.search, column.probe.str.strip_chars())) if column.is_text else []
+    found = read_numbers(column, conventions, units=shared_unit(figures))
     if found.strays and any(map(looks_like_moment, found.column.probe)):
         moments = read_moments(column, conventions)
         found = moments if len(moments.strays) < len(found.strays) else found
@@ -115,6 +117,8 @@ def _likeliest_reading(column: Column, conventions: Conventions) -> Ordered | No
         figures
     ):
         return read_moments(column, conventions)
+    if len(set(figures)) > _FEW_LEVELS and (units := shared_unit(figures)):
+        return read_numbers(column, conventions, units=units)
     n_number_like = sum(_NUMBER_LIKE.fullmatch(text) is not None for text in figures)
     return read_numbers(column, conventions) if n_number_like >= len(figures) / 4 else None
 

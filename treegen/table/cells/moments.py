@@ -18,13 +18,14 @@ _MONTH = (
 )
 _WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _FIELD = rf"(\d{{4}}|\d\d?|{_MONTH})"
-_GAP = r"([-/]|[.,]? |\.)"
+_GAP = r"([-/]|[.,]? |\.|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))"
 _DATE = re.compile(
-    rf"(?:({_WEEKDAY})(,? ))?{_FIELD}{_GAP}{_FIELD}(?:{_GAP}{_FIELD})?(T|,? +| at )?",
+    rf"(?:({_WEEKDAY})(,? ))?{_FIELD}{_GAP}{_FIELD}(?:{_GAP}{_FIELD})?(T|:|,? +| at )?",
     re.IGNORECASE | re.ASCII,
 )
 _ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
-_CLOCK = re.compile(rf"(?<!\d)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?({_ZONE})?$", re.ASCII)
+_HALF = "[ \u202f]?[AaPp][Mm]"
+_CLOCK = re.compile(rf"(?<!\d)\d\d?:\d\d(:\d\d)?(\.\d+)?({_HALF})?({_ZONE})?$", re.ASCII)
 _ISO = r"^(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?)?|\d\d:[\d:.]+)$"
 _MOST_FORMATS = 8
 _TEXTS_TO_TRY = 50
@@ -71,7 +72,7 @@ def moment_readings(
 ) -> dict[str, MomentReading]:
     """How these trimmed texts read in each order of day, month and year, if that matters."""
     if wanted in (Kind.DATE, Kind.TIME):  # these go by the local clock
-        texts = texts.str.replace(rf"(:\d\d(?:\.\d+)?(?: ?[AaPp][Mm])?){_ZONE}$", "$1")
+        texts = texts.str.replace(rf"(:\d\d(?:\.\d+)?(?:{_HALF})?){_ZONE}$", "$1")
     first = _reading(texts, orders[0], wanted)
     others = orders[1:] if first.depends_on_order else ()
     return {orders[0]: first} | {order: _reading(texts, order, wanted) for order in others}
@@ -132,7 +133,8 @@ def _date_format(text: str, order: str) -> str | None:
         return None
     if month.isdigit() and (gap not in "-/." or last_gap not in (gap, "") or len(month) > 2):
         return None
-    if not third and (len(year) < 4 or gap == "."):
+    is_short_month = first.isalpha() and gap == "-"  # Jan-24, as spreadsheets write a month
+    if not third and not is_short_month and (len(year) < 4 or gap in ("", ".")):
         return None
     month_code = "%m" if month.isdigit() else "%b" if len(month) == 3 else "%B"
     codes = {"y": "%Y" if len(year) == 4 else "%y", "m": month_code, "d": "%d"}

@@ -11,6 +11,8 @@ from treegen.ir.cells import grouped_number_pattern
 _UNIT = r"[A-Z]{0,3}\p{Sc}|%|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr|zł|Kč)\b"
 _OTHER_THOUSANDS = " \u00a0\u202f\u2009'’"
 _GROUPED_BY_DOTS = re.compile(r"^[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3})$")
+# A lone capital, as in 12A or 5K, is no unit.
+_MEASURE = re.compile(r"[-+]?\d[\d.,]* ?((?![A-Ze]$)°?[^\W\d_]{1,9}(?:/[^\W\d_]{1,3})?|°)")
 _MOST_SHAPES = 1000
 
 
@@ -35,7 +37,15 @@ def may_be_grouped_by_dots(texts: pl.Series, numbers: pl.Series) -> bool:
     return len(dotted) > 0 and bool(dotted.str.contains(_GROUPED_BY_DOTS.pattern).all())
 
 
-def number_readings(texts: pl.Series, decimals: str = ".,") -> dict[str, NumberReading]:
+def shared_unit(texts: list[str]) -> tuple[str, ...]:
+    """The word after each of these numbers, such as "kg", if all have the same one."""
+    units = {match and match[1] for match in map(_MEASURE.fullmatch, texts)}
+    return tuple(filter(None, units)) if len(units) == 1 else ()
+
+
+def number_readings(
+    texts: pl.Series, decimals: str = ".,", other_units: tuple[str, ...] = ()
+) -> dict[str, NumberReading]:
     """The ways that read the most of these trimmed texts, by decimal mark.
 
     There are two only where they give different numbers, as for "1,234".
@@ -44,6 +54,7 @@ def number_readings(texts: pl.Series, decimals: str = ".,") -> dict[str, NumberR
         texts = texts.str.normalize("NFKC")
     shapes = texts.str.replace_all(r"\d+", " ").unique(maintain_order=True).head(_MOST_SHAPES)
     found = {unit for units in shapes.str.extract_all(_UNIT).drop_nulls() for unit in units}
+    found.update(unit for unit in other_units if texts.str.contains(unit, literal=True).any())
     units = tuple(sorted(found, key=lambda unit: (-len(unit), unit)))
     signs = "".join(shapes.drop_nulls())
     bare = _with_plain_signs(_without(units, texts), signs)
@@ -75,7 +86,8 @@ def _holds(texts: pl.Series, mark: str, signs: str) -> bool:
 def _without(units: tuple[str, ...], texts: pl.Series) -> pl.Series:
     for unit in units:
         texts = texts.str.replace_all(unit, "", literal=True)
-    return texts.str.strip_chars() if units else texts
+    # Accounting formats write no money as "$ -".
+    return texts.str.strip_chars().replace("-", "0") if units else texts
 
 
 def _with_plain_signs(texts: pl.Series, signs: str) -> pl.Series:

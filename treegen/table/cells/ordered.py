@@ -46,7 +46,12 @@ def holds_moments(column: Column) -> bool:
     return column.values.dtype in _MOMENT_TYPES
 
 
-def read_numbers(column: Column, conventions: Conventions, known: Feature | None = None) -> Ordered:
+def read_numbers(
+    column: Column,
+    conventions: Conventions,
+    known: Feature | None = None,
+    units: tuple[str, ...] = (),
+) -> Ordered:
     """For a column of text, numbers or booleans. `known` is the model's feature, if any."""
     texts = column.values
     if not column.is_text:
@@ -56,7 +61,9 @@ def read_numbers(column: Column, conventions: Conventions, known: Feature | None
     if not strays and not may_be_grouped_by_dots(texts, numbers):
         return Ordered(column, numbers.to_numpy(), missing=missing)
     column = column.distinct()
-    reading = conventions.number_reading(column, known)
+    reading = conventions.number_reading(
+        column, known, known.number_format.units if known else units
+    )
     missing, strays = _unread(column.values, reading.numbers, conventions)
     return Ordered(
         column, reading.numbers.to_numpy(), Kind.NUMBER, reading.format, "", missing, strays

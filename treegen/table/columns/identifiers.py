@@ -8,17 +8,23 @@ import polars as pl
 from treegen.ir import Kind
 from treegen.table.cells.ordered import Ordered
 from treegen.table.raw.column import Column
+from treegen.table.raw.names import words_of
 
 ROW_ID = "a row id"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "no", "nr", "serial", "identifier"}
 _COUNTER_NAME = re.compile(
-    r"#|index|idx|row|row.?(?:names?|num(?:ber)?|index)|record|obs|case|level_0|unnamed: 0"
-    r"|\.\.\.1|__index_level_\d+__|[a-z]{3,}(?<!pa)(?<!b)id",
+    r"#|index|idx|row|row.?(?:names?|num(?:ber)?|index)|record|obs|case|level_0|unnamed: 0[.\d]*"
+    r"|\.\.\.1|__index_level_\d+__"
+    r"|(?!.*(?:paid|bid|acid|lipid|humid|liquid|fluid|solid|grid|roid)$)[a-z]{3,}id",
     re.IGNORECASE,
 )
 _NUMBERED_THING = re.compile(r".*[a-z].?(?:number|num|code)", re.IGNORECASE)
-_TIME_NAME = re.compile(r".{0,2}|.*(?:time|year|month|week|day|hour|step|period|age|epoch).*", re.I)
+# What may well go up by one in each row. X is R's name for an index that was read back.
+_SCALE_NAME = re.compile(
+    r"(?!X$).{0,2}|(?i:.*(?:time|year|month|week|day|hour|minute|second|step|period|age|epoch"
+    r"|dose|rank|depth|distance|size|temp|angle).*)"
+)
 _MOSTLY = 0.8
 _FEW_FEATURES = 4
 _ENOUGH_TO_JUDGE = 20
@@ -32,8 +38,10 @@ def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) 
     if is_index or _is_id_name(header):
         numbers = pl.Series(found.per_row()).drop_nans()
         is_whole = len(numbers) > 2 and (numbers == numbers.floor()).all()
-        return is_whole and numbers.n_unique() >= (1 if is_index else _MOSTLY) * len(numbers)
-    if not is_first or n_features <= _FEW_FEATURES or _TIME_NAME.fullmatch(header):
+        # Frames that were joined end to end each count their rows anew.
+        n_own = max(numbers.n_unique(), int((numbers.diff() == 1).sum()) if is_index else 0)
+        return is_whole and n_own >= _MOSTLY * len(numbers)
+    if not is_first or n_features <= _FEW_FEATURES or _SCALE_NAME.fullmatch(header):
         return False
     counter = found.per_row()
     is_started = len(counter) >= _ENOUGH_TO_JUDGE and counter[0] in (0, 1)
@@ -69,7 +77,7 @@ def _what(column: Column) -> str:
 
 def _is_id_name(header: str) -> bool:
     header = header.strip()
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", header) or [""]
-    if words[-1].lower() in _ID_WORDS or words[0].lower() == "id":
+    words = words_of(header)
+    if words[-1] in _ID_WORDS or words[0] == "id":
         return True
     return bool(_COUNTER_NAME.fullmatch(header) or _NUMBERED_THING.fullmatch(header))

@@ -15,9 +15,18 @@ from treegen.table.cells.inference import force_numbers, infer_ordered, is_reada
 from treegen.table.cells.ordered import holds_moments, read_numbers
 from treegen.table.cells.symbols import symbolic_feature
 from treegen.table.raw.column import Column
+from treegen.table.raw.names import words_of
 
 _FEW_CODES = 10
-_CLASS_NAME = re.compile(r"(?:.*[\W_])?(?:class|label|category|type|code|cluster|species)", re.I)
+_MANY_CODES = 100
+_CLASS_NAME = re.compile(
+    r"(?:.* )?(?:class|label|category|type|code|cluster|species|group|stage|id)"
+)
+_QUANTITY_NAME = re.compile(
+    r"(?:n|nb|num|number|no of|count|total) .+|(?:.* )?(?:counts?|cnt|qty|quantity|amount|total"
+    r"|price|cost|sales|sold|age|(?:minute|hour|day|night|week|month|year)s"
+    r"|children|(?:visit|claim|goal|order|purchase|call|defect|accident|room|bedroom|unit)s)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +50,7 @@ def read_target(column: Column, task: str | None, conventions: Conventions) -> T
     if found.kind is not Kind.NUMBER:
         raise _temporal(column)
     target = _quantity(column, found.per_row())
-    if task is None and not _looks_like_codes(column.name, target.y):
+    if task is None and (found.number_format.units or not _looks_like_codes(column.name, target.y)):
         return target
     return _symbols(column, conventions) if is_typed_text else _numeric_classes(column, target.y)
 
@@ -138,7 +147,9 @@ def _quantity(column: Column, y: Floats) -> Target:
 
 
 def _looks_like_codes(name: str, y: Floats) -> bool:
-    most = 100 if _CLASS_NAME.fullmatch(name) else _FEW_CODES
+    words = " ".join(words_of(name))
+    most = 2 if _QUANTITY_NAME.fullmatch(words) else _FEW_CODES
+    most = _MANY_CODES if _CLASS_NAME.fullmatch(words) else most
     for numbers in (y[:1000], y):
         codes = pl.Series(numbers).drop_nans().unique()
         if len(codes) > most or (codes % 1 != 0).any():

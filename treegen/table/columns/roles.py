@@ -71,8 +71,18 @@ def nearest(name: str, rows: Rows, index: NameIndex) -> str:
         last = unnamed(len(rows.header) - 1)
         return f"It seems to have no header (see --header), so they are 'column 1' to {last!r}."
     if rows.separator and len(rows.header) == 1:
-        return f"Its one column is {rows.names[0][:80]!r}. If it has more, give --delimiter."
+        return f"Its one column is {rows.names[0][:80]!r}. {delimiter_advice(rows)}"
     return suggest(name, (heading.name[:200] for heading in index.headings))
+
+
+def delimiter_advice(rows: Rows) -> str:
+    """For a text file that came out as one column."""
+    cells = [rows.header[0], *map(str, rows.column(0).values.head(5))]
+    if any("  " in cell for cell in cells):
+        return "If it is aligned with runs of spaces, save it with commas or tabs."
+    if any(mark in cells[0] for mark in ",;"):
+        return "If each line is in quotes, remove them."
+    return f"If it has more columns, give --delimiter{' space' * (' ' in cells[-1])}."
 
 
 def _default_label(headings: list[Heading], rows: Rows) -> tuple[Heading, str]:

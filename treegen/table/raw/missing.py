@@ -8,7 +8,7 @@ from treegen.ir.feature import ALWAYS_MISSING, USUAL_MISSING
 _RARER_MISSING = (
     *("na", "Na", "N/a", "n.a.", "N.A.", "n.a", "N.A", "#NA", "NAN", "Nan", "-nan", "<null>"),
     *("Null", "(null)", "nil", "none", "NONE", "missing", "Missing", "MISSING", "undefined"),
-    *("--", "---", "–", "—", "..", "...", "…", "??", "(blank)", "#NV", "k.A."),
+    *("--", "---", "–", "—", "..", "...", "…", "??", ":", "(blank)", "#NV", "k.A."),
     *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
 

@@ -73,6 +73,11 @@ def loosely(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).removeprefix("# ").casefold().split())
 
 
+def words_of(name: str) -> list[str]:
+    """In lower case, however they were joined. A name without letters has one empty word."""
+    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
+
+
 class NameIndex:
     """Finds a column by its name, with or without sigils, and failing that loosely."""
 

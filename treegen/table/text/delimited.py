@@ -42,7 +42,7 @@ class DelimitedFile:
         # With nothing but a model's inputs in the table, ",," is a row whose cells are all missing.
         names = {loosely(name).lstrip("$") for name in self.layout.header}
         self.keeps_empty_rows = len(expected) > 0 and names <= set(map(loosely, expected))
-        self.has_told_of_short_rows = False
+        self._warned: set[str] = set()
 
     def batches(self) -> Iterator[Rows]:
         """The rows, with every cell as text."""
@@ -83,6 +83,8 @@ class DelimitedFile:
             lines = line + offsets
             is_data = self._data_rows(frame, block, lines, is_last)
             self._check_widths(frame, block, lines, is_data)
+            if not is_line_per_row:
+                self._check_line_breaks(frame, lines)
             frame = frame[:, : len(self.layout.header)]
             yield (frame, lines) if is_data.all() else (frame.filter(is_data), lines[is_data])
             line += n_lines
@@ -160,7 +162,29 @@ class DelimitedFile:
                 words = next(str(cell) for cell in frame.row(start) if cell is not None)
                 self._note(f"skipped a footer (--no-footer), {quoted(words)},", int(lines[start]))
                 is_data[start:] = False
+        if (row := fringes.subtotal_row(frame, is_data, layout)) is not None:
+            self._warn(
+                lines[row], "is called a total, but is read as a row. Delete it if it is one."
+            )
         return is_data
+
+    def _warn(self, line: int, problem: str) -> None:
+        if problem not in self._warned:
+            self._warned.add(problem)
+            logger.warning(f"{self.file.name}: line {line} {problem}")
+
+    def _check_line_breaks(self, frame: pl.DataFrame, lines: Positions) -> None:
+        """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
+        n_gaps = len(self.layout.header) - 1
+        for cells in frame.select(pl.col(pl.String)) if n_gaps > 1 else ():
+            n_breaks = cells.str.count_matches(self.line_end.decode(), literal=True)
+            n_separators = cells.str.count_matches(self.layout.separator, literal=True)
+            if (rows := ((n_breaks > 1) & (n_separators == n_breaks * n_gaps)).arg_true()).len():
+                self._warn(
+                    lines[rows[0]],
+                    "opens a quote that takes whole rows into one cell. "
+                    'If it is a stray quote, write that cell as """".',
+                )
 
     def _note(self, what: str, line: int) -> None:
         if not any(note.startswith(what) for note in self.notes):
@@ -178,17 +202,13 @@ class DelimitedFile:
                 f"table has {counted(width, 'column')}. Put quotes around any cell that holds "
                 f"{self.layout.separator!r}, or see --delimiter and --skip-lines."
             )
-        if self.has_told_of_short_rows or not frame.to_series(width - 1).has_nulls():
+        if not frame.to_series(width - 1).has_nulls():
             return
         if not block.has_quotes and block.count(block.separator) == frame.height * (width - 1):
             return
         if (is_short := is_data & (block.cell_counts < width)).any():
-            row = int(is_short.argmax())
-            self.has_told_of_short_rows = True
-            logger.warning(
-                f"{self.file.name}: line {lines[row]} has only {block.cell_counts[row]} of {width} "
-                "cells. The last cells of such rows are read as missing."
-            )
+            problem = f"has fewer than {width} cells. The last of such a row are read as missing."
+            self._warn(lines[is_short.argmax()], problem)
 
 
 def _may_have_been_rounded(cells: pl.Series) -> bool:

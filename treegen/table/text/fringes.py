@@ -9,9 +9,11 @@ from treegen.table.raw.column import Mask, to_mask
 from treegen.table.raw.missing import ANY_MISSING
 from treegen.table.text.layout import Layout
 from treegen.table.text.quoting import Block
-from treegen.table.text.records import is_figure, is_word
+from treegen.table.text.records import FAILED_CELL, is_figure, is_word
 
 _LONGEST_FOOTER = 30
+_ROWS_TO_SEARCH = 1000
+_FEWEST_TERMS = 5
 _TOTAL = re.compile(
     r"(?:\w+ )?(?:totals?|sum|summe|gesamt|insgesamt|totale|totaal|(?P<mean>average|mean))"
     r"(?: \w+| \(.*\))?:?",
@@ -41,7 +43,7 @@ def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
     is_comment = np.zeros(frame.height, np.bool_)
     if first.dtype != pl.String or b"#" not in block.text:
         return is_comment
-    rows = np.flatnonzero(to_mask(first.str.starts_with("#") & ~first.is_in(ANY_MISSING)))
+    rows = np.flatnonzero(to_mask(first.str.starts_with("#")))
     if len(rows):
         marked = frame[rows]
         is_prose = to_mask(marked.to_series(0).str.contains(r"^#+\s"))
@@ -52,7 +54,9 @@ def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
         is_alone = frame.width > 1 and blank_rows(marked[:, 1:])
         n_spare = block.cell_counts[rows] - len(layout.header)
         is_misfit = has_words | is_alone | (n_spare > 0)
-        is_comment[rows] = (0 in layout.figure_columns) | (n_spare < 0) | (is_prose & is_misfit)
+        is_cell = to_mask(marked.to_series(0).str.contains(FAILED_CELL)) & (n_spare >= 0)
+        is_remark = (0 in layout.figure_columns) | (n_spare < 0) | (is_prose & is_misfit)
+        is_comment[rows] = is_remark & ~is_cell
     return is_comment
 
 
@@ -74,17 +78,38 @@ def footer_start(frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layou
     for row in reversed(rows[1:]):
         cells = ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
         is_set_apart = not is_data[rows[0] : row].all()
-        is_total = _is_total(cells, frame, row, len(layout.header))
-        if not is_total and not _is_note(cells, is_set_apart, row, block, layout):
+        is_note = _is_note(cells, is_set_apart, row, block, layout)
+        if not _is_total(cells, frame, row, len(layout.header)) and (
+            not is_note or _shares_a_word(cells, frame.head(row))
+        ):
             break
         start = row
     return start
 
 
+def subtotal_row(frame: pl.DataFrame, is_data: Mask, layout: Layout) -> int | None:
+    """An early row that is called a total, as few are, and is kept for want of proof."""
+    names = frame.to_series(0).head(_ROWS_TO_SEARCH)
+    if names.dtype != pl.String or not layout.figure_columns:
+        return None
+    is_total = to_mask(names.str.contains(r"(?i)\b(?:sub)?total:?$")) & is_data[: len(names)]
+    return int(is_total.argmax()) if 0 < is_total.sum() <= len(names) / 4 else None
+
+
+def _shares_a_word(cells: list[str], above: pl.DataFrame) -> bool:
+    """Whether a cell is a symbol that its column holds in a full row, as no footer's would be."""
+    rows = above.tail(_ROWS_TO_SEARCH)
+    rows = rows.filter(~blank_rows(rows[:, 1:]))
+    return any(
+        is_word(cell) and column.dtype == pl.String and cell in column.str.strip_chars()
+        for cell, column in zip(cells, rows.iter_columns(), strict=True)
+    )
+
+
 def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layout: Layout) -> bool:
     """Whether a row at the end is a line of prose. It may have been split at its commas."""
     width, n_filled = len(layout.header), sum(map(bool, cells))
-    if width == 1 or not is_word(cells[0]):
+    if width == 1 or not is_word(cells[0]) or re.match(FAILED_CELL, cells[0]):
         return False
     has_figures = any(is_figure(cells[at]) for at in layout.figure_columns if at < len(cells))
     is_sparse = n_filled == 1 or 2 * n_filled <= width
@@ -95,8 +120,6 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
         return is_sparse or is_ragged or (bool(layout.figure_columns) and not has_figures)
     if 0 in layout.figure_columns:
         return (is_sparse or is_ragged) and (is_set_apart or not has_figures)
-    if any(cells[0] == known[0].strip() for known in layout.sample[:-_LONGEST_FOOTER]):
-        return False
     if is_set_apart and (is_sparse or not has_figures) and (is_ragged or is_sparse):
         return is_ragged or " " in cells[0]
     is_prose = cells[0].count(" ") >= 3
@@ -105,6 +128,8 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
 
 def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bool:
     """Whether a row calls itself a total, as no other does, and has numbers that bear that out."""
+    if not any(map(is_word, cells)):
+        return _adds_up(cells, frame, row)
     position = next((at for at, cell in enumerate(cells) if cell), 0)
     match = _TOTAL.fullmatch(cells[position])
     names = frame.to_series(position)
@@ -118,9 +143,22 @@ def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bo
             if abs(last) >= 0.9 * abs(above.sum()) > 0:
                 return True
             fits.append(abs(last - above.mean()) <= above.std() / 10)
-    return bool(fits) and (
-        any(fits) if match["mean"] else all(fits) or (position == 0 and not all(cells[:width]))
-    )
+    if not fits or _shares_a_word(cells, frame.head(row)):
+        return False
+    return any(fits) if match["mean"] else all(fits) or (position == 0 and not all(cells[:width]))
+
+
+def _adds_up(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
+    """Whether each number of a row is the sum of its column, as AutoSum leaves it with no name."""
+    filled = [at for at, cell in enumerate(cells) if cell not in ANY_MISSING]
+    for position in filled:
+        numbers = _rough_numbers(frame.to_series(position).head(row + 1)).to_numpy()
+        above = np.nan_to_num(numbers[:-1])
+        if np.count_nonzero(above > 0) < _FEWEST_TERMS or above.max() >= numbers[-1]:
+            return False
+        if not np.isclose(above.sum(), numbers[-1], rtol=1e-6):
+            return False
+    return bool(filled)
 
 
 def _rough_numbers(cells: pl.Series) -> pl.Series:

@@ -17,6 +17,7 @@ from treegen.table.text.records import (
 )
 
 _UNIT = re.compile(r"[$€£¥%]|\(.*\)|\[.*\]")
+_DATE = re.compile(r"\d[-/]\d")
 _MOST_ROWS_ABOVE_HEADER = 50
 _ROWS_TO_JUDGE_BY = 30
 _RUN_OF_DATA = 8
@@ -59,6 +60,8 @@ class HeaderSearch:
 
     def continues_header(self, record: Record) -> bool:
         """Whether the row under the header gives units, and not a first row with stray words."""
+        if record.is_rule:
+            return True
         cells = self._figure_cells(record)
         units = [cell.strip() for cell in cells if is_word(cell)]
         is_enough = any(map(_UNIT.fullmatch, units)) or len(units) > max(1, len(cells) / 2)
@@ -94,7 +97,10 @@ class HeaderSearch:
 
         def is_full(record: Record) -> bool:
             is_index_header = width == 2 == len(record.cells) and not record.cells[0]
-            return is_index_header or 2 * record.n_filled > filled
+            # A title fills its first cells with words. If this is one, the header outranks it.
+            is_row = bool(self.figures) and len(record.cells) == width
+            is_row = is_row and bool(record.cells[-1].strip() or is_figure(record.cells[0]))
+            return is_index_header or is_row or 2 * record.n_filled > filled
 
         top = next(filter(is_full, self.body), self.body[0])
         n_like_data = 0
@@ -136,6 +142,8 @@ def _reads_as_names(top: Record, below: Sequence[Record], figures: list[int]) ->
     over_figures = [cells[at] for at in figures if at < len(cells)]
     if any(map(is_word, over_figures)) or _counts_up([cell for cell in over_figures if cell]):
         return True
+    if _heads_measurements(cells, below, figures):
+        return True
     votes = 0.5 if not any(over_figures) else -0.5
     for position in set(range(len(cells))).difference(figures):
         under = [record.cells[position].strip() for record in below if record.cells[position:]]
@@ -144,6 +152,18 @@ def _reads_as_names(top: Record, below: Sequence[Record], figures: list[int]) ->
         elif is_word(cells[position]) and 0 < 4 * len(set(under)) <= len(under):
             votes += 1  # its few symbols repeat, and this is none of them
     return votes > 0
+
+
+def _heads_measurements(cells: list[str], below: Sequence[Record], figures: list[int]) -> bool:
+    """Whether these are dates over plain numbers, or steps such as 400, 410, 420 over fractions."""
+    names = [cells[at] for at in figures if at < len(cells)]
+    under = [row.cells[at] for row in below[:_RUN_OF_DATA] for at in figures if row.cells[at:]]
+    if names and all(map(_DATE.search, names)):
+        return not any(map(_DATE.search, under))
+    if len(names) < 4 or not all(name.isdecimal() and len(name) < 9 for name in names):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(names)}
+    return len(steps) == 1 and 0 not in steps and not any(map(str.isdecimal, under))
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -54,11 +54,14 @@ def find_layout(head: str, source: str, options: ReadOptions, expected: Collecti
     if not has_header and options.header is None:
         notes.append("found no header, so columns are named 'column 1' and so on (--header)")
     first_line = top.end if has_header else top.line
-    if has_header and below and search.continues_header(below[0]):
-        notes.append(f"skipped line {below[0].line + 1}, which continues the header")
+    while has_header and below and search.continues_header(below[0]):
         first_line = below.pop(0).end
+    if has_header and first_line > top.end:
+        notes.append(f"took the header to go on to line {first_line}")
     sample = [record.cells for record in (below if has_header else [top, *below])]
     header = _names(top.cells if has_header else [], sample)
+    if separator == " " and len(set(map(len, sample))) > 1 and "  " in lines[-1]:
+        raise TableError(f"{source} is aligned with runs of spaces. Save it with commas or tabs.")
     if options.delimiter is None and sample and 3 * max(map(len, sample)) <= len(header):
         raise TableError(
             f"{source} has {len(header)} names on line {top.line + 1}, but far fewer cells in its "
@@ -99,7 +102,8 @@ def _names(header: list[str], sample: list[list[str]]) -> list[str]:
         header = [""] * median(map(len, sample))
     elif sample and median(map(len, sample)) == len(header) + 1:
         last = [cells[-1].strip() for cells in sample if len(cells) > len(header)]
-        if 2 * sum(map(bool, last)) > len(last):
+        is_distinct = len({cells[0] for cells in sample}) == len(sample)
+        if is_distinct and 2 * sum(map(bool, last)) > len(last):
             header = ["", *header]  # R writes no name, and no separator, for its row names
     width = len(header)
     while width > 1 and not header[width - 1].strip():

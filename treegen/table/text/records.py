@@ -14,6 +14,9 @@ from treegen.table.text.quoting import Block
 
 COLUMNS_TO_JUDGE_BY = 100
 
+# What a spreadsheet shows for an error, in any language, or for a number too wide for its column.
+FAILED_CELL = r"^#(?:##+|[A-Z/0¡¿]+[!?]|N/?[ADV])$"
+
 _FIGURE = re.compile(
     r"[-+−(]?\s?(?:[A-Z]{0,3}[$€£¥₹]\s*)?[-+(]?[.,]?\d[-+\d.,:/'’\sTZeE]*[%$€£¥₹)]?(?:[AP]M)?"
 )
@@ -32,7 +35,13 @@ class Record:
 
     @property
     def is_remark(self) -> bool:
-        return self.cells[0].startswith(("#", "//")) and self.cells[0] not in ANY_MISSING
+        return self.cells[0].startswith(("#", "//")) and not re.match(FAILED_CELL, self.cells[0])
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether it is a drawn line, as SQL clients and Markdown put under a header."""
+        text = "".join(self.cells)
+        return ("---" in text or "===" in text) and not text.strip("-+=:| ")
 
 
 def split_records(lines: list[str], separator: str, first_line: int = 0) -> list[Record]:

@@ -105,10 +105,10 @@ class TableFile:
         return encoding
 
     def _undecodable(self) -> TableError:
-        expected = self.encoding or "one of UTF-8, UTF-16 or Windows-1252"
+        expected = self.encoding or "UTF-8, UTF-16 or Windows-1252"
         return TableError(
-            f"{self.name} is not text in {expected} throughout. "
-            "If it is a table, name its encoding with --encoding."
+            f"{self.name} is not text in {expected} throughout. If it is CSV, give its --encoding. "
+            "If not, save it as CSV, Parquet, JSON Lines or xlsx."
         )
 
 
