@@ -24,7 +24,7 @@ from tests.support.models import (
 from treegen.errors import TableError
 from treegen.interpret import batch
 from treegen.ir import Feature, Kind, Match
-from treegen.ir.cells import read_cell
+from treegen.ir.cells import clean_value, read_cell
 
 AUTO = Path(__file__).parents[2] / "data" / "auto.csv"
 WEIGHT = model_of([Feature("weight", header="$weight")], Split("weight", 2.5, 1.0, 2.0))
@@ -138,3 +138,18 @@ def test_the_code_is_python_3_8_that_ruff_accepts(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--target-version", "py38"]
     result = subprocess.run([*command, "--no-cache", tmp_path], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[:2000]
+
+
+@pytest.mark.parametrize("python", [sys.executable, "python3.8"], ids=["this", "oldest"])
+def test_timestamps_as_databases_write_them(python, tmp_path):
+    if not shutil.which(python) or subprocess.run([python, "-V"], capture_output=True).returncode:
+        pytest.skip(f"{python} is not installed")
+    feature = Feature("at", Kind.DATETIME)
+    model = model_of([feature], Split("at", 0, 0.0, 1.0))
+    (tmp_path / "model.py").write_text(treegen.compile(model))
+    ends = ["", "Z", ".1", ".123456789Z", "+00", ".25-05", "+0530", "-03:30"]
+    cells = ["2024-03-01", *(f"1969-12-31 23:59:59{end}" for end in ends)]
+    script = f"import model; print(*(model._clean(dict(at=c))[0] for c in {cells}), sep=',')"
+    read = subprocess.check_output([python, "-c", script], cwd=tmp_path, text=True)
+    expected = [clean_value(feature, read_cell(feature, cell)) for cell in cells]
+    assert read.strip().split(",") == list(map(str, expected))

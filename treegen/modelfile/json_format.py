@@ -110,7 +110,7 @@ def parse(content: str) -> Model:
             f"It has format version {version}, and this treegen reads version {VERSION}. "
             "If a newer treegen saved it, upgrade."
         )
-    cutoff, options = top.part("cutoff"), _Fields(top.one("options", dict), "The options")
+    options = _Fields(top.one("options", dict), "The options")
     return Model(
         inputs=tuple(map(_feature, top.parts("inputs", "Input"))),
         trees=tuple(map(_tree, top.parts("trees", "Tree"))),
@@ -120,8 +120,7 @@ def parse(content: str) -> Model:
         combine=top.choice("combine", Combine),
         link=top.choice("link", Link),
         positive=top.one("positive", int, _NOTHING),
-        cutoff=cutoff
-        and Cutoff(float(cutoff.one("score", *_NUMBER)), cutoff.one("inclusive", bool)),
+        cutoff=_cutoff(top.part("cutoff")),
         origin=top.one("origin", str),
         options={name: options.one(name, *_LABEL) for name in options.fields},
     )
@@ -148,6 +147,12 @@ def _feature(fields: "_Fields") -> Feature:
         missing_range=missing_range,
         header=fields.one("header", str),
     )
+
+
+def _cutoff(fields: "_Fields | None") -> Cutoff | None:
+    if fields is None:
+        return None
+    return Cutoff(float(fields.one("score", *_NUMBER)), fields.one("inclusive", bool))
 
 
 def _tree(fields: "_Fields") -> Tree:

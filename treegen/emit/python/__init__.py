@@ -19,7 +19,7 @@ DEEPEST_STATEMENTS = 500
 _IMPORTS = {
     "text": ["numbers"],
     "formatted": ["re"],
-    **{kind: ["datetime as dt"] for kind in ("date", "datetime", "time")},
+    **{kind: ["datetime as dt", "re"] for kind in ("date", "datetime", "time")},
 }
 
 
