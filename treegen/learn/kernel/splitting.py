@@ -76,16 +76,15 @@ def partition(
     """Move the rows that go left to the front, keeping their order; return where they end."""
     rows, spare, cells, goes_left = work.rows, work.spare_rows, table.by_column, work.goes_left
     first, is_symbolic = column * table.n_rows, table.decimals[column] == SYMBOLIC
-    lowest, highest = left_bins
-    middle = n_spare = start
+    lowest, span = left_bins[0], left_bins[1] - left_bins[0]
+    middle = start
     # Both sides are written every time, because a branch here could not be predicted.
     for position in range(start, end):
         row = rows[position]
-        code = cells[first + row] + 0
-        is_left = goes_left[code] + 0 if is_symbolic else (lowest <= code) & (code <= highest)
-        rows[middle] = spare[n_spare] = row
-        middle += is_left
-        n_spare += 1 - is_left
-    for position in range(n_spare - start):
-        rows[middle + position] = spare[start + position]
+        code = cells[first + row]
+        rows[middle] = spare[position - middle] = row
+        # The mask turns a code below the lowest into a huge one, which saves a comparison.
+        middle += goes_left[code] + 0 if is_symbolic else (code - lowest) & 0xFFFFFFFF <= span
+    for position in range(end - middle):
+        rows[middle + position] = spare[position]
     return middle
