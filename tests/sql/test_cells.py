@@ -59,6 +59,12 @@ def test_a_boolean_column_as_a_number_or_a_symbol(database):
         ]
 
 
+@on(*NAMED, ANSI[0])
+def test_a_boolean_saved_as_text_is_a_number(database):
+    model = model_of([Feature("x")], Split("x", 0.5, LOW, HIGH))
+    assert predictions(database, model, "TEXT", ["'False'", "'TRUE'", "'0'"]) == [LOW, HIGH, LOW]
+
+
 @on(*ALL)
 def test_whole_numbers_match_symbols_of_text(database):
     model = model_of([symbolic("x", "40", "4.5", "n")], Split("x", ["40"], LOW, HIGH))

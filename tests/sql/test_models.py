@@ -25,21 +25,21 @@ X = Feature("x")
 QUICK = [database for database in NAMED if database is not SPARK]
 
 
-@on(*QUICK, ANSI[0], ANSI[2])
+@on(*QUICK, ANSI[2])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_of_model(database, shape):
-    model = random_model(shape, depth=min(SHAPES[shape].get("depth", 3), 3))
+    model = random_model(shape, inputs=[X, Feature("z")], depth=SHAPES[shape].get("depth", 3))
     database.verify(model, proba=bool(model.classes), reasons=True)
 
 
-@on(SPARK, ANSI[1])
+@on(SPARK, *ANSI[:2])
 @pytest.mark.parametrize("shape", ["class tree", "mean forest", "softplus", "logistic", "softmax"])
-def test_main_shapes_on_engines_that_plan_slowly(database, shape):
+def test_main_shapes(database, shape):
     model = random_model(shape, depth=2, inputs=[X])
     database.verify(model, proba=bool(model.classes), reasons=True)
 
 
-@on(SQLITE, ANSI[0])
+@on(ANSI[0])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_predictions_alone(database, shape):
     database.verify(random_model(shape, seed=1, depth=min(SHAPES[shape].get("depth", 4), 4)))

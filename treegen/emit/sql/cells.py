@@ -52,7 +52,14 @@ def typed_number(cell: Cell, is_flag: bool) -> str:
     """A cell that is not text, as a double that may be NaN."""
     if cell.is_typed:
         return cell.sql
-    return cell.dialect.flag_as_double(cell.sql) if is_flag else cell.dialect.typed_number(cell.sql)
+    if is_flag and not cell.dialect.reads_missing_text:
+        # These dialects have no cast from a boolean to a double, except by way of text.
+        return _true_or_false(cell, cell.dialect.as_double(cell.dialect.as_text(cell.sql)))
+    return cell.dialect.typed_number(cell.sql)
+
+
+def _true_or_false(cell: Cell, otherwise: str) -> str:
+    return case([("'true'", "1"), ("'false'", "0")], otherwise, subject=f"LOWER({cell.text})")
 
 
 def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
@@ -63,9 +70,9 @@ def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
     is_plain = feature.number_format.is_plain and not has_missing_number
     if cell.is_typed or (is_plain and not dialect.reads_missing_text):
         return dialect.without_nan(typed)
-    own = dialect.plain_number(
-        cell.sql, cell.missing, otherwise or cell.failure(), feature.is_symbolic
-    )
+    if is_flag and otherwise is None:  # a boolean column, saved as text
+        otherwise = _true_or_false(cell, cell.failure())
+    own = dialect.plain_number(cell.sql, cell.missing, otherwise or cell.failure(), bool(otherwise))
     if is_plain and own:
         return own
     either = _typed_or_text(cell, typed, has_missing_number, otherwise)

@@ -64,12 +64,12 @@ class Ansi(SQLite):
         return f"({is_shaped} AND ({rest} = '' OR {has_exponent}))"
 
     def plain_number(
-        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+        self, cell: str, missing: Sequence[str], otherwise: str, is_small: bool
     ) -> str | None:
         # SQLite casts any text to a number, but finds them equal only if it was one.
         number, spellings = self.as_double(cell), ", ".join(map(self.string, with_nan(missing)))
         lines = [f"WHEN {self.trim(self.as_text(cell))} IN ({spellings}) THEN NULL"]
-        if is_code:
+        if is_small:
             lines += [f"WHEN {cell} = {number} THEN {number}"]
             lines += [f"WHEN {cell} IS NOT NULL THEN {otherwise}"] * (otherwise != "NULL")
         else:  # integers past 2^53 are not equal to their doubles either

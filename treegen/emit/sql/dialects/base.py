@@ -175,17 +175,16 @@ class Dialect:
     def as_double(self, cell: str) -> str:
         return f"CAST({cell} AS {self.double_type})"
 
-    def flag_as_double(self, cell: str) -> str:
-        """As `typed_number`, for a column that may well be BOOLEAN."""
-        return self.typed_number(cell)
-
     def is_number(self, text: str) -> str:
         return f"{self.try_cast_function}({text} AS {self.double_type}) IS NOT NULL"
 
     def plain_number(
-        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+        self, cell: str, missing: Sequence[str], otherwise: str, is_small: bool
     ) -> str | None:
-        """A dialect's own way to read a number with no format, as `cells.number` defines it."""
+        """A dialect's own way to read a number with no format, as `cells.number` defines it.
+
+        `is_small` says that it is a code or a flag, and that `otherwise` is more than a failure.
+        """
         return None
 
     def typed_number(self, cell: str) -> str:

@@ -37,10 +37,6 @@ class BigQuery(Dialect):
     def as_exact_text(self, cell: str) -> str:
         return f"COLLATE({self.as_text(cell)}, '')"
 
-    def flag_as_double(self, cell: str) -> str:
-        text = self.as_text(cell)
-        return f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {self.as_double(text)} END"
-
     def without_nan(self, number: str) -> str:
         return f"IF(IS_NAN({number}), NULL, {number})"
 

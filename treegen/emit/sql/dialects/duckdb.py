@@ -43,7 +43,7 @@ class DuckDB(Dialect):
         return f"{cell}::DOUBLE"
 
     def plain_number(
-        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+        self, cell: str, missing: Sequence[str], otherwise: str, is_small: bool
     ) -> str | None:
         arms = [(f"NOT isnan(TRY_CAST({cell} AS DOUBLE))", self.as_double(cell))]
         if otherwise != "NULL":

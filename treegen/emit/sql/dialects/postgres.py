@@ -4,7 +4,7 @@ import string
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, Function, Layout
-from treegen.emit.sql.plan import case, indented
+from treegen.emit.sql.plan import indented
 
 NUMBER_PATTERN = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
 
@@ -57,15 +57,6 @@ class Postgres(Dialect):
 
     def as_double(self, cell: str) -> str:
         return f"{cell}::float8"
-
-    def flag_as_double(self, cell: str) -> str:
-        # No cast leads from boolean to float8, and only text has one from every type.
-        text = self.as_text(cell)
-        arms = [
-            ("'boolean'::regtype", f"{text}::boolean::int"),
-            ("'real'::regtype", f"{text}::real"),
-        ]
-        return case(arms, self.as_double(text), subject=f"pg_typeof({cell})")
 
     def is_number(self, text: str) -> str:
         return f"{text} ~ '{NUMBER_PATTERN}'"

@@ -29,8 +29,5 @@ class Snowflake(Dialect):
     def as_exact_text(self, cell: str) -> str:
         return f"COLLATE({self.as_text(cell)}, '')"
 
-    def flag_as_double(self, cell: str) -> str:
-        return f"TO_VARIANT({cell})::FLOAT"
-
     def fail(self, message: str, cell: str) -> str:
         return self.as_double(self.concat(self.string(message), self.as_text(cell)))

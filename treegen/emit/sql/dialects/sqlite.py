@@ -74,7 +74,7 @@ class SQLite(Dialect):
         return f"{text} = CAST({text} AS NUMERIC)"
 
     def plain_number(
-        self, cell: str, missing: Sequence[str], otherwise: str, is_code: bool
+        self, cell: str, missing: Sequence[str], otherwise: str, is_small: bool
     ) -> str | None:
         arms = [(self.is_number(cell), self.as_double(cell))]
         if otherwise != "NULL":
