@@ -20,6 +20,7 @@ import skops.io
 import xgboost
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -122,7 +123,8 @@ def test_skops_files_pass_through_its_trust_check(tmp_path):
     skops.io.dump(model, tmp_path / "untrusted")
     with pytest.raises(ModelError, match=r"skops does not trust.*checks\.target"):
         treegen.load(tmp_path / "untrusted")
-    skops.io.dump(DecisionTreeRegressor(max_leaf_nodes=4).fit(X, y), tmp_path / "m")
+    model = make_pipeline(SimpleImputer(), DecisionTreeRegressor(max_leaf_nodes=4))
+    skops.io.dump(model.fit(X, y), tmp_path / "m")
     assert treegen.load(tmp_path / "m").n_leaves == 4
 
 

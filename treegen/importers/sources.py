@@ -27,6 +27,7 @@ _HOW_TO_SAVE = {
 _CHECKED_TYPES = (
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "numpy.dtype",  # plain data, which every SimpleImputer holds
 )
 
 
