@@ -104,6 +104,7 @@ def test_dates_need_no_declaration():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("# cuttoff: 0.3\n" + CARS, "Line 1: there is no setting .cuttoff.. Write .cutoff."),
         (CARS.replace("76 .. inf", "77 .. inf"), "Line 5: .*gap after line 4.*same threshold"),
         (CARS.replace("76 .. inf", "75 .. inf"), "Line 5: .*overlap with line 4"),
         (CARS.replace("76 .. inf", "76 .. 90"), "Line 5: no branch takes 'year' above 90"),

@@ -1,5 +1,6 @@
 """The `# key: values` lines. Any other `#` line is a comment."""
 
+import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -69,6 +70,12 @@ class Settings:
             setting = Setting(number, read_items(match[3]) if match[3] else ())
             for name, _ in map(read_column, match[2].split(",")):
                 _put(self.details.setdefault(name, {}), match[1], setting)
+        elif (match := re.match(r"([a-z]+):", text)) and (
+            meant := difflib.get_close_matches(match[1], _KEYS.split("|"), 1, 0.8)
+        ):
+            raise LineError(
+                f"there is no setting {match[1]!r}. Write {meant[0]!r}, or reword the comment."
+            )
 
     def choice(self, key: str, known: Iterable[str], default: str) -> str:
         return self.model[key].choice(known) if key in self.model else default
