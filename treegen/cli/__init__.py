@@ -1,5 +1,7 @@
 """The `treegen` command."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -11,6 +13,9 @@ from treegen.errors import TreegenError
 
 
 def main() -> None:
+    # Most objects here come from imports and live to the end, so collecting them is wasted time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     _send_notes_to_stderr()
     # Unwinding, where the default would die at once, removes a half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
