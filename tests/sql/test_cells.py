@@ -7,7 +7,7 @@ import pytest
 from tests.support.engines import ALL, ANSI, CLICKHOUSE, DUCKDB, NAMED, POSTGRES, SPARK, SQLITE, on
 from tests.support.models import Split, model_of, random_model, symbolic
 from treegen.databases import QueryError
-from treegen.ir import Feature, Kind, NumberFormat
+from treegen.ir import Feature, Kind, Match, NumberFormat
 from treegen.ir.cells import read_cell
 from treegen.ir.feature import ALWAYS_MISSING
 
@@ -102,6 +102,7 @@ def test_formatted_numbers(database):
     model = cut_at(1234.0, number_format=NumberFormat(".", ",", ("$",)))
     cells = ["'$1,234'", "'1,234.5'", "'12,34,567'", "'-$5'", "'?'"]
     assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, HIGH, LOW, MISSING]
+    assert predictions(database, model, "TEXT", ["'.'"]) == [MISSING]
     european = cut_at(2.0, number_format=NumberFormat(",", "."))
     assert predictions(database, european, "TEXT", ["'1.234'"]) == [HIGH]
     assert predictions(database, european, "DOUBLE", ["1.234"]) == [LOW]
@@ -130,6 +131,15 @@ def test_a_number_that_spells_missing_does_so_only_as_text(database):
 def test_text_that_makes_no_sense_is_an_error(database, details, text):
     with pytest.raises(QueryError):
         predictions(database, cut_at(10.0, **details), "TEXT", [f"'{text}'"])
+
+
+@on(SQLITE, DUCKDB, ANSI[0])
+def test_codes_and_booleans_are_trimmed_as_in_training(database):
+    for low, high in ((4, 6), ("no", "yes")):
+        match = Match.WHOLE if low == 4 else Match.BOOLEAN
+        feature = Feature("x", Kind.SYMBOL, (low, high), match, padding=" \u00a0")
+        model = model_of([feature], Split("x", [low], LOW, HIGH))
+        assert predictions(database, model, "TEXT", [f"'{low}\u00a0'", f"'{high}'"]) == [LOW, HIGH]
 
 
 @on(SQLITE, DUCKDB, ANSI[0])

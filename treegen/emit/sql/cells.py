@@ -27,7 +27,7 @@ class Cell:
 
     @property
     def text(self) -> str:
-        return self.dialect.trim(self.dialect.as_text(self.sql))
+        return self.dialect.trim(self.dialect.as_text(self.sql), self.feature.padding or " ")
 
     @property
     def missing(self) -> list[str]:
@@ -73,7 +73,7 @@ def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
     if is_flag and otherwise is None:  # a boolean column, saved as text
         otherwise = _true_or_false(cell, cell.failure())
     own = dialect.plain_number(cell.sql, cell.missing, otherwise or cell.failure(), bool(otherwise))
-    if is_plain and own:
+    if is_plain and own and not feature.padding:
         return own
     either = _typed_or_text(cell, typed, has_missing_number, otherwise)
     return dialect.without_nan(either)

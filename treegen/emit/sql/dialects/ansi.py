@@ -61,7 +61,7 @@ class Ansi(SQLite):
         rest = f"LTRIM(LTRIM({text}, '+-'), '0123456789.')"
         has_exponent = f"RTRIM({rest}, '0123456789') IN ('e', 'e+', 'e-', 'E', 'E+', 'E-')"
         is_shaped = f"{text} NOT LIKE '%.%.%' AND {rest} <> LTRIM({text}, '+-')"
-        return f"({is_shaped} AND ({rest} = '' OR {has_exponent}))"
+        return f"({is_shaped} AND {text} <> '.' AND ({rest} = '' OR {has_exponent}))"
 
     def plain_number(
         self, cell: str, missing: Sequence[str], otherwise: str, is_small: bool
