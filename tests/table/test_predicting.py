@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from tests.support.models import Split, model_of, symbolic
-from tests.table.helpers import as_text, matrix, model_using, saved
+from tests.table.helpers import as_text, column, matrix, model_using, saved
 from treegen.errors import TableError
 from treegen.ir import Feature, Kind, Match, NumberFormat
 from treegen.ir.cells import UNSEEN, read_cell
@@ -178,6 +178,20 @@ def test_padding_that_generated_code_would_not_trim_is_matched_only_on_request(p
     with pytest.raises(TableError, match=r"on line 2 is padded.*--tidy"):
         matrix(path, MODEL)
     assert matrix(path, MODEL, tidy=True)[0, 1] == 1
+
+
+@pytest.mark.parametrize("cells", [["1", "2"], ["no", "yes"]])
+def test_codes_and_booleans_take_only_the_padding_of_training(cells, tmp_path):
+    padded = [f"{cell}\t" for cell in cells]
+    assert read(tmp_path, column(tmp_path, padded, symbolic=["x"])[0], padded) == [0, 1]
+    plain, _ = column(tmp_path, cells, symbolic=["x"])
+    assert read(tmp_path, plain, cells) == [0, 1]
+    with pytest.raises(TableError, match="--tidy"):
+        read(tmp_path, plain, padded)
+
+
+def test_an_empty_list_has_no_rows():
+    assert read_matrix([], MODEL, ReadOptions()).shape == (0, 2)
 
 
 def test_a_model_that_never_met_thousands_marks_does_not_settle_them(tmp_path):

@@ -215,6 +215,7 @@ assert read_dataset(frame, ColumnOptions(), ReadOptions()).inputs[0].symbols == 
         (lambda _: {"a": [1, 2], "b": [1]}, "'b' has 1 cell"),
         (lambda _: [[1, 2], [1]], "same number of cells"),
         (lambda _: np.ones(3), "two dimensions"),
+        (lambda _: pd.Series([1.5, 2.5]), "one column"),
         (lambda _: 3, "Cannot read a"),
         (lambda _: [], "is empty"),
     ],

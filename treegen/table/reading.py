@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from treegen.errors import TableError
 from treegen.files import StrPath
 from treegen.ir import Feature, Floats, Model
 from treegen.options.reading import ColumnOptions, ReadOptions
 from treegen.table.dataset import Batch, Dataset
 from treegen.table.raw.names import check_width
-from treegen.table.sources.arrays import array_names, holds_numbers, quick_matrix
+from treegen.table.sources.arrays import array_names, holds_numbers, is_instance, quick_matrix
 
 _DEFAULTS = ReadOptions()
 
@@ -24,6 +25,8 @@ def read_dataset(source: Any, columns: ColumnOptions, options: ReadOptions) -> D
     from treegen.table.sources.opening import open_table
     from treegen.table.training import to_dataset
 
+    if is_instance(source, "pandas", "Series"):  # which would be read as one row
+        raise TableError("A Series is one column. To learn, give a table of features and a label.")
     with open_table(source, options, [columns.label] if columns.label else []) as table:
         return to_dataset(table.whole(), columns, options)
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from treegen.display import counted
 from treegen.errors import TableError
-from treegen.ir import Feature, Floats, Kind, Model
+from treegen.ir import Feature, Floats, Kind, Match, Model
 from treegen.ir.cells import UNSEEN, read_cell
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 from treegen.table.cells.conventions import Conventions
@@ -84,6 +84,9 @@ class Encoder:
         cells = column.values.to_list()
         codes = symbol_codes(feature, cells)
         was_unseen = codes == UNSEEN
+        if feature.match is not Match.TEXT and column.is_text and column.is_saved_as_text:
+            trimmed = column.values.str.strip_chars(feature.padding or " ")
+            was_unseen |= to_mask(trimmed != column.values.str.strip_chars())
         if not was_unseen.any():
             return column.spread(codes)
         for position in np.flatnonzero(was_unseen) if column.is_text else ():

@@ -110,7 +110,7 @@ def _likeliest_reading(column: Column, conventions: Conventions) -> Ordered | No
         probe = texts.gather_every(len(texts) // _PROBE_SIZE + 1).to_list()
     if not probe:
         return read_numbers(column, conventions)
-    figures = [text for text in probe if _DIGIT.search(text)]
+    figures = list(filter(_DIGIT.search, probe))
     if len(figures) < len(probe) / 10:
         return None
     if any(map(looks_like_moment, figures[:: len(figures) // 5 + 1])) and _reads_as_moments(
@@ -119,7 +119,7 @@ def _likeliest_reading(column: Column, conventions: Conventions) -> Ordered | No
         return read_moments(column, conventions)
     if len(set(figures)) > _FEW_LEVELS and (units := shared_unit(figures)):
         return read_numbers(column, conventions, units=units)
-    n_number_like = sum(_NUMBER_LIKE.fullmatch(text) is not None for text in figures)
+    n_number_like = sum(map(bool, map(_NUMBER_LIKE.fullmatch, figures)))
     return read_numbers(column, conventions) if n_number_like >= len(figures) / 4 else None
 
 

@@ -39,8 +39,9 @@ def may_be_grouped_by_dots(texts: pl.Series, numbers: pl.Series) -> bool:
 
 def shared_unit(texts: list[str]) -> tuple[str, ...]:
     """The word after each of these numbers, such as "kg", if all have the same one."""
-    units = {match and match[1] for match in map(_MEASURE.fullmatch, texts)}
-    return tuple(filter(None, units)) if len(units) == 1 else ()
+    first = _MEASURE.fullmatch(texts[0]) if texts else None
+    matches = map(_MEASURE.fullmatch, texts)
+    return (first[1],) if first and all(each and each[1] == first[1] for each in matches) else ()
 
 
 def number_readings(

@@ -12,8 +12,6 @@ from treegen.table.cells.moments import in_units, typed_reading
 from treegen.table.cells.numbers import may_be_grouped_by_dots, plain_numbers
 from treegen.table.raw.column import Column, Mask, to_mask
 
-_MOMENT_TYPES = (pl.Date, pl.Datetime, pl.Time)
-
 
 @dataclass(frozen=True, eq=False)
 class Ordered:
@@ -43,7 +41,7 @@ def holds_numbers(column: Column) -> bool:
 
 
 def holds_moments(column: Column) -> bool:
-    return column.values.dtype in _MOMENT_TYPES
+    return isinstance(column.values.dtype, pl.Date | pl.Datetime | pl.Time)
 
 
 def read_numbers(

@@ -38,7 +38,8 @@ def symbolic_feature(
     if len(symbols) > MAX_SYMBOLS:
         raise _too_many(column, len(symbols))
     missing = tuple(dict.fromkeys((*USUAL_MISSING, *added_missing)))
-    feature = Feature(column.name, Kind.SYMBOL, missing=missing)
+    # Spaces around a code or a boolean are always trimmed.
+    feature = Feature(column.name, Kind.SYMBOL, missing=missing, padding=padding * (padding != " "))
     if not is_exact and (pair := _boolean_pair(symbols - {"None"}, is_label and column.is_text)):
         feature = replace(feature, symbols=pair, match=Match.BOOLEAN)
     elif not is_exact and (numbers := _whole_numbers(symbols - {"None"})):

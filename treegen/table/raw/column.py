@@ -39,9 +39,9 @@ class Column:
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
-        return self.values.dtype == pl.String
+        return isinstance(self.values.dtype, pl.String)
 
     @cached_property
     def counts(self) -> Positions:

@@ -64,10 +64,12 @@ def quick_matrix(source: Any, model: Model) -> Floats | None:
         return _from_pandas(source, model)
     if is_instance(source, "polars", "DataFrame"):
         return _from_polars(source, model)
+    if isinstance(source, list) and not source:
+        return np.empty((0, len(model.inputs)))
     rows = [source] if isinstance(source, dict) and is_one_row(source) else source
-    if isinstance(rows, list) and rows and isinstance(rows[0], list | tuple):
+    if isinstance(rows, list) and isinstance(rows[0], list | tuple):
         return _from_array(_from_lists(rows), model) if len(rows) <= _FEW_ROWS else None
-    if isinstance(rows, list) and 0 < len(rows) <= _FEW_ROWS and isinstance(rows[0], dict):
+    if isinstance(rows, list) and len(rows) <= _FEW_ROWS and isinstance(rows[0], dict):
         names = list(rows[0])
         if all(isinstance(row, dict) and list(row) == names for row in rows):
             return _few_rows(names, [list(row.values()) for row in rows], model)

@@ -162,7 +162,8 @@ class DelimitedFile:
                 words = next(str(cell) for cell in frame.row(start) if cell is not None)
                 self._note(f"skipped a footer (--no-footer), {quoted(words)},", int(lines[start]))
                 is_data[start:] = False
-        if (row := fringes.subtotal_row(frame, is_data, layout)) is not None:
+        is_first = len(lines) > 0 and lines[0] == layout.first_line + 1
+        if is_first and (row := fringes.subtotal_row(frame, is_data, layout)) is not None:
             self._warn(
                 lines[row], "is called a total, but is read as a row. Delete it if it is one."
             )

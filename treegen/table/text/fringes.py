@@ -23,17 +23,17 @@ _NOTE = re.compile(r"(?:sources?|notes?|generated|exported|created|printed|copyr
 
 
 def blank_rows(frame: pl.DataFrame) -> Mask:
-    is_blank = np.ones(frame.height, np.bool_)
     # Columns of numbers come first, since one without gaps settles the matter at no cost.
-    for cells in sorted(frame.iter_columns(), key=lambda cells: cells.dtype == pl.String):
-        if cells.dtype == pl.String:
-            rows = np.flatnonzero(is_blank)
-            cells = cells.gather(rows) if len(rows) < len(cells) else cells
-            is_blank[rows] = ~to_mask(cells.str.contains(r"\S"))
-        else:
-            is_blank &= cells.is_null().to_numpy() if cells.has_nulls() else False
-        if not is_blank.any():
+    if any(not cells.has_nulls() and cells.dtype.is_numeric() for cells in frame.iter_columns()):
+        return np.zeros(frame.height, np.bool_)
+    is_blank = np.ones(frame.height, np.bool_)
+    if (numbers := frame.select(pl.exclude(pl.String))).width:
+        is_blank &= numbers.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+    for cells in frame.select(pl.col(pl.String)):
+        if not len(rows := np.flatnonzero(is_blank)):
             break
+        cells = cells.gather(rows) if len(rows) < len(cells) else cells
+        is_blank[rows] = ~to_mask(cells.str.contains(r"\S"))
     return is_blank
 
 
@@ -62,7 +62,8 @@ def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
 
 def repeated_headers(frame: pl.DataFrame, layout: Layout) -> Mask:
     """Joining files end to end leaves these."""
-    is_possible = layout.has_header and len(layout.header) > 1 and set(frame.dtypes) == {pl.String}
+    is_text = all(cells.dtype == pl.String for cells in frame.iter_columns())
+    is_possible = layout.has_header and len(layout.header) > 1 and is_text
     is_header = np.full(frame.height, is_possible)
     for name, cells in zip(layout.header, frame.iter_columns(), strict=False):
         if not is_header.any():
@@ -92,7 +93,9 @@ def subtotal_row(frame: pl.DataFrame, is_data: Mask, layout: Layout) -> int | No
     names = frame.to_series(0).head(_ROWS_TO_SEARCH)
     if names.dtype != pl.String or not layout.figure_columns:
         return None
-    is_total = to_mask(names.str.contains(r"(?i)\b(?:sub)?total:?$")) & is_data[: len(names)]
+    endings = (" total", " subtotal")
+    is_total = np.array([f" {name}".lower().endswith(endings) for name in names.to_list()], bool)
+    is_total &= is_data[: len(names)]
     return int(is_total.argmax()) if 0 < is_total.sum() <= len(names) / 4 else None
 
 
