@@ -190,6 +190,11 @@ def test_codes_and_booleans_take_only_the_padding_of_training(cells, tmp_path):
         read(tmp_path, plain, padded)
 
 
+def test_a_skipped_row_is_a_warning(tmp_path, caplog):
+    assert len(matrix(saved(tmp_path, "size,town\n1,Oslo\n#2,Oslo\n3,Oslo\n"), MODEL)) == 2
+    assert caplog.records[0].levelname == "WARNING" and "line 3" in caplog.text
+
+
 def test_an_empty_list_has_no_rows():
     assert read_matrix([], MODEL, ReadOptions()).shape == (0, 2)
 

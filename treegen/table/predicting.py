@@ -97,5 +97,8 @@ def _names(model: Model) -> set[str]:
 
 def _tell(rows: Rows, encoder: Encoder) -> None:
     if rows.notes:
-        logger.info(f"In {rows.source}, {'; '.join(rows.notes)}.")
+        # Python shows only warnings, and predictions may no longer line up with the file.
+        has_skipped = any(note.startswith("skipped") for note in rows.notes)
+        tell = logger.warning if has_skipped else logger.info
+        tell(f"In {rows.source}, {'; '.join(rows.notes)}.")
     encoder.warn()
