@@ -44,6 +44,11 @@ def test_large_models_run(database, name):
     assert_agrees(database, large(name))
 
 
+@on(POSTGRES)
+def test_more_trees_than_a_query_has_columns(database):
+    assert_agrees(database, large_models.forest(1_700, depth=2))
+
+
 @on(ANSI[1])
 def test_a_long_sum_in_ansi_runs_on_duckdb(database):
     assert_agrees(database, large("stumps"))

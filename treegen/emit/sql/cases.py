@@ -51,7 +51,7 @@ class Cases:
         outline, listed = self._shortest(tree, values)
         sql = dialect.doubles(outline.filled([dialect.leaf(value) for value in listed]))
         if dialect.names_each_tree and not self.is_spread and len(listed) > 1:
-            return self.plan.add("tree", sql)
+            return self.plan.add_tree("tree", sql)
         return sql
 
     def choices(self, tree: Tree, positions: Floats, literals: Sequence[str]) -> str:
@@ -78,7 +78,7 @@ class Cases:
         if tree not in self._leaf_numbers:
             numbers = self._outline(tree).filled([str(n + 1) for n in range(tree.n_leaves)])
             stem = f"leaf {len(self._leaf_numbers) + 1}"
-            self._leaf_numbers[tree] = self.plan.add(stem, numbers)
+            self._leaf_numbers[tree] = self.plan.add_tree(stem, numbers)
         return self._leaf_numbers[tree]
 
     def _outline(self, tree: Tree) -> Outline:

@@ -57,7 +57,7 @@ def margin_of(model: Model, cases: Cases) -> Margin | None:
         by_node = np.zeros(tree.n_nodes, np.int64)
         rounded = (lean - lean.min()) * scale // modulus * modulus
         by_node[tree.feature == LEAF] = rounded + np.arange(len(lean))
-        codes[tree] = cases.plan.add("code", cases.integers(tree, by_node.tolist()))
+        codes[tree] = cases.plan.add_tree("code", cases.integers(tree, by_node.tolist()))
     least = model.start[1] - model.start[0] + math.fsum(lean.min() for lean in leans)
     tie = round(-least * scale)
     return Margin(codes, tie - error, tie + error, modulus)

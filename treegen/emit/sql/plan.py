@@ -1,5 +1,6 @@
 """Helper columns, and the stages in which a query can compute them."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Plan:
             self.prefix += "_"
         self.pattern = re.compile(self.prefix + r"\w+")
         self.steps: dict[str, Step] = {}
+        self._trees: set[str] = set()
         self._counts: dict[str, int] = {}
 
     def new_name(self, stem: str) -> str:
@@ -53,14 +55,23 @@ class Plan:
         self.steps[name] = Step(name, sql, is_text, uses, stage, column)
         return name
 
+    def add_tree(self, stem: str, sql: str) -> str:
+        """As `add`, but computed just before its first use, so that few are carried at once."""
+        name = self.add(stem, sql)
+        self._trees.add(name)
+        return name
+
     def stages_for(self, expressions: Iterable[str]) -> list[list[Step]]:
         """Just the steps that these expressions need. Each stage uses only those before it."""
-        needed = set().union(*map(self._used_by, expressions))
-        stages: dict[int, list[Step]] = {}
+        first_use = dict.fromkeys(set().union(*map(self._used_by, expressions)), math.inf)
+        stages: dict[float, list[Step]] = {}
         for step in reversed(self.steps.values()):
-            if step.name in needed:
-                needed |= step.uses
-                stages.setdefault(step.stage, []).append(step)
+            if step.name in first_use:
+                is_put_off = step.name in self._trees and first_use[step.name] < math.inf
+                stage = first_use[step.name] - 1 if is_put_off else step.stage
+                stages.setdefault(stage, []).append(step)
+                for used in step.uses:
+                    first_use[used] = min(first_use.get(used, math.inf), stage)
         return [stages[stage][::-1] for stage in sorted(stages)]
 
     def substituted(self, sql: str, replacements: Mapping[str, str]) -> str:

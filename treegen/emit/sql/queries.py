@@ -13,6 +13,7 @@ ALIAS = "t"
 """What a query calls the table, and each stage that carries the table's columns."""
 
 _INPUTS = "inputs"
+_FEWER_COLUMNS = "fewer inputs, classes or trees"
 _LONGEST_PLAIN_READING = 120
 _MOST_INLINED_CHARACTERS = 2_000_000
 _ITEM = re.compile(r"\b(?!(?:CASE|WHEN|THEN|ELSE|END|AND|OR|IS|NOT|IN)\b)\w[\w.]*")
@@ -38,8 +39,8 @@ def select(
         row = Step(plan.new_name("row"), f"{ALIAS}.*::record", False, frozenset(), 0)
         stages, passed = [[*stages[0], row], *stages[1:]], [f"({row.name}).*"]
     elif stages and not keep:
-        helpers = [step.name for stage in stages for step in stage]
-        passed = [f"{ALIAS}.* {dialect.except_keyword} ({listed(helpers)})"]
+        helpers = [step.name for step in stages[-1]] + _carried(plan, stages, columns)[-1]
+        passed = [_all_except(dialect, helpers)]
     return _chain(plan, dialect, stages, passed + columns, source)
 
 
@@ -107,9 +108,17 @@ def _chain(
     sources, ctes = [table] if table else [], []
     later = [*columns, *(step.sql for stage in stages[1:] for step in stage)]
     is_table_read_later = table is not None and any(f"{ALIAS}." in sql for sql in later)
-    for number, stage in enumerate(stages, 1):
+    if is_table_read_later and dialect.layout is not Layout.CHAIN:  # none can be dropped on the way
+        _check(dialect, sum(map(len, stages)), dialect.max_columns, "columns", _FEWER_COLUMNS)
+    at_hand: list[str] = []
+    with_carried = zip(stages, _carried(plan, stages, columns), strict=True)
+    for number, (stage, carried) in enumerate(with_carried, 1):
         added = dialect.stage_columns(stage, len(stages))
-        added += [f"{alias}.*"] * (number > 1 or is_table_read_later)
+        if is_table_read_later:
+            added += [_all_except(dialect, sorted(set(at_hand) - set(carried)))]
+        elif carried:
+            added += [listed(carried).strip().replace("\n  ", "\n")]
+        at_hand = [step.name for step in stage] + carried
         if number == 1 and len(added[0]) > _LONGEST_PLAIN_READING:
             added[0] = "\n".join([*map(dialect.comment, dialect.reading_notes), added[0]])
         name = f"{plan.prefix}stage{number}"
@@ -118,6 +127,25 @@ def _chain(
     if len(ctes) == 1:  # the model reads better ahead of the cleaning of its inputs
         return _query(columns, [f"(\n  {indented(ctes[0][1])}\n) AS {alias}"])
     return _query(columns, sources, ctes=ctes)
+
+
+def _carried(plan: Plan, stages: Stages, columns: Sequence[str]) -> list[list[str]]:
+    """For each stage, the earlier helper columns that are still needed after it."""
+    last_use = {name: n for n, stage in enumerate(stages) for step in stage for name in step.uses}
+    for column in columns:
+        last_use |= dict.fromkeys(plan.pattern.findall(column), len(stages))
+    carried: list[list[str]] = [[]]
+    for number, stage in enumerate(stages[:-1], 1):
+        earlier = carried[-1] + [step.name for step in stage]
+        carried.append([name for name in earlier if last_use[name] > number])
+    return carried[: len(stages)]
+
+
+def _all_except(dialect: Dialect, helpers: Sequence[str]) -> str:
+    """The table's columns and the helper columns, without these where the dialect can say so."""
+    if helpers and dialect.layout is Layout.CHAIN:
+        return f"{ALIAS}.* {dialect.except_keyword} ({listed(helpers)})"
+    return f"{ALIAS}.*"
 
 
 def _laterals(plan: Plan, dialect: Dialect, stages: Stages, stands_alone: bool) -> list[str]:
@@ -162,21 +190,23 @@ def _too_large_to_inline(dialect: Dialect) -> LimitError:
 
 def _checked_stages(plan: Plan, dialect: Dialect, outputs: Sequence[str]) -> Stages:
     stages = plan.stages_for(outputs)
-    widths = [len(outputs), *map(len, stages)]
-    n_columns = max(widths) if dialect.layout is Layout.LATERAL else sum(widths)
-    found = [
-        (len(stages), dialect.max_stages, "stages", "fewer trees"),
-        (n_columns, dialect.max_columns, "columns", "fewer inputs, classes or trees"),
-    ]
+    carried = _carried(plan, stages, outputs)
+    n_columns = max(
+        [len(outputs), *(len(a) + len(b) for a, b in zip(stages, carried, strict=True))]
+    )
+    _check(dialect, len(stages), dialect.max_stages, "stages", "fewer trees")
+    _check(dialect, n_columns, dialect.max_columns, "columns", _FEWER_COLUMNS)
     if dialect.max_expression_items:
         texts = [*outputs, *(step.sql for stage in stages for step in stage)]
         n_items = max(len(_ITEM.findall(text)) for text in texts)
-        what = "names and constants in one expression"
-        found.append((n_items, dialect.max_expression_items, what, "smaller trees (--max-leaves)"))
-    for count, limit, what, advice in found:
-        if count > limit:
-            raise LimitError(
-                f"This model needs {count:,} {what}, and the {dialect.name} dialect has room for "
-                f"{limit:,}. Use {advice}."
-            )
+        what, advice = "names and constants in one expression", "smaller trees (--max-leaves)"
+        _check(dialect, n_items, dialect.max_expression_items, what, advice)
     return stages
+
+
+def _check(dialect: Dialect, count: int, limit: int, what: str, advice: str) -> None:
+    if count > limit:
+        raise LimitError(
+            f"This model needs {count:,} {what}, and the {dialect.name} dialect has room for "
+            f"{limit:,}. Use {advice}."
+        )

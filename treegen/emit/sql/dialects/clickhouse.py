@@ -24,6 +24,7 @@ class ClickHouse(Dialect):
 
     has_correlated_subqueries = False
     is_vectorized = True
+    names_each_tree = True
     has_arrays = True
 
     max_columns = 100_000
