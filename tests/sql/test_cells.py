@@ -103,6 +103,8 @@ def test_formatted_numbers(database):
     cells = ["'$1,234'", "'1,234.5'", "'12,34,567'", "'-$5'", "'?'"]
     assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, HIGH, LOW, MISSING]
     assert predictions(database, model, "TEXT", ["'.'"]) == [MISSING]
+    commas = cut_at(1.0, number_format=NumberFormat(","))
+    assert predictions(database, commas, "TEXT", ["'1,500'", "'0.500'"]) == [HIGH, LOW]
     european = cut_at(2.0, number_format=NumberFormat(",", "."))
     assert predictions(database, european, "TEXT", ["'1.234'"]) == [HIGH]
     assert predictions(database, european, "DOUBLE", ["1.234"]) == [LOW]
@@ -122,6 +124,7 @@ def test_a_number_that_spells_missing_does_so_only_as_text(database):
         ({}, "12 apples"),
         ({}, "2020-01-02"),
         ({"number_format": NumberFormat(".", ",")}, "1,5"),
+        ({"number_format": NumberFormat(",")}, "1.500"),
         ({"number_format": NumberFormat(units=("%",))}, "1-2%"),
         ({"kind": Kind.DATE}, "01/02/2020"),
         ({"kind": Kind.DATE, "date_format": "%d/%m/%Y"}, "31/04/2020"),

@@ -112,6 +112,10 @@ def _unformatted(cell: Cell) -> tuple[str, list[str]]:
     if form.thousands:
         plain = f"REPLACE({plain}, {dialect.string(form.thousands)}, '')"
         is_valid.append(_is_grouped(cell, text))
+    elif form.decimal == ",":  # "1.500" may be one and a half, or fifteen hundred
+        unsigned = dialect.trim(text, "+-", "L")
+        is_clear = _AND.join(f"{unsigned} NOT LIKE '{'_' * n}.___'" for n in (1, 2, 3))
+        is_valid.append(f"({unsigned} LIKE '0%' OR {is_clear})")
     if form.decimal != ".":
         plain = f"REPLACE({plain}, {dialect.string(form.decimal)}, '.')"
     return cell.staged("digits", plain), is_valid
