@@ -36,7 +36,9 @@ class Database:
             return f"{self.engine}://"
         if package:
             if not os.environ.get("TREEGEN_REQUIRE_ENGINES"):
-                pytest.skip(f"{self.engine} is slow, so it runs only with TREEGEN_REQUIRE_ENGINES=1")
+                pytest.skip(
+                    f"{self.engine} is slow, so it runs only with TREEGEN_REQUIRE_ENGINES=1"
+                )
             return None
         variable = f"TREEGEN_TEST_{self.engine.upper()}_URL"
         return os.environ.get(variable) or unavailable(f"{variable} is not set")
@@ -70,7 +72,10 @@ class Database:
                 listed = ", ".join(f"{c} {kind.format(t)}" for c, t in columns.items())
                 engine.execute(f"CREATE TEMPORARY TABLE data ({listed})")
                 engine.execute(f"INSERT INTO data VALUES {values}")
-            names, result = engine.query(sql)
+            *settings, query = sql.split(";\n")
+            for setting in settings:
+                engine.execute(setting)
+            names, result = engine.query(query)
         return sorted((dict(zip(names, row, strict=True)) for row in result), key=lambda r: r["id"])
 
     def predictions(self, model, kind, literals):
