@@ -111,3 +111,15 @@ def test_an_imported_number_may_be_a_boolean_as_text(evaluate):
     assert evaluate(model, [f"predict({json.dumps(row)})" for row in rows]) == [3, 4]
     assert list(map(python_module(model)["predict"], rows)) == [3, 4]
     assert treegen.predict(model, rows).tolist() == [3, 4]
+
+
+def test_javascript_and_python_read_flags_and_refuse_an_ambiguous_point(evaluate):
+    inputs = [symbolic("flag", 0, 1), Feature("x", number_format=NumberFormat(","))]
+    model = model_of(inputs, Split("flag", [1], 1.0, Split("x", 2, 2.0, 3.0)))
+    rows = [{"flag": "True", "x": "1,5"}, {"flag": "0.0", "x": "2.5"}, {"flag": 0, "x": "1.500"}]
+    *values, error = evaluate(model, [f"predict({json.dumps(row)})" for row in rows])
+    assert (values, error) == ([1, 3], 'Column "x" cannot hold "1.500".')
+    predict = python_module(model)["predict"]
+    assert list(map(predict, rows[:2])) == values
+    with pytest.raises(ValueError, match="cannot hold"):
+        predict(rows[2])

@@ -73,6 +73,7 @@ CODES = symbolic("s", -1, 0, 4)
         (X[0], [None, NAN, "", "?", " NA "], NAN),
         (EUROS, ["1.234,5 €", "1234,5", 1234.5], 1234.5),
         (CODES, [4, 4.0, "4", "4.0"], 2),
+        (symbolic("s", 0, 1), [True, "True", "1.0"], 1),
         (CODES, [4.5, 7, "four"], UNSEEN),
         (symbolic("s", -1, 0, match=Match.TRUNCATED), [-0.5, 0.9], 1),
         (symbolic("s", -1, 0, match=Match.FLOORED), [-0.5], 0),
@@ -94,7 +95,15 @@ def test_cells_read_by_value(feature, cells, expected):
         assert read_cell(feature, cell) == pytest.approx(expected, rel=0, abs=0, nan_ok=True)
 
 
-@pytest.mark.parametrize(("feature", "cell"), [(X[0], "1,5"), (X[0], "many"), (EUROS, "1.5")])
+@pytest.mark.parametrize(
+    ("feature", "cell"),
+    [
+        (X[0], "1,5"),
+        (X[0], "many"),
+        (EUROS, "1.5"),
+        (Feature("x", number_format=NumberFormat(",")), "1.500"),
+    ],
+)
 def test_a_cell_that_is_not_a_number_is_an_error(feature, cell):
     with pytest.raises(TableError, match=f"'x'.*{cell}"):
         read_cell(feature, cell)

@@ -76,6 +76,14 @@ def test_catboost_tells_a_tested_numeral_from_one_with_leading_zeros(tmp_path):
     assert_predicts(model, frame, fitted.predict(frame), tmp_path / "t.csv")
 
 
+def test_a_catboost_category_of_booleans_takes_their_text(tmp_path):
+    frame = pd.DataFrame({"alone": [True, False, False] * 9})
+    pool = catboost.Pool(frame, frame.alone * 1.0, ["alone"])
+    fitted = catboost.CatBoostRegressor(iterations=1, depth=1, **QUIET_CATBOOST).fit(pool)
+    fitted.save_model(str(tmp_path / "m"), format="json", pool=pool)
+    assert_predicts(treegen.load(tmp_path / "m"), frame, fitted.predict(frame), tmp_path / "t.csv")
+
+
 def test_the_dead_nodes_of_a_pruned_tree_are_dropped(tmp_path):
     frame = numbers(0, 0.1)
     fitted = XGBRegressor(n_estimators=3, tree_method="exact", gamma=0.5, n_jobs=1)

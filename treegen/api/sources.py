@@ -32,7 +32,10 @@ SOURCE_OPTIONS = (ColumnOptions, LearnOptions, ReadOptions, ImportOptions)
 def train(table: Table, **options: Any) -> Model:
     """Learn a tree or a forest. Keywords are the options of `treegen train`."""
     if not is_table(table):
-        raise OptionError("To learn, give a table. This is a model already.")
+        raise OptionError(
+            "To learn, give a table. This looks like a model. "
+            "A table in JSON needs an object per row: in pandas, orient='records'."
+        )
     return _learned(table, *sort_options(options, ColumnOptions, LearnOptions, ReadOptions))[0]
 
 

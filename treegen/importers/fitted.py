@@ -53,9 +53,9 @@ def read_fitted(fitted: Any) -> Ensemble:
 
 
 def own_model(fitted: Any) -> Model | None:
-    """The model inside one of treegen's estimators, if no steps are in front of it."""
+    """A treegen model, or the one inside its estimator, if no steps are in front of it."""
     steps, final = _unwrap(fitted)
-    model = getattr(final, "model_", None)
+    model = getattr(final, "model_", final)
     return model if isinstance(model, Model) and not steps else None
 
 

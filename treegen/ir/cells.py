@@ -75,6 +75,8 @@ def _read_number(number_format: NumberFormat, text: str) -> float:
         if not re.fullmatch(grouped_number_pattern(number_format), text):
             raise ValueError(text)
         text = text.replace(number_format.thousands, "")
+    elif number_format.decimal == "," and re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", text):
+        raise ValueError(text)  # "1.500" may be one and a half, or fifteen hundred
     return float(text.replace(number_format.decimal, "."))
 
 
@@ -117,6 +119,8 @@ def _symbol_of(feature: Feature, cell: object) -> Symbol | None:
     if feature.match is Match.BOOLEAN:
         word = str(cell).lower()
         return feature.symbols[word in TRUE_WORDS] if word in TRUE_WORDS + FALSE_WORDS else None
+    if feature.has_flag_codes and str(cell).lower() in ("false", "true"):
+        return int(str(cell).lower() == "true")
     try:
         number = float(cell)  # type: ignore[arg-type]
         whole = math.floor(number) if feature.match is Match.FLOORED else int(number)

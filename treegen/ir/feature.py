@@ -95,6 +95,11 @@ class Feature:
         return self.kind is Kind.SYMBOL
 
     @cached_property
+    def has_flag_codes(self) -> bool:
+        """Whether its symbols are 0 and 1, which is how CatBoost records a column of booleans."""
+        return self.match is Match.WHOLE and set(self.symbols) <= {0, 1}
+
+    @cached_property
     def codes(self) -> dict[Symbol, int]:
         """The position of each known symbol."""
         return {symbol: code for code, symbol in enumerate(self.symbols)}

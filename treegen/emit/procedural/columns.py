@@ -54,7 +54,7 @@ class Column:
             is_ambiguous = any(_spells_a_value(str(symbol)) for symbol in self.tested_symbols)
             return "text" if is_ambiguous else "string"
         if feature.is_symbolic:
-            return feature.match.value
+            return "flag" if feature.has_flag_codes else feature.match.value
         is_formatted = self.is_number and not feature.number_format.is_plain
         return "formatted" if is_formatted else feature.kind.value
 

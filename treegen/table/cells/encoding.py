@@ -52,7 +52,7 @@ class Encoder:
         for name, count in self._counts.most_common(_MOST_WARNINGS):
             logger.warning(
                 f"Column {name!r} has {counted(count, 'cell')} with symbols that the model has not "
-                f"seen, such as {self._examples[name]}. They go where missing values go."
+                f"seen, such as {self._examples[name]}. They match no symbol in any test."
             )
         if len(self._counts) > _MOST_WARNINGS:
             logger.warning(f"So have {len(self._counts) - _MOST_WARNINGS:,} more columns.")
