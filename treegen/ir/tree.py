@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -19,7 +20,7 @@ LEAF = -1
 
 def _frozen(values: ArrayLike, dtype: type) -> NDArray[Any]:
     array: NDArray[Any] = np.ascontiguousarray(values, dtype=dtype).view()
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
@@ -40,9 +41,10 @@ class SymbolSets:
         starts = np.cumsum([0, *map(len, ordered)], dtype=np.int32)
         return cls(starts, np.fromiter(chain.from_iterable(ordered), np.int32))
 
-    @classmethod
-    def empty(cls, n_nodes: int) -> "SymbolSets":
-        return cls(np.zeros(n_nodes + 1, np.int32), np.zeros(0, np.int32))
+    @staticmethod
+    @lru_cache(maxsize=64)  # a boosted model has thousands of trees of a few sizes
+    def empty(n_nodes: int) -> "SymbolSets":
+        return SymbolSets(np.zeros(n_nodes + 1, np.int32), np.zeros(0, np.int32))
 
     def __getitem__(self, node: int) -> list[int]:
         codes: list[int] = self.codes[self.starts[node] : self.starts[node + 1]].tolist()

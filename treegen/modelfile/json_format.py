@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections.abc import Iterator
 from dataclasses import asdict
 from enum import StrEnum
@@ -160,6 +161,8 @@ def _tree(fields: "_Fields") -> Tree:
     width = fields.one("width", int)
     if width < 1 or len(value) != len(feature) * width or not len(feature):
         raise fields.error("value", "`width` numbers for each node")
+    if ((missing_left := fields.wholes("missing_left")) >> 1).any():
+        raise fields.error("missing_left", "a list of 0 and 1")
     threshold = fields.doubles("threshold")
     threshold[np.isnan(threshold)] = math.inf
 
@@ -173,7 +176,7 @@ def _tree(fields: "_Fields") -> Tree:
         threshold=threshold,
         left=fields.wholes("left"),
         right=fields.wholes("right"),
-        missing_left=fields.wholes("missing_left", 0, 1),
+        missing_left=missing_left,
         left_symbols=sets("left_symbols"),
         right_symbols=sets("right_symbols"),
         weight=fields.doubles("weight"),
@@ -220,11 +223,12 @@ class _Fields:
     def parts(self, key: str, name: str) -> Iterator["_Fields"]:
         return (_Fields(item, f"{name} {n}") for n, item in enumerate(self.one(key, list), 1))
 
-    def wholes(self, key: str, least: int = -1, most: int = 2**31 - 1) -> NDArray[Any]:
-        numbers = self.doubles(key)
-        if not (numbers == np.clip(np.floor(numbers), least, most)).all():
-            raise self.error(key, f"a list of whole numbers from {least} to {most}")
-        return numbers
+    def wholes(self, key: str) -> NDArray[Any]:
+        items = self.one(key, list)
+        try:
+            return np.asarray(array("i", items))  # NumPy alone would round 1.5 down
+        except (TypeError, OverflowError):
+            raise self.error(key, "a list of whole numbers") from None
 
     def doubles(self, key: str) -> NDArray[np.float64]:
         """A flat list of numbers, with NaN for each null."""
