@@ -4,93 +4,74 @@
 -- Inputs: cylinders (whole-number code), displacement (number), horsepower (number),
 --   weight (number), acceleration (number), model (number), origin (whole-number code)
 -- Dialect: ansi
+-- CAST and NULLIF make each test exact on doubles, and false for a missing number.
 -- Options: defaults
 SELECT
   t.*,
-  (
-    SELECT
-      CAST(CASE
-        WHEN inputs."cylinders" IN (3, 6, 8) THEN CASE
-          WHEN inputs."horsepower" > 139 THEN CASE
-            WHEN inputs."model" > 76 THEN 17.02
-            WHEN inputs."weight" > 4358 THEN CASE
-              WHEN inputs."model" > 74 THEN 15.32
-              ELSE 13.24
-            END
-            ELSE 14.94
-          END
-          WHEN inputs."model" > 79 THEN 24.43
-          WHEN inputs."displacement" > 240 THEN CASE
-            WHEN inputs."model" > 77 THEN 19.1
-            WHEN inputs."displacement" > 280 THEN 15.84
-            WHEN inputs."acceleration" <= 16.75 THEN 18.46
-            ELSE 17.05
-          END
-          WHEN inputs."model" > 78 THEN 22.24
-          ELSE 19.66
+  CAST(CASE
+    WHEN CAST(t."cylinders" AS DOUBLE PRECISION) IN (3, 6, 8) AND t."cylinders" = CAST(t."cylinders" AS DOUBLE PRECISION) THEN CASE
+      WHEN NULLIF(CAST(t."horsepower" AS DOUBLE PRECISION), 'NaN') > 139 THEN CASE
+        WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 76 THEN 17.02
+        WHEN NULLIF(CAST(t."weight" AS DOUBLE PRECISION), 'NaN') > 4358 THEN CASE
+          WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 74 THEN 15.32
+          ELSE 13.24
         END
-        WHEN inputs."weight" <= 2216 THEN CASE
-          WHEN inputs."model" <= 77 THEN CASE
-            WHEN inputs."displacement" <= 88 THEN 30.74
-            WHEN inputs."model" <= 74 THEN 27.21
-            ELSE 29.54
-          END
-          WHEN inputs."horsepower" > 58 THEN CASE
-            WHEN inputs."displacement" <= 87 THEN 36.45
-            ELSE 34.32
-          END
-          ELSE 38.62
-        END
-        WHEN inputs."model" > 78 THEN CASE
-          WHEN inputs."displacement" > 137 THEN 27.13
-          WHEN inputs."origin" = 2 THEN 34.29
-          WHEN inputs."weight" <= 2460 THEN 31.53
-          ELSE 29.52
-        END
-        WHEN inputs."weight" > 2770 THEN 21.67
-        WHEN inputs."acceleration" > 18.35 THEN 22.06
-        WHEN inputs."displacement" <= 107 THEN 26.33
-        ELSE 24.46
-      END AS DOUBLE PRECISION)
-    FROM (
-      SELECT
-        -- Read each input once: NULL if it is missing, an error if it makes no sense.
-        -- The ABS() of a huge number is that error: SQLite would read such text as 0.
-        -- LIMIT stops the engine from copying this work into every test above.
-        CASE
-          WHEN TRIM(CAST(t."cylinders" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."cylinders" = CAST(t."cylinders" AS DOUBLE PRECISION) THEN CAST(t."cylinders" AS DOUBLE PRECISION)
-        END AS "cylinders",
-        CASE
-          WHEN TRIM(CAST(t."displacement" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."displacement" <> CAST(t."displacement" AS DOUBLE PRECISION) AND ABS(CAST(t."displacement" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."displacement" AS DOUBLE PRECISION)
-        END AS "displacement",
-        CASE
-          WHEN TRIM(CAST(t."horsepower" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."horsepower" <> CAST(t."horsepower" AS DOUBLE PRECISION) AND ABS(CAST(t."horsepower" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."horsepower" AS DOUBLE PRECISION)
-        END AS "horsepower",
-        CASE
-          WHEN TRIM(CAST(t."weight" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."weight" <> CAST(t."weight" AS DOUBLE PRECISION) AND ABS(CAST(t."weight" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."weight" AS DOUBLE PRECISION)
-        END AS "weight",
-        CASE
-          WHEN TRIM(CAST(t."acceleration" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."acceleration" <> CAST(t."acceleration" AS DOUBLE PRECISION) AND ABS(CAST(t."acceleration" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."acceleration" AS DOUBLE PRECISION)
-        END AS "acceleration",
-        CASE
-          WHEN TRIM(CAST(t."model" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."model" <> CAST(t."model" AS DOUBLE PRECISION) AND ABS(CAST(t."model" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."model" AS DOUBLE PRECISION)
-        END AS "model",
-        CASE
-          WHEN TRIM(CAST(t."origin" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."origin" = CAST(t."origin" AS DOUBLE PRECISION) THEN CAST(t."origin" AS DOUBLE PRECISION)
-        END AS "origin"
-      LIMIT 1 OFFSET 0
-    ) AS inputs
-  ) AS "prediction"
+        ELSE 14.94
+      END
+      WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 79 THEN 24.43
+      WHEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN') > 240 THEN CASE
+        WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 77 THEN 19.1
+        WHEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN') > 280 THEN 15.84
+        WHEN t."acceleration" <= CAST(16.75 AS DOUBLE PRECISION) THEN 18.46
+        ELSE 17.05
+      END
+      WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 78 THEN 22.24
+      ELSE 19.66
+    END
+    WHEN t."weight" <= CAST(2216 AS DOUBLE PRECISION) THEN CASE
+      WHEN t."model" <= CAST(77 AS DOUBLE PRECISION) THEN CASE
+        WHEN t."displacement" <= CAST(88 AS DOUBLE PRECISION) THEN 30.74
+        WHEN t."model" <= CAST(74 AS DOUBLE PRECISION) THEN 27.21
+        ELSE 29.54
+      END
+      WHEN NULLIF(CAST(t."horsepower" AS DOUBLE PRECISION), 'NaN') > 58 THEN CASE
+        WHEN t."displacement" <= CAST(87 AS DOUBLE PRECISION) THEN 36.45
+        ELSE 34.32
+      END
+      ELSE 38.62
+    END
+    WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 78 THEN CASE
+      WHEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN') > 137 THEN 27.13
+      WHEN t."origin" = CAST(2 AS DOUBLE PRECISION) THEN 34.29
+      WHEN t."weight" <= CAST(2460 AS DOUBLE PRECISION) THEN 31.53
+      ELSE 29.52
+    END
+    WHEN NULLIF(CAST(t."weight" AS DOUBLE PRECISION), 'NaN') > 2770 THEN 21.67
+    WHEN NULLIF(CAST(t."acceleration" AS DOUBLE PRECISION), 'NaN') > 18.35 THEN 22.06
+    WHEN t."displacement" <= CAST(107 AS DOUBLE PRECISION) THEN 26.33
+    ELSE 24.46
+  END AS DOUBLE PRECISION) AS "prediction"
 FROM "auto" AS t
+WHERE ABS(
+  -- Only SQLite, where 1 <> '1', lets text into a column of numbers. Text that is
+  -- neither a number nor a spelling of missing stops the query with an overflow.
+  -9223372036854775807 - CASE
+    WHEN 1 = '1' THEN 0
+    WHEN t."displacement" <> CAST(t."displacement" AS NUMERIC)
+      AND TRIM(CAST(t."displacement" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    WHEN t."horsepower" <> CAST(t."horsepower" AS NUMERIC)
+      AND TRIM(CAST(t."horsepower" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    WHEN t."weight" <> CAST(t."weight" AS NUMERIC)
+      AND TRIM(CAST(t."weight" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    WHEN t."acceleration" <> CAST(t."acceleration" AS NUMERIC)
+      AND TRIM(CAST(t."acceleration" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    WHEN t."model" <> CAST(t."model" AS NUMERIC)
+      AND TRIM(CAST(t."model" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    ELSE 0
+  END
+) > 0

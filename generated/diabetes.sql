@@ -3,34 +3,29 @@
 -- Model: a tree with 9 leaves
 -- Inputs: plas (number), mass (number)
 -- Dialect: ansi
+-- CAST and NULLIF make each test exact on doubles, and false for a missing number.
 -- Options: defaults
 SELECT
   t.*,
-  (
-    SELECT
-      CASE
-        WHEN inputs."plas" > 127 THEN CASE
-          WHEN inputs."mass" <= 29.95 THEN 'tested_negative'
-          ELSE 'tested_positive'
-        END
-        ELSE 'tested_negative'
-      END
-    FROM (
-      SELECT
-        -- Read each input once: NULL if it is missing, an error if it makes no sense.
-        -- The ABS() of a huge number is that error: SQLite would read such text as 0.
-        -- LIMIT stops the engine from copying this work into every test above.
-        CASE
-          WHEN TRIM(CAST(t."plas" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."plas" <> CAST(t."plas" AS DOUBLE PRECISION) AND ABS(CAST(t."plas" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."plas" AS DOUBLE PRECISION)
-        END AS "plas",
-        CASE
-          WHEN TRIM(CAST(t."mass" AS TEXT)) IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan') THEN NULL
-          WHEN t."mass" <> CAST(t."mass" AS DOUBLE PRECISION) AND ABS(CAST(t."mass" AS DOUBLE PRECISION)) < 9e15 THEN ABS(CAST(-9223372036854775808 AS DECIMAL(19)))
-          ELSE CAST(t."mass" AS DOUBLE PRECISION)
-        END AS "mass"
-      LIMIT 1 OFFSET 0
-    ) AS inputs
-  ) AS "prediction"
+  CASE
+    WHEN NULLIF(CAST(t."plas" AS DOUBLE PRECISION), 'NaN') > 127 THEN CASE
+      WHEN t."mass" <= CAST(29.95 AS DOUBLE PRECISION) THEN 'tested_negative'
+      ELSE 'tested_positive'
+    END
+    ELSE 'tested_negative'
+  END AS "prediction"
 FROM "diabetes" AS t
+WHERE ABS(
+  -- Only SQLite, where 1 <> '1', lets text into a column of numbers. Text that is
+  -- neither a number nor a spelling of missing stops the query with an overflow.
+  -9223372036854775807 - CASE
+    WHEN 1 = '1' THEN 0
+    WHEN t."plas" <> CAST(t."plas" AS NUMERIC)
+      AND TRIM(CAST(t."plas" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    WHEN t."mass" <> CAST(t."mass" AS NUMERIC)
+      AND TRIM(CAST(t."mass" AS TEXT)) NOT IN ('', '?', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', 'None', '\N', '-', '.', '-nan')
+      THEN 1
+    ELSE 0
+  END
+) > 0

@@ -12,7 +12,7 @@ from treegen.ir.cells import read_cell
 from treegen.ir.feature import ALWAYS_MISSING
 
 MISSING, LOW, HIGH = 0.0, 1.0, 2.0
-READS_TEXT = [database for database in ALL if database.engine != "postgres"]
+READS_TEXT = [ANSI[0], *(database for database in NAMED if database is not POSTGRES)]
 
 _TYPES = {
     "REAL": {"mariadb": "FLOAT", "mysql": "FLOAT", "clickhouse": "Float32"},
@@ -65,6 +65,12 @@ def test_a_boolean_saved_as_text_is_a_number(database):
     assert predictions(database, model, "TEXT", ["'False'", "'TRUE'", "'0'"]) == [LOW, HIGH, LOW]
 
 
+@on(*NAMED, ANSI[0])
+def test_a_boolean_saved_as_text_is_a_code(database):
+    model = model_of([symbolic("x", 0, 1)], Split("x", [1], HIGH, LOW))
+    assert predictions(database, model, "TEXT", ["'False'", "'TRUE'", "'1'"]) == [LOW, HIGH, HIGH]
+
+
 @on(*ALL)
 def test_whole_numbers_match_symbols_of_text(database):
     model = model_of([symbolic("x", "40", "4.5", "n")], Split("x", ["40"], LOW, HIGH))
@@ -89,6 +95,36 @@ def test_a_collation_does_not_change_which_symbol_matches(database):
 def test_numbers_as_text(database):
     cells = ["'9'", "' 10.5 '", "'1e1'", "''", "'?'", "'NA'", "'nan'", "NULL"]
     assert predictions(database, cut_at(10.0), "TEXT", cells) == [LOW, HIGH, LOW] + [MISSING] * 5
+
+
+@on(*ANSI[1:])
+def test_ansi_refuses_numbers_as_text_where_columns_have_types(database):
+    with pytest.raises(QueryError):
+        predictions(database, cut_at(10.0), "TEXT", ["'9'", "'?'"])
+
+
+@on(*ANSI)
+@pytest.mark.parametrize("missing_left", [False, True])
+def test_missing_takes_its_side_of_any_threshold(database, missing_left):
+    odd = ["''", "'?'", "' NA '"] if database.engine == "sqlite" else ["'NaN'"]
+    for threshold in (-(2.0**60), -2.5, 0.0, 0.5, 7.0, 2.0**60):
+        model = model_of([Feature("x")], Split("x", threshold, LOW, HIGH, missing_left))
+        numbers = [-(2**61) - 1, -3, -2, 0, 1, 8, 2**60 + 1, 2**61 + 1]
+        expected = [LOW if float(number) <= threshold else HIGH for number in numbers]
+        expected += [LOW if missing_left else HIGH] * (len(odd) + 1)
+        cells = [*(f"'{number}'" for number in numbers), *odd, "NULL"]
+        for kind in ("NUMERIC", "TEXT", "BLOB") if database.engine == "sqlite" else ("DOUBLE",):
+            assert predictions(database, model, kind, cells) == expected
+
+
+@on(ANSI[0])
+@pytest.mark.parametrize("options", [{}, {"keep": ["id"]}, {"form": "expression"}])
+def test_ansi_checks_for_stray_text_in_every_shape_of_query(database, options):
+    sql = database.compile(random_model("class tree", inputs=[Feature("x")]), **options)
+    sql = f"SELECT id, {sql} FROM data" if "form" in options else sql
+    assert database.query(sql, {"x": "REAL"}, [["'?'"]])
+    with pytest.raises(QueryError, match="overflow"):
+        database.query(sql, {"x": "REAL"}, [["1"], ["'1,234'"]])
 
 
 @on(SQLITE, ANSI[0])

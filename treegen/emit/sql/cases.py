@@ -7,6 +7,7 @@ import numpy as np
 
 from treegen.emit.branches import Step, lay_out
 from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.in_place import CodeInPlace
 from treegen.emit.sql.inputs import Input, SymbolInput
 from treegen.emit.sql.plan import Plan
 from treegen.ir import LEAF, Floats, Model, Tree
@@ -108,12 +109,12 @@ class Cases:
                 text += f"{breaks[nesting + 1]}ELSE " if nesting < limit else ""
             else:
                 tested = self.inputs[feature[node]]
-                if isinstance(tested, SymbolInput):
+                if isinstance(tested, SymbolInput | CodeInPlace):
                     codes = tree.left_symbols[node]
                     condition = tested.condition(codes, missing_left[node], tests_left)
-                    condition = condition.replace("\n", breaks[min(nesting + 1, limit)])
                 else:
                     condition = tested.condition(threshold[node], missing_left[node], tests_left)
+                condition = condition.replace("\n", breaks[min(nesting + 1, limit)])
                 text += "CASE" if step is Step.IF and nesting < limit else ""
                 if nesting < limit - 1:
                     text += f"{breaks[nesting + 1]}WHEN {condition} THEN "

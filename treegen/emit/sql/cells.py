@@ -141,7 +141,10 @@ def whole_symbol(cell: Cell, tells_missing: bool) -> str:
     """A double that equals the symbol, if the cell is one."""
     feature = cell.feature
     unseen = next(n for n in range(-1, -len(feature.symbols) - 2, -1) if n not in feature.codes)
-    value = number(cell, set(feature.symbols) <= {0, 1}, str(unseen) if tells_missing else "NULL")
+    otherwise = str(unseen) if tells_missing else "NULL"
+    if feature.has_flag_codes:
+        otherwise = _true_or_false(cell, otherwise)
+    value = number(cell, set(feature.symbols) <= {0, 1}, otherwise)
     if feature.match is Match.WHOLE:
         return value
     value = cell.staged("number", value, is_text=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from treegen.emit.sql import cells
 from treegen.emit.sql.cells import Cell
+from treegen.emit.sql.in_place import CodeInPlace, NumberInPlace, is_plain
 from treegen.emit.sql.moments import moment
 from treegen.emit.sql.plan import case
 from treegen.ir import Floats, Match, Model
@@ -79,7 +80,7 @@ class SymbolInput:
         return f"({listed} OR {self.value} IS NULL)" if takes_missing else listed
 
 
-Input = OrderedInput | SymbolInput
+Input = OrderedInput | SymbolInput | NumberInPlace | CodeInPlace
 
 
 def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
@@ -93,8 +94,13 @@ def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
     inputs: list[Input] = []
     for index, cell in enumerate(raw):
         splits = tested == index
-        if cell.feature.is_symbolic:
+        is_in_place = cell.dialect.tests_in_place and is_plain(cell)
+        if cell.feature.is_symbolic and is_in_place:
+            inputs.append(CodeInPlace(cell, cell.feature.has_flag_codes))
+        elif cell.feature.is_symbolic:
             inputs.append(SymbolInput(cell, bool(missing_left[splits].any()), may_repeat))
+        elif is_in_place:
+            inputs.append(NumberInPlace(cell, _parts_0_from_1(threshold[splits]), is_crowded))
         else:
             is_flag = _parts_0_from_1(threshold[splits])
             inputs.append(OrderedInput(cell, is_flag, may_repeat, is_crowded))
@@ -104,7 +110,7 @@ def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
 def _parts_0_from_1(thresholds: Floats) -> bool:
     """Whether these are what learners choose for a column of just 0 and 1."""
     cut = float(thresholds.min())
-    return 0 <= cut == thresholds.max() < 1 and abs(2 * cut - round(2 * cut)) < 1e-6
+    return 0 <= cut == float(thresholds.max()) < 1 and abs(2 * cut - round(2 * cut)) < 1e-6
 
 
 def _is_short(cell: Cell, reading: str) -> bool:

@@ -33,6 +33,8 @@ class Plan:
             self.prefix += "_"
         self.pattern = re.compile(self.prefix + r"\w+")
         self.steps: dict[str, Step] = {}
+        self.faults: list[str] = []
+        """Conditions under which a row must stop the query, where no helper column sees to that."""
         self._trees: set[str] = set()
         self._counts: dict[str, int] = {}
 

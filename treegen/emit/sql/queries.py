@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from treegen.emit.sql.dialects import Dialect, Layout
-from treegen.emit.sql.plan import Plan, Step, indented, listed
+from treegen.emit.sql.plan import Plan, Step, case, indented, listed
 from treegen.emit.templates import render
 from treegen.errors import LimitError
 
@@ -27,6 +27,8 @@ def select(
     """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
     passed = [dialect.column(ALIAS, column) for column in keep] or [f"{ALIAS}.*"]
     source = f"{table} AS {ALIAS}"
+    if plan.faults:
+        source += f"\nWHERE {dialect.is_sound(plan.faults)}"
     if has_subquery_per_output(dialect, keep):
         return _with_subqueries(plan, dialect, source, outputs)
     stages = _checked_stages(plan, dialect, list(outputs.values()))
@@ -54,18 +56,25 @@ def _with_subqueries(plan: Plan, dialect: Dialect, source: str, outputs: dict[st
     inner, outer = [f"{ALIAS}.*"], [f"{ALIAS}.*"]
     for name, sql in outputs.items():
         layer = outer if sql.startswith(f"CASE {first}") else inner
-        layer.append(f"{expression(plan, dialect, sql)} AS {name}")
+        layer.append(f"{_self_contained(plan, dialect, sql)} AS {name}")
     if len(outer) == 1:
         return _query(inner, [source])
     return _query(outer, [f"(\n  {indented(_query(inner, [source], dialect.fence))}\n) AS {ALIAS}"])
 
 
 def expression(plan: Plan, dialect: Dialect, sql: str) -> str:
-    """`sql` with the helper columns that it needs, as one expression."""
+    """`sql` with the helper columns and the checks that it needs, as one expression."""
+    whole = _self_contained(plan, dialect, sql)
+    if plan.faults:
+        return case([(dialect.is_sound(plan.faults), whole)])
+    return f"(\n  {indented(sql)}\n)" if whole == sql else whole
+
+
+def _self_contained(plan: Plan, dialect: Dialect, sql: str) -> str:
     stages = _checked_stages(plan, dialect, [sql])
     if not stages:
-        query = sql
-    elif not dialect.has_correlated_subqueries:
+        return sql
+    if not dialect.has_correlated_subqueries:
         query = _nested(plan, dialect, stages, sql) or _inlined(plan, dialect, stages, sql)
     else:
         stages, columns = _with_real_names(plan, stages, [sql])

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from treegen.emit.sql.dialects.base import Dialect, with_nan
 from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly
-from treegen.emit.sql.plan import case
+from treegen.emit.sql.plan import case, indented
+
+ON_SQLITE = "1 <> '1'"
+"""False on DuckDB and PostgreSQL, whose planners then drop whatever depends on it."""
 
 _OVERFLOW = "ABS(CAST(-9223372036854775808 AS DECIMAL(19)))"
 _SHORT = re.compile(r"-?\d{1,7}\.\d{1,8}")
@@ -21,9 +24,11 @@ class Ansi(SQLite):
     fence = "LIMIT 9223372036854775807 OFFSET 0"
     reading_notes = (
         *Dialect.reading_notes,
+        "1 <> '1' is true only on SQLite, which lets text into a column of numbers.",
         "The ABS() of a huge number is that error: SQLite would read such text as 0.",
         "LIMIT stops the engine from copying this work into every test above.",
     )
+    tests_in_place = True
     max_terms = 300
     max_stages = 90
     max_columns = Postgres.max_columns
@@ -68,18 +73,28 @@ class Ansi(SQLite):
     ) -> str | None:
         # SQLite casts any text to a number, but finds them equal only if it was one.
         number, spellings = self.as_double(cell), ", ".join(map(self.string, with_nan(missing)))
-        lines = [f"WHEN {self.trim(self.as_text(cell))} IN ({spellings}) THEN NULL"]
+        lines = [
+            f"WHEN {cell} = {number} THEN NULLIF({number}, 'NaN')",
+            f"WHEN {ON_SQLITE} AND {self.trim(self.as_text(cell))} IN ({spellings}) THEN NULL",
+        ]
         if is_small:
-            lines += [f"WHEN {cell} = {number} THEN {number}"]
             lines += [f"WHEN {cell} IS NOT NULL THEN {otherwise}"] * (otherwise != "NULL")
         else:  # integers past 2^53 are not equal to their doubles either
-            is_other_text = f"{cell} <> {number} AND ABS({number}) < 9e15"
-            lines += [f"WHEN {is_other_text} THEN {_OVERFLOW}", f"ELSE {number}"]
+            lines += [f"WHEN ABS({number}) < 9e15 THEN {_OVERFLOW}", f"ELSE {number}"]
         return "\n  ".join(["CASE", *lines]) + "\nEND"
 
     def typed_number(self, cell: str) -> str:
         is_present = self.is_in(self.as_text(cell), with_nan([]), negated=True)
         return case([(is_present, self.as_double(cell))])
+
+    def is_sound(self, faults: Sequence[str]) -> str:
+        arms = [("1 = '1'", "0"), *((fault, "1") for fault in faults)]
+        notes = [
+            "Only SQLite, where 1 <> '1', lets text into a column of numbers. Text that is",
+            "neither a number nor a spelling of missing stops the query with an overflow.",
+        ]
+        lines = [*map(self.comment, notes), f"-9223372036854775807 - {case(arms, '0')}"]
+        return "ABS(\n  " + indented("\n".join(lines)) + "\n) > 0"
 
     def fail(self, message: str, cell: str) -> str:
         # The cast stops DuckDB and PostgreSQL. SQLite takes it for 0, and then overflows.

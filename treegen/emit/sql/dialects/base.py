@@ -57,6 +57,8 @@ class Dialect:
     )
     reads_missing_text = True
     """False where a number column is simply cast, so that text such as '?' is an error."""
+    tests_in_place = False
+    """Whether plain numbers and codes are tested as `in_place` describes. It needs `is_sound`."""
     length_function = "LENGTH"
     substring_function = "SUBSTR"
     greatest_function = "GREATEST"
@@ -223,6 +225,10 @@ class Dialect:
     def fail(self, message: str, cell: str) -> str:
         """An expression of any type that stops the query, if and only if a row reaches it."""
         return f"error({self.concat(self.string(message), self.as_text(cell))})"
+
+    def is_sound(self, faults: Sequence[str]) -> str:
+        """A condition that stops the query if a row has one of these faults, and else is true."""
+        raise NotImplementedError
 
     def exp(self, number: str) -> str:
         return f"EXP({number})"

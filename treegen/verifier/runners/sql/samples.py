@@ -38,9 +38,12 @@ def _texts(feature: Feature, texts: list[Any], dialect: Dialect, engine: Engine)
         return [text if _is_iso(feature, text) else None for text in texts]
     if feature.kind is not Kind.NUMBER and not (feature.is_symbolic and feature.match.is_numeric):
         return texts
+    is_plain = feature.number_format.is_plain
     if dialect.name == "ansi" and engine.dialect.name == "postgres":
         return [None] * len(texts)  # which does not compare text with a number
-    if not dialect.reads_missing_text and feature.number_format.is_plain:
+    if dialect.name == "ansi" and engine.dialect.name == "duckdb" and is_plain:
+        return [None] * len(texts)  # nor does this, and only formatted numbers are cast to text
+    if not dialect.reads_missing_text and is_plain:
         texts = [None if text in feature.missing else text for text in texts]
     if engine.dialect.name == "sqlite" and feature.kind is Kind.NUMBER:
         numbers = [read_cell(feature, text) for text in texts]
