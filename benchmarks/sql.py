@@ -104,7 +104,7 @@ def seconds_for(run, settings, query, column, expected):
 
 
 def compare(dialect, run, models, table):
-    running, writing = [], []
+    running, portable, writing = [], [], []
     for case, pipeline in models.items():
         expected = pipeline.predict(table).sum()
         ours = our_sql(pipeline, dialect)
@@ -120,8 +120,14 @@ def compare(dialect, run, models, table):
             peers[name] = seconds_for(run, ORBITAL_SETTINGS, theirs, column, expected)
         seconds = seconds_for(run, settings, ours, "prediction", expected)
         running.append(report(f"{dialect}, {case}", seconds, peers))
+        # The default dialect can send no setting of its own, so it gets those that orbital gets.
+        seconds = seconds_for(
+            run, ORBITAL_SETTINGS, our_sql(pipeline, "ansi"), "prediction", expected
+        )
+        portable.append(report(f"ansi on {dialect}, {case}", seconds, peers))
         writing.append(min(written) / best_seconds(lambda p=pipeline: our_sql(p, dialect)))
     print(f"{geometric_mean(running):7.2f}x  {dialect}: geometric mean")
+    print(f"{geometric_mean(portable):7.2f}x  ansi on {dialect}: geometric mean")
     print(
         f"{geometric_mean(writing):7.2f}x  {dialect}: writing the SQL (least {min(writing):.1f}x)"
     )

@@ -4,7 +4,7 @@
 -- Inputs: cylinders (whole-number code), displacement (number), horsepower (number),
 --   weight (number), acceleration (number), model (number), origin (whole-number code)
 -- Dialect: ansi
--- CAST and NULLIF make each test exact on doubles, and false for a missing number.
+-- CAST and NULLIF make each test exact, and false for a missing number.
 -- Options: defaults
 SELECT
   t.*,

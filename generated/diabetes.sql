@@ -3,7 +3,7 @@
 -- Model: a tree with 9 leaves
 -- Inputs: plas (number), mass (number)
 -- Dialect: ansi
--- CAST and NULLIF make each test exact on doubles, and false for a missing number.
+-- CAST and NULLIF make each test exact, and false for a missing number.
 -- Options: defaults
 SELECT
   t.*,

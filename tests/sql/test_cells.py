@@ -105,10 +105,13 @@ def test_ansi_refuses_numbers_as_text_where_columns_have_types(database):
 
 @on(*ANSI)
 @pytest.mark.parametrize("missing_left", [False, True])
-def test_missing_takes_its_side_of_any_threshold(database, missing_left):
+@pytest.mark.parametrize("n_trees", [1, 2])
+def test_missing_takes_its_side_of_any_threshold(database, missing_left, n_trees):
     odd = ["''", "'?'", "' NA '"] if database.engine == "sqlite" else ["'NaN'"]
     for threshold in (-(2.0**60), -2.5, 0.0, 0.5, 7.0, 2.0**60):
-        model = model_of([Feature("x")], Split("x", threshold, LOW, HIGH, missing_left))
+        model = model_of(
+            [Feature("x")], *[Split("x", threshold, LOW, HIGH, missing_left)] * n_trees
+        )
         numbers = [-(2**61) - 1, -3, -2, 0, 1, 8, 2**60 + 1, 2**61 + 1]
         expected = [LOW if float(number) <= threshold else HIGH for number in numbers]
         expected += [LOW if missing_left else HIGH] * (len(odd) + 1)

@@ -7,7 +7,7 @@ import pytest
 import treegen
 from tests.support import large_models
 from tests.support.engines import ANSI, NAMED, POSTGRES, on
-from tests.support.models import Split, model_of
+from tests.support.models import Split, model_of, symbolic
 from treegen.emit.job import Job
 from treegen.errors import LimitError
 from treegen.ir import Feature
@@ -52,6 +52,24 @@ def test_more_trees_than_a_query_has_columns(database):
 @on(ANSI[1])
 def test_a_long_sum_in_ansi_runs_on_duckdb(database):
     assert_agrees(database, large("stumps"))
+
+
+@on(ANSI[1])
+def test_ansi_keeps_the_order_of_rows_for_a_tree_on_duckdb(database):
+    inputs = [Feature("x"), symbolic("code", *range(9)), symbolic("word", "a", "b")]
+    by_word = Split("word", ["a"], 1.5, 2.5, missing_left=True)
+    by_code = Split("code", [1, 2, 3, 5, 7], 3.5, 4.5, missing_left=True)
+    model = model_of(inputs, Split("x", 500.0, by_word, by_code, missing_left=True))
+    sql = database.compile(model)
+    assert sql.count("SELECT") == 1
+    with database.opened() as engine:
+        engine.execute(
+            "CREATE TEMP TABLE data AS SELECT range AS id, range * 7919 % 1009 AS x,"
+            " range % 9 AS code, ['a', 'b', '?'][range % 3 + 1] AS word FROM range(20000)"
+        )
+        rows = engine.query(sql)[1]
+    assert [row[0] for row in rows] == list(range(20_000))
+    assert {row[-1] for row in rows} == {1.5, 2.5, 3.5, 4.5}
 
 
 @on(ANSI[0])

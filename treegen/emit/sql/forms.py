@@ -181,9 +181,8 @@ class Script:
         job, dialect = self.job, self.dialect
         note = f"Dialect: {dialect.name}" + ("" if dialect.is_run else " (not run on its engine)")
         if self.plan.faults:
-            notes += (
-                "CAST and NULLIF make each test exact on doubles, and false for a missing number.",
-            )
+            how = "NULLIF" if job.model.is_single_tree else "-x < -c for x > c"
+            notes += (f"CAST and {how} make each test exact, and false for a missing number.",)
         header = header_lines(job.original, job.model.inputs, job.options, [note, *notes])
         comments = [dialect.comment(line) for line in header]
         return render(f"sql/{template}.sql.jinja", header=comments, **finished)

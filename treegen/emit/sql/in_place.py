@@ -11,13 +11,20 @@ from collections.abc import Sequence
 from treegen.emit.sql.cells import Cell
 from treegen.emit.sql.dialects.ansi import ON_SQLITE
 from treegen.emit.sql.dialects.base import with_nan
-from treegen.ir import Kind, Match
+from treegen.ir import Kind, Link, Match, Model
 
 _EXACT_INTEGERS = 2**53  # SQLite compares larger ones without first rounding them to doubles
 _STARTS_AS_NUMBER = re.compile(r"\s*[-+]?\.?\d")
 
 
-def is_plain(cell: Cell) -> bool:
+def suits(model: Model, cell: Cell) -> bool:
+    """Where a forest needs helper columns anyway, it is quicker to read each input once there."""
+    is_one_sum = not model.classes and model.link is Link.IDENTITY
+    is_one_sum = is_one_sum and len(model.trees) + any(model.start) <= cell.dialect.terms_per_sum
+    return cell.dialect.tests_in_place and (model.is_single_tree or is_one_sum) and _is_plain(cell)
+
+
+def _is_plain(cell: Cell) -> bool:
     feature = cell.feature
     if feature.is_symbolic:
         is_whole = feature.match is Match.WHOLE
@@ -44,9 +51,9 @@ class _InPlace:
 
 
 class NumberInPlace(_InPlace):
-    def __init__(self, cell: Cell, is_flag: bool, is_crowded: bool) -> None:
+    def __init__(self, cell: Cell, is_flag: bool, is_in_forest: bool, is_crowded: bool) -> None:
         super().__init__(cell, is_flag)
-        self.is_crowded = is_crowded
+        self.is_in_forest, self.is_crowded = is_in_forest, is_crowded
         self._tests: dict[tuple[float, bool], str] = {}
         spellings = ", ".join(map(self.dialect.string, with_nan(cell.missing)))
         tests = [f"{cell.sql} <> CAST({cell.sql} AS NUMERIC)", f"{cell.text} NOT IN ({spellings})"]
@@ -64,11 +71,13 @@ class NumberInPlace(_InPlace):
         is_not_text = f"({cell} = {double} OR {double} <> 0)"
         if threshold == math.inf:
             return f"{self.without_nan} IS NOT NULL AND {is_not_text}" if is_left else "1 = 0"
-        literal = self.dialect.threshold(threshold)
+        is_negated = self.is_in_forest and not is_left  # quicker than NULLIF, but less plain
+        literal = self.dialect.threshold(-threshold if is_negated else threshold)
         if self.is_crowded:
             literal = self.dialect.one_of_many(literal, double)
         if not is_left:
-            test = f"{self.without_nan} > {literal}" + f" AND {is_not_text}" * (threshold < 0)
+            test = f"-{double} < {literal}" if is_negated else f"{self.without_nan} > {literal}"
+            test += f" AND {is_not_text}" * (threshold < 0)
         elif self.words or abs(threshold) >= _EXACT_INTEGERS:
             test = f"{double} <= {literal} AND {is_not_text}"
         else:

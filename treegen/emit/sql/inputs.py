@@ -7,7 +7,7 @@ import numpy as np
 
 from treegen.emit.sql import cells
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.in_place import CodeInPlace, NumberInPlace, is_plain
+from treegen.emit.sql.in_place import CodeInPlace, NumberInPlace, suits
 from treegen.emit.sql.moments import moment
 from treegen.emit.sql.plan import case
 from treegen.ir import Floats, Match, Model
@@ -60,8 +60,10 @@ class SymbolInput:
     def __init__(self, cell: Cell, tells_missing: bool, may_repeat: bool) -> None:
         self.cell = cell
         match = cell.feature.match
+        # Listing the spellings of missing beside the symbols spares a helper column.
+        self.lists_missing = match is Match.TEXT and may_repeat and cell.dialect.tests_in_place
         if match is Match.TEXT:
-            reading = cells.text_symbol(cell, tells_missing)
+            reading = cells.text_symbol(cell, tells_missing and not self.lists_missing)
         elif match is Match.BOOLEAN:
             reading = cells.boolean_symbol(cell)
         else:
@@ -72,11 +74,12 @@ class SymbolInput:
     def condition(self, codes: Sequence[int], missing_left: bool, tests_left: bool) -> str:
         dialect, feature = self.cell.dialect, self.cell.feature
         takes_missing = missing_left == tests_left
-        if not codes:
-            return _all_or_none(self.value, not tests_left, takes_missing)
         symbols = codes if feature.match is Match.BOOLEAN else [feature.symbols[c] for c in codes]
+        texts = [*map(str, symbols), *self.cell.missing * (self.lists_missing and missing_left)]
+        if not texts:
+            return _all_or_none(self.value, not tests_left, takes_missing)
         is_in = dialect.is_in if feature.match is Match.TEXT else dialect.is_among
-        listed = is_in(self.value, list(map(str, symbols)), not tests_left)
+        listed = is_in(self.value, texts, not tests_left)
         return f"({listed} OR {self.value} IS NULL)" if takes_missing else listed
 
 
@@ -94,13 +97,14 @@ def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
     inputs: list[Input] = []
     for index, cell in enumerate(raw):
         splits = tested == index
-        is_in_place = cell.dialect.tests_in_place and is_plain(cell)
+        is_in_place = suits(model, cell)
         if cell.feature.is_symbolic and is_in_place:
             inputs.append(CodeInPlace(cell, cell.feature.has_flag_codes))
         elif cell.feature.is_symbolic:
             inputs.append(SymbolInput(cell, bool(missing_left[splits].any()), may_repeat))
         elif is_in_place:
-            inputs.append(NumberInPlace(cell, _parts_0_from_1(threshold[splits]), is_crowded))
+            is_flag = _parts_0_from_1(threshold[splits])
+            inputs.append(NumberInPlace(cell, is_flag, not may_repeat, is_crowded))
         else:
             is_flag = _parts_0_from_1(threshold[splits])
             inputs.append(OrderedInput(cell, is_flag, may_repeat, is_crowded))
