@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 
@@ -16,6 +17,8 @@ def main() -> None:
     # Most objects here come from imports and live to the end, so collecting them is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # NumPy would start threads for linear algebra, which no command needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _send_notes_to_stderr()
     # Unwinding, where the default would die at once, removes a half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
