@@ -110,6 +110,8 @@ def _read(row, name, convert):
         cell = row[_HEADERS[name]]
     else:
         raise KeyError(f"The row has no column {name!r}.")
+    if convert is float and type(cell) is float:
+        return cell
     if isinstance(cell, str):
         cell = cell.strip()
         is_missing = cell in _MISSING
