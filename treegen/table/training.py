@@ -72,7 +72,8 @@ def labelled_rows(rows: Rows, label: str, target: Target) -> Mask | None:
         raise TableError(f"{rows.source} has no value in the label {label!r}. See --label.")
     n_dropped = len(is_kept) - np.count_nonzero(is_kept)
     if n_dropped:
-        rows.notes.append(f"left out {counted(int(n_dropped), 'row')} without a label")
+        dropped = counted(int(n_dropped), "row")
+        rows.notes.append(f"left out {dropped} without a label, keeping {is_kept.sum():,}")
     return is_kept if n_dropped else None
 
 
@@ -171,7 +172,7 @@ def _tell(
     if not logger.isEnabledFor(logging.INFO):
         return
     notes = "".join(f"; {note}" for note in rows.notes)
-    logger.info(f"Read {counted(dataset.n_rows, 'row')}{notes}.")
+    logger.info(f"Read {counted(rows.n_rows, 'row')}{notes}.")
     why = roles.why_label and f", {roles.why_label} (--label),"
     n_classes = len(dataset.classes)
     what = f"one of {counted(n_classes, 'class', 'classes')}" if n_classes else "a number"
