@@ -17,6 +17,7 @@ from treegen.importers.inputs import whole_numbers_or_text
 from treegen.importers.nodes import Nodes
 from treegen.importers.stages import FLOAT32, Column, Lookup
 from treegen.ir import LEAF, Cutoff, Floats, Label, Link
+from treegen.ir.cells import is_finite_number
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
 
 _LOSSES = {
@@ -128,7 +129,7 @@ class _Features:
         hashes = info.get("cat_features_hash", [])
         self.text_of = {_hash(each["hash"]): each["value"].text() for each in hashes}
         # One table of names serves all columns. Where it has "007", the cell "007" is not 7.
-        numerals = [text for text in self.text_of.values() if _is_number(text)]
+        numerals = [text for text in self.text_of.values() if is_finite_number(text)]
         self.are_numbers_plain = str not in map(type, whole_numbers_or_text(numerals))
         self.codes: dict[int, dict[str, int]] = {_position(each): {} for each in self.categorical}
         self.numeric_details = [
@@ -169,13 +170,6 @@ class _Features:
         tested = list(self.codes[column])
         symbols = whole_numbers_or_text(tested) if self.are_numbers_plain else tested
         return Lookup.positions(symbols, unseen=-1)
-
-
-def _is_number(text: str) -> bool:
-    try:
-        return math.isfinite(float(text))
-    except ValueError:
-        return False
 
 
 def _position(feature: Field) -> int:

@@ -60,6 +60,13 @@ def clean_value(feature: Feature, encoded: float) -> Value:
             return (EPOCH + timedelta(seconds=encoded)).time()
 
 
+def is_finite_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
+
+
 def grouped_number_pattern(number_format: NumberFormat) -> str:
     """A regular expression for a number whose thousands marks are all in proper places."""
     thousands, decimal = re.escape(number_format.thousands), re.escape(number_format.decimal)

@@ -1,12 +1,12 @@
 """SQL that reads a number or a symbol from a raw cell as `ir.cells.read_cell` does, or fails."""
 
-import math
 from dataclasses import dataclass
 
 from treegen.display import printable
 from treegen.emit.sql.dialects import Dialect
 from treegen.emit.sql.plan import Plan, case
 from treegen.ir import Feature, Match
+from treegen.ir.cells import is_finite_number
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
 _AND = "\nAND "
@@ -66,7 +66,7 @@ def number(cell: Cell, is_flag: bool, otherwise: str | None = None) -> str:
     """A double, which is NULL for a missing cell. Other text fails, or gives `otherwise`."""
     dialect, feature = cell.dialect, cell.feature
     typed = typed_number(cell, is_flag)
-    has_missing_number = any(map(_is_finite, feature.missing))
+    has_missing_number = any(map(is_finite_number, feature.missing))
     is_plain = feature.number_format.is_plain and not has_missing_number
     if cell.is_typed or (is_plain and not dialect.reads_missing_text):
         return dialect.without_nan(typed)
@@ -89,13 +89,6 @@ def _typed_or_text(cell: Cell, typed: str, has_missing_number: bool, otherwise: 
     conditions += [is_present] * has_missing_number + [dialect.is_number(text)]
     arms += [(_AND.join(conditions), dialect.as_double(text))]
     return case(arms if otherwise == "NULL" else [*arms, (is_present, otherwise or cell.failure())])
-
-
-def _is_finite(text: str) -> bool:
-    try:
-        return math.isfinite(float(text))
-    except ValueError:
-        return False
 
 
 def _unformatted(cell: Cell) -> tuple[str, list[str]]:
