@@ -18,7 +18,7 @@ learn importers emit modelfile
 passes interpret
 table
 ir
-databases options progress jit files
+databases options progress jit files threads
 display limits
 errors
 """

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from treegen.threads import map_on_threads, thread_count
+
 _CHUNK_BYTES = 16_000_000
 _SHORT_SECONDS = 0.002  # less work than this does not pay for a thread
 _LONG_SECONDS = 0.5  # more would keep Ctrl-C waiting
@@ -46,25 +48,9 @@ def in_chunks(
     size = max(_CHUNK_BYTES // row_bytes, 1)
     n_threads = 1
     if n_rows * row_seconds > _SHORT_SECONDS:
-        n_threads = _thread_count(jobs)
+        n_threads = thread_count(jobs)
         wanted = max(block_rows, int(_SHORT_SECONDS / row_seconds))
         size = min(size, wanted, math.ceil(_LONG_SECONDS / row_seconds))
         size = math.ceil(n_rows / (math.ceil(n_rows / size / n_threads) * n_threads))
     starts = range(0, n_rows, size)
-    if n_threads == 1:
-        for first in starts:
-            work(first, min(first + size, n_rows))
-        return
-    # joblib's own pool looks for finished work only every 10 ms, which is a whole large batch.
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(lambda first: work(first, min(first + size, n_rows)), starts))
-
-
-def _thread_count(jobs: int | None) -> int:
-    if jobs is not None and jobs > 0:
-        return jobs
-    import joblib
-
-    return int(joblib.cpu_count())
+    map_on_threads(lambda first: work(first, min(first + size, n_rows)), starts, n_threads)

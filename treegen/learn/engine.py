@@ -1,8 +1,6 @@
 """Where the kernels run: as plain Python or compiled, and on how many threads."""
 
 import importlib
-import os
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +11,7 @@ import numpy as np
 
 from treegen import jit
 from treegen.learn.kernel.primitives import Group
+from treegen.threads import map_on_threads, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,7 +43,7 @@ class Engine:
         factor = 1 if _seems_cached() else _FIRST_TIME_FACTOR
         if cls.n_visits_so_far < _VISITS_WORTH_COMPILING * factor:
             return cls(is_compiled=False)
-        return cls(is_compiled=True, n_threads=jobs if jobs and jobs > 0 else _count_cores())
+        return cls(is_compiled=True, n_threads=thread_count(jobs))
 
     def run(self, entry: Callable[..., None], *arguments: Any) -> None:
         if self.is_stopped:
@@ -58,17 +57,11 @@ class Engine:
         return type(group)(*(item.tolist() if _is_short_array(item) else item for item in group))
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """For short jobs, which joblib's polling would slow. An error or Ctrl-C stops them all."""
-        if self.n_threads == 1 or threading.current_thread().name.startswith(__name__):
-            return list(map(function, items))
-        from concurrent.futures import ThreadPoolExecutor
+        """An error or Ctrl-C stops every thread."""
+        return map_on_threads(function, items, self.n_threads, self._stop)
 
-        with ThreadPoolExecutor(self.n_threads, thread_name_prefix=__name__) as pool:
-            try:
-                return list(pool.map(function, items))
-            except BaseException:
-                self.is_stopped = True
-                raise
+    def _stop(self) -> None:
+        self.is_stopped = True
 
 
 @cache
@@ -84,9 +77,3 @@ def _seems_cached() -> bool:
 
 def _is_short_array(item: object) -> bool:
     return isinstance(item, np.ndarray) and item.size <= _MAX_LIST
-
-
-def _count_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
