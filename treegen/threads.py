@@ -5,12 +5,14 @@ joblib takes longer to import than many of these jobs do, and looks for results 
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,42 +34,70 @@ def map_on_threads(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     n_threads: int,
-    stop: Callable[[], None] = lambda: None,
+    stop: Callable[[], None] | None = None,
 ) -> list[Result]:
     """The results in order. The caller is one of the threads, and a nested call adds none.
 
-    After an error or Ctrl-C no more items start, and `stop` may hurry those that have.
+    After an error or Ctrl-C no more items start, and the earliest item's error is raised. If `stop`
+    is there to break off those under way, it is the error that called for that.
     """
     listed = list(items)
     if min(n_threads, len(listed)) < 2 or getattr(_this_thread, "is_working", False):
         return list(map(function, listed))
-    waiting = iter(list(enumerate(listed)))
+    positions = iter(range(len(listed)))
     results: dict[int, Result] = {}
-    errors: list[BaseException] = []
+    errors: dict[int, BaseException] = {}
 
-    def attempt(action: Callable[[], object]) -> None:
-        try:
-            action()
-        except BaseException as error:
-            errors.append(error)
+    def fail(position: int, error: BaseException) -> None:
+        errors[position if isinstance(error, Exception) else -1] = error
+        if stop is not None:
             stop()
 
     def work() -> None:
-        _this_thread.is_working = True
+        position, _this_thread.is_working = -1, True
         try:
-            while not errors and (entry := next(waiting, None)):
-                results[entry[0]] = function(entry[1])
-        finally:
-            _this_thread.is_working = False
+            while not errors and (position := next(positions, -1)) >= 0:
+                results[position] = function(listed[position])
+        except BaseException as error:
+            fail(position, error)
+        _this_thread.is_working = False
 
-    others = [_pool().submit(attempt, work) for _ in range(min(n_threads, len(listed)) - 1)]
-    attempt(work)
-    for other in others:
-        if not other.cancel():  # one that has yet to wake is not worth waiting for
-            attempt(other.result)
+    others = [_pool().submit(work) for _ in range(min(n_threads, len(listed)) - 1)]
+    work()
+    try:
+        _finish(others)
+    except KeyboardInterrupt as error:
+        fail(-1, error)
     if errors:
-        raise errors[0]
+        raise errors[next(iter(errors)) if stop else min(errors)]
     return [results[position] for position in range(len(listed))]
+
+
+def map_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """As `map`, with the next few items under way while the caller uses a result."""
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if min(n_threads, len(first)) < 2:
+        yield from map(function, chain(first, rest))
+        return
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, rest):
+            pending.append(_pool().submit(function, item))
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        _finish(pending)  # since the caller may now delete what they read
+
+
+def _finish(futures: Iterable["Future[Any]"]) -> None:
+    """Drop the jobs that have yet to start, and wait for the others."""
+    for future in [future for future in futures if not future.cancel()]:
+        future.exception()
 
 
 @cache

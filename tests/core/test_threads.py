@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from treegen.threads import map_on_threads, thread_count
+from treegen.threads import map_ahead, map_on_threads, thread_count
 
 
 def names_of_two_threads():
@@ -55,3 +55,28 @@ def test_a_forked_process_gets_threads_of_its_own():
 def test_jobs_override_the_count_of_cores():
     assert thread_count(7) == 7
     assert thread_count(None) == thread_count(-1) >= 1
+
+
+def test_the_earliest_items_error_is_raised_however_late_it_comes():
+    has_failed = threading.Event()
+
+    def work(item):
+        if item == 0:
+            has_failed.wait(30)
+        try:
+            raise ValueError(item)
+        finally:
+            has_failed.set()
+
+    with pytest.raises(ValueError, match="0"):
+        map_on_threads(work, range(2), 2)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_mapping_ahead_keeps_order_and_reads_only_a_few_items_early(n_threads):
+    items = iter(range(100))
+    results = map_ahead(str, items, n_threads)
+
+    assert [next(results) for _ in range(3)] == ["0", "1", "2"]
+    results.close()
+    assert next(items) <= 3 + n_threads
