@@ -163,6 +163,6 @@ def test_a_file_made_from_something_else_is_named_as_such(tmp_path):
     path = tmp_path / "model.py"
     path.write_text(treegen.compile(CLASSIFIER, proba=True, reasons=True))
     assert "lists other options" in str(treegen.verify(CLASSIFIER, code=path))
-    forest = CLASSIFIER.with_trees(CLASSIFIER.trees * 2)
+    forest = CLASSIFIER.with_trees([*CLASSIFIER.trees] * 2)
     report = treegen.verify(forest, code=path, proba=True, reasons=True)
     assert f"generated from model {CLASSIFIER.fingerprint}" in str(report)

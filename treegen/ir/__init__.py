@@ -3,6 +3,7 @@
 from treegen.ir.feature import Feature, Kind, Match, NumberFormat, Symbol
 from treegen.ir.model import Combine, Cutoff, Label, Link, Model
 from treegen.ir.tree import LEAF, Floats, Ints, SymbolSets, Tree
+from treegen.ir.trees import Trees
 
 __all__ = [
     "LEAF",
@@ -20,4 +21,5 @@ __all__ = [
     "Symbol",
     "SymbolSets",
     "Tree",
+    "Trees",
 ]

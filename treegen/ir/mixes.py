@@ -34,8 +34,7 @@ def holds_shares(model: Model) -> bool:
     is_averaged = model.combine is not Combine.SUM or model.is_single_tree
     if not model.classes or model.link is not Link.IDENTITY or any(model.start) or not is_averaged:
         return False
-    leaves = (tree.value[tree.feature == LEAF] for tree in model.trees)
-    return all(
-        value.shape[1] == len(model.classes) and value.min() >= 0 and are_shares(value).all()
-        for value in leaves
-    )
+    if model.nodes.width != len(model.classes):
+        return False
+    leaves = model.nodes.value[model.nodes.feature == LEAF]
+    return bool(leaves.min() >= 0 and are_shares(leaves).all())

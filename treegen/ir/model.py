@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -14,6 +14,7 @@ from treegen.display import counted
 from treegen.errors import LimitError, ModelError, OptionError
 from treegen.ir.feature import Feature
 from treegen.ir.tree import ARRAY_TYPES, LEAF, Tree
+from treegen.ir.trees import Trees
 from treegen.ir.validate import check_trees
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_NODES, MAX_TREES
 
@@ -58,7 +59,8 @@ class Model:
     """
 
     inputs: tuple[Feature, ...]
-    trees: tuple[Tree, ...]
+    trees: Sequence[Tree]
+    """Kept as `Trees`, which `nodes` also gives."""
     label: str
     classes: tuple[Label, ...] = ()
     """Empty for a regression."""
@@ -76,6 +78,7 @@ class Model:
     """The options that shaped it, by keyword name, for the comment on generated code."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "trees", Trees.of(self.trees))
         for what, count, limit in (
             ("columns", len(self.inputs), MAX_COLUMNS),
             ("classes", len(self.classes), MAX_CLASSES),
@@ -86,7 +89,7 @@ class Model:
                 raise LimitError(f"The model has {count:,} {what}; the limit is {limit:,}.")
         if problem := self._problem():
             raise ModelError(f"The model {problem}.")
-        check_trees(self.trees, self.inputs, self.n_scores)
+        check_trees(self.nodes, self.inputs, self.n_scores)
 
     def __repr__(self) -> str:
         task = f"{len(self.classes)} classes" if self.classes else "regression"
@@ -101,12 +104,17 @@ class Model:
         return tuple(feature.name for feature in self.inputs)
 
     @property
+    def nodes(self) -> Trees:
+        """The arrays of all trees, end to end."""
+        return Trees.of(self.trees)
+
+    @property
     def n_nodes(self) -> int:
-        return sum(tree.n_nodes for tree in self.trees)
+        return self.nodes.n_nodes
 
     @property
     def n_leaves(self) -> int:
-        return sum(tree.n_leaves for tree in self.trees)
+        return (self.n_nodes + len(self.trees)) // 2
 
     @property
     def n_scores(self) -> int:
@@ -125,19 +133,19 @@ class Model:
     def is_plain_tree(self) -> bool:
         """Whether a row's one leaf holds its finished number or probabilities."""
         is_bare = self.link is Link.IDENTITY and not any(self.start) and not self.has_shared_score
-        is_whole = self.trees[0].width == self.n_scores and self.combine is not Combine.VOTE
+        is_whole = self.nodes.width == self.n_scores and self.combine is not Combine.VOTE
         return self.is_single_tree and is_bare and is_whole
 
     @cached_property
     def divisor(self) -> int:
         """What each sum is divided by: 1 for Combine.SUM, or else the trees that feed a score."""
-        return 1 if self.combine is Combine.SUM else sum(tree.output == 0 for tree in self.trees)
+        return 1 if self.combine is Combine.SUM else int((self.nodes.outputs == 0).sum())
 
     @cached_property
     def used_inputs(self) -> tuple[int, ...]:
         """The positions in `inputs` of the features that some split tests."""
-        tested = np.concatenate([tree.feature for tree in self.trees])
-        return tuple(np.flatnonzero(np.bincount(tested[tested != LEAF])).tolist())
+        n_tests = np.bincount(self.nodes.feature - LEAF)[1:]
+        return tuple(np.flatnonzero(n_tests).tolist())
 
     @cached_property
     def fingerprint(self) -> str:
@@ -149,11 +157,10 @@ class Model:
         cutoff = self.cutoff and (self.positive, self.cutoff.score, self.cutoff.inclusive)
         outline = (inputs, self.classes, self.start, self.combine.value, self.link.value, cutoff)
         digest = hashlib.sha256(ascii(outline).encode())
-        for tree in self.trees:
-            digest.update(b"tree %d" % tree.output)
-            arrays = [getattr(tree, name) for name in ARRAY_TYPES]
-            for array in (*arrays, tree.left_symbols.starts, tree.left_symbols.codes):
-                digest.update(array.tobytes())
+        nodes, sets = self.nodes, self.nodes.left_symbols
+        arrays = [getattr(nodes, name) for name in (*ARRAY_TYPES, "sizes", "outputs")]
+        for array in (*arrays, sets.starts, sets.codes):
+            digest.update(array.data)
         return digest.hexdigest()[:12]
 
     def require_classes(self, proba: bool) -> None:
@@ -165,12 +172,14 @@ class Model:
 
     def with_trees(self, trees: Iterable[Tree]) -> Self:
         """This model with other trees. If they are the same ones, it is not checked again."""
+        if isinstance(trees, Trees):
+            return self if trees is self.trees else replace(self, trees=trees)
         trees = tuple(trees)
-        return self if trees == self.trees else replace(self, trees=trees)
+        return self if trees == tuple(self.trees) else replace(self, trees=trees)
 
     def _problem(self) -> str | None:
         n_classes = len(self.classes)
-        if not self.trees or not any(tree.output == 0 for tree in self.trees):
+        if 0 not in self.nodes.outputs:
             return "has no tree for its first score"
         if len(set(self.features)) != len(self.inputs):
             return "has two columns of the same name"
@@ -188,7 +197,7 @@ class Model:
             return "has a cut-off but no positive class"
         if self.has_shared_score and (self.positive != 1 or self.cutoff is None):
             return "has one score for two classes, but no cut-off for the second"
-        if self.combine is Combine.VOTE and any(tree.width != n_classes for tree in self.trees):
+        if self.combine is Combine.VOTE and self.nodes.width != n_classes:
             return "votes, but its trees do not hold class fractions"
         if self.link not in self._possible_links():
             return f"cannot use the {self.link} link with {n_classes} classes"

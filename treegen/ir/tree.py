@@ -18,9 +18,11 @@ LEAF = -1
 """The feature, and both children, of a node that is not split."""
 
 
-def _frozen(values: ArrayLike, dtype: type) -> NDArray[Any]:
-    array: NDArray[Any] = np.ascontiguousarray(values, dtype=dtype).view()
-    array.setflags(write=False)
+def frozen(values: ArrayLike, dtype: type) -> NDArray[Any]:
+    array: NDArray[Any] = np.ascontiguousarray(values, dtype)
+    if array.flags.writeable:
+        array = array.view()
+        array.setflags(write=False)
     return array
 
 
@@ -32,14 +34,21 @@ class SymbolSets:
     codes: Ints
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "starts", _frozen(self.starts, np.int32))
-        object.__setattr__(self, "codes", _frozen(self.codes, np.int32))
+        object.__setattr__(self, "starts", frozen(self.starts, np.int32))
+        object.__setattr__(self, "codes", frozen(self.codes, np.int32))
 
     @classmethod
     def of(cls, sets: Iterable[Iterable[int]]) -> "SymbolSets":
         ordered = [sorted(codes) for codes in sets]
         starts = np.cumsum([0, *map(len, ordered)], dtype=np.int32)
         return cls(starts, np.fromiter(chain.from_iterable(ordered), np.int32))
+
+    @classmethod
+    def joined(cls, parts: Sequence["SymbolSets"]) -> "SymbolSets":
+        ends = np.concatenate([part.starts[1:] for part in parts])
+        counts = np.array([len(part.codes) for part in parts])
+        earlier = np.repeat(np.cumsum(counts) - counts, [len(part.starts) - 1 for part in parts])
+        return cls(np.append(0, ends + earlier), np.concatenate([part.codes for part in parts]))
 
     @staticmethod
     @lru_cache(maxsize=64)  # a boosted model has thousands of trees of a few sizes
@@ -49,6 +58,13 @@ class SymbolSets:
     def __getitem__(self, node: int) -> list[int]:
         codes: list[int] = self.codes[self.starts[node] : self.starts[node + 1]].tolist()
         return codes
+
+    def between(self, start: int, stop: int) -> "SymbolSets":
+        """The sets of the nodes from `start` up to `stop`."""
+        low, high = self.starts.item(start), self.starts.item(stop)
+        if low == high:
+            return SymbolSets.empty(stop - start)
+        return SymbolSets(self.starts[start : stop + 1] - low, self.codes[low:high])
 
     def take(self, nodes: NDArray[Any], keep: NDArray[np.bool_]) -> "SymbolSets":
         """The sets of `nodes`, in that order, emptied where `keep` is false."""
@@ -61,8 +77,8 @@ class SymbolSets:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
-    """Node 0 is the root, and children come after their parent. `Model` checks this.
+class Nodes:
+    """Arrays with an entry per node.
 
     A missing value goes left if `missing_left`. Otherwise a symbol goes left if it is in
     `left_symbols`, so an unseen one always goes right, and any other value goes left if it is at
@@ -82,24 +98,31 @@ class Tree:
     """The training rows, or their weight, that reached the node. 0 where that is not known."""
     value: Floats
     """(nodes, width): the mean, class fractions or score, at splits as well as at leaves."""
-    output: int = 0
-    """The tree feeds the model's scores `output` to `output + width - 1`."""
 
     def __post_init__(self) -> None:
+        arrays = vars(self)
         for name, dtype in ARRAY_TYPES.items():
-            object.__setattr__(self, name, _frozen(getattr(self, name), dtype))
+            arrays[name] = frozen(arrays[name], dtype)
 
     @property
     def n_nodes(self) -> int:
         return len(self.feature)
 
     @property
-    def n_leaves(self) -> int:
-        return (self.n_nodes + 1) // 2
-
-    @property
     def width(self) -> int:
         return int(self.value.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Nodes):
+    """Node 0 is the root, and children come after their parent. `Model` checks this."""
+
+    output: int = 0
+    """The tree feeds the model's scores `output` to `output + width - 1`."""
+
+    @property
+    def n_leaves(self) -> int:
+        return (self.n_nodes + 1) // 2
 
     def relinked(self, left: Sequence[int], right: Sequence[int], root: int = 0) -> "Tree":
         """The nodes that `root` reaches through these child lists, renumbered in preorder.

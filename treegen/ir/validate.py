@@ -1,6 +1,7 @@
 """Check trees once, so that nothing later has to. Compiled kernels index by them unchecked."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from treegen.errors import ModelError
 from treegen.ir.feature import Feature, Kind
-from treegen.ir.tree import LEAF, SymbolSets, Tree
+from treegen.ir.tree import LEAF, SymbolSets
+from treegen.ir.trees import Trees, shape_problem
 
 # Thresholds that every target can write as a date or a time, with the next one up: years 1 to 9999.
 TEMPORAL_RANGE = {
@@ -17,101 +19,87 @@ TEMPORAL_RANGE = {
     Kind.TIME: (0, 86_398),
 }
 
-# Many small trees are checked as one array, and large ones a few at a time.
-_NODES_PER_CHECK = 200_000
+# Few enough for the arrays that a check makes to stay in the processor's cache.
+_NODES_PER_CHECK = 32_768
 
 
-def check_trees(trees: Sequence[Tree], inputs: Sequence[Feature], n_scores: int) -> None:
-    first = n_nodes = 0
-    for index, tree in enumerate(trees):
-        if problem := _shape_problem(tree, n_scores):
-            raise ModelError(f"Tree {index + 1} {problem}.")
-        n_nodes += tree.n_nodes
-        if n_nodes >= _NODES_PER_CHECK or index == len(trees) - 1:
-            _Nodes(trees[first : index + 1], first).check(inputs)
-            first, n_nodes = index + 1, 0
+def check_trees(trees: Trees, inputs: Sequence[Feature], n_scores: int) -> None:
+    if problem := shape_problem(trees):
+        raise ModelError(f"The model {problem}.")
+    if trees.sizes.sum() != trees.n_nodes or trees.outputs.shape != trees.sizes.shape:
+        raise ModelError("The model's trees do not add up to its nodes.")
+    _refuse_tree(trees.sizes < 1, "has no nodes")
+    is_outside = (trees.outputs < 0) | (trees.outputs > n_scores - trees.width)
+    is_outside |= trees.width not in (1, n_scores)
+    _refuse_tree(is_outside, f"does not feed one or all of the model's {n_scores} scores")
+
+    whole = _Check(trees)
+    whole.check_numbers(inputs)
+    whole.check_symbols(trees.left_symbols, inputs)
+    whole.check_symbols(trees.right_symbols, inputs)
+    firsts = np.flatnonzero(np.diff(trees.roots // _NODES_PER_CHECK, prepend=-1)).tolist()
+    for first, stop in pairwise([*firsts, len(trees)]):
+        _Check(trees.between(first, stop), first).check_links()
 
 
-def _shape_problem(tree: Tree, n_scores: int) -> str | None:
-    n_nodes = tree.n_nodes
-    flat = (tree.feature, tree.threshold, tree.left, tree.right, tree.missing_left, tree.weight)
-    if n_nodes == 0:
-        return "has no nodes"
-    if any(array.shape != (n_nodes,) for array in flat) or tree.value.shape[:-1] != (n_nodes,):
-        return "has arrays of different lengths"
-    if tree.width not in (1, n_scores) or not 0 <= tree.output <= n_scores - tree.width:
-        return f"does not feed one or all of the model's {n_scores} scores"
-    for sets in (tree.left_symbols, tree.right_symbols):
-        is_aligned = sets.starts.shape == (n_nodes + 1,) and sets.starts[0] == 0
-        if not is_aligned or sets.codes.shape != (sets.starts[-1],):
-            return "has symbol sets that do not match its nodes"
-    return None
+def _refuse_tree(is_wrong: NDArray[np.bool_], problem: str) -> None:
+    if is_wrong.any():
+        raise ModelError(f"Tree {is_wrong.argmax() + 1} {problem}.")
 
 
-class _Nodes:
-    """The nodes of several trees, end to end."""
-
-    def __init__(self, trees: Sequence[Tree], n_earlier_trees: int) -> None:
+class _Check:
+    def __init__(self, trees: Trees, n_earlier_trees: int = 0) -> None:
         self.trees = trees
         self.n_earlier_trees = n_earlier_trees
-        sizes = np.array([tree.n_nodes for tree in trees])
-        self.roots = np.cumsum(sizes) - sizes
-        self.root = np.repeat(self.roots, sizes)
-        self.size = np.repeat(sizes, sizes)
-        self.feature = self.joined("feature")
 
-    def joined(self, name: str) -> NDArray[Any]:
-        return np.concatenate([getattr(tree, name) for tree in self.trees])
-
-    def refuse(self, is_wrong: NDArray[np.bool_], problem: str) -> None:
+    def refuse(
+        self, is_wrong: NDArray[np.bool_], problem: str, nodes: NDArray[Any] | None = None
+    ) -> None:
+        """`is_wrong` has an entry for each of `nodes`, or else a row for every node."""
         if is_wrong.any():
-            position = int(is_wrong.argmax())
-            tree = self.n_earlier_trees + int(np.searchsorted(self.roots, position, "right"))
-            raise ModelError(f"Tree {tree}, node {position - self.root[position]} {problem}.")
+            position = int(np.nonzero(is_wrong)[0][0])
+            node = position if nodes is None else nodes[position]
+            tree = int(np.searchsorted(self.trees.roots, node, "right"))
+            node -= self.trees.roots[tree - 1]
+            raise ModelError(f"Tree {self.n_earlier_trees + tree}, node {node} {problem}.")
 
-    def check(self, inputs: Sequence[Feature]) -> None:
-        is_unknown = (self.feature < LEAF) | (self.feature >= len(inputs))
+    def check_numbers(self, inputs: Sequence[Feature]) -> None:
+        feature, threshold, weight = self.trees.feature, self.trees.threshold, self.trees.weight
+        is_unknown = (feature < LEAF) | (feature >= len(inputs))
         self.refuse(is_unknown, f"tests a column outside the model's {len(inputs)}")
-        self.check_links()
-        self.check_thresholds(inputs)
-        weight = self.joined("weight")
-        self.refuse(~np.isfinite(weight) | (weight < 0), "has an impossible row count")
-        if not all(np.isfinite(tree.value).all() for tree in self.trees):
-            is_finite = np.concatenate([np.isfinite(tree.value).all(axis=1) for tree in self.trees])
-            self.refuse(~is_finite, "has a value that is not finite")
-        self.check_symbols([tree.left_symbols for tree in self.trees], inputs)
-        self.check_symbols([tree.right_symbols for tree in self.trees], inputs)
-
-    def check_links(self) -> None:
-        is_split = self.feature != LEAF
-        node = np.arange(len(is_split)) - self.root
-        n_parents = (node == 0).astype(np.int64)
-        for child in (self.joined("left"), self.joined("right")):
-            is_in_order = np.where(is_split, (child > node) & (child < self.size), child == LEAF)
-            self.refuse(~is_in_order, "has a child that is out of range or makes a cycle")
-            n_parents += np.bincount((child + self.root)[is_split], minlength=len(node))
-        self.refuse(n_parents != 1, "does not have exactly one parent")
-
-    def check_thresholds(self, inputs: Sequence[Feature]) -> None:
-        threshold = self.joined("threshold")
         self.refuse(~(threshold > -np.inf), "has a threshold that is not a number")
-        for kind in TEMPORAL_RANGE.keys() & {feature.kind for feature in inputs}:
+        for kind in TEMPORAL_RANGE.keys() & {each.kind for each in inputs}:
             low, high = TEMPORAL_RANGE[kind]
             # LEAF indexes the extra last entry.
-            is_kind = np.array([feature.kind is kind for feature in inputs] + [False])
+            is_kind = np.array([each.kind is kind for each in inputs] + [False])
             fits = (threshold == np.inf) | (threshold == np.clip(np.floor(threshold), low, high))
-            self.refuse(is_kind[self.feature] & ~fits, f"has a threshold that is not a {kind}")
+            self.refuse(is_kind[feature] & ~fits, f"has a threshold that is not a {kind}")
+        self.refuse(~np.isfinite(weight) | (weight < 0), "has an impossible row count")
+        self.refuse(~np.isfinite(self.trees.value), "has a value that is not finite")
 
-    def check_symbols(self, sets: Sequence[SymbolSets], inputs: Sequence[Feature]) -> None:
-        if not any(each.starts.any() for each in sets):
+    def check_symbols(self, sets: SymbolSets, inputs: Sequence[Feature]) -> None:
+        self.refuse(sets.starts[1:] < sets.starts[:-1], "has a damaged symbol set")
+        nodes = np.flatnonzero(sets.starts[1:] > sets.starts[:-1])
+        if not len(nodes):
             return
-        sizes: NDArray[Any] = np.concatenate([np.diff(each.starts.astype(int)) for each in sets])
-        self.refuse(sizes < 0, "has a damaged symbol set")
-        codes = np.concatenate([each.codes for each in sets])
-        owner = np.repeat(np.arange(len(sizes)), sizes)
-        n_symbols = np.array([len(feature.symbols) for feature in inputs] + [0])
-        is_bad = (codes < 0) | (codes >= n_symbols[self.feature[owner]])
-        is_bad[1:] |= (owner[1:] == owner[:-1]) & (codes[1:] <= codes[:-1])
-        is_wrong = np.zeros(len(sizes), np.bool_)
-        is_wrong[owner[is_bad]] = True
-        self.refuse(is_wrong, "lists symbols that are unknown, repeated or out of order")
+        firsts, stops, codes = sets.starts[nodes], sets.starts[nodes + 1], sets.codes
+        n_symbols = np.array([len(each.symbols) for each in inputs] + [0])
+        is_disordered = np.append(False, codes[1:] <= codes[:-1])
+        is_disordered[firsts] = False
+        is_wrong = np.logical_or.reduceat(is_disordered, firsts) | (codes[firsts] < 0)
+        is_wrong |= codes[stops - 1] >= n_symbols[self.trees.feature[nodes]]
+        self.refuse(is_wrong, "lists symbols that are unknown, repeated or out of order", nodes)
+
+    def check_links(self) -> None:
+        trees = self.trees
+        is_leaf, root = trees.feature == LEAF, trees.node_roots()
+        node = np.arange(trees.n_nodes, dtype=np.int32) - root
+        size = np.repeat(trees.sizes, trees.sizes)
+        for child in (trees.left, trees.right):
+            is_in_order = (is_leaf & (child == LEAF)) | (~is_leaf & (child > node) & (child < size))
+            self.refuse(~is_in_order, "has a child that is out of range or makes a cycle")
+        splits = np.flatnonzero(~is_leaf)
+        children = np.concatenate([(trees.left + root)[splits], (trees.right + root)[splits]])
+        n_parents = np.bincount(children, minlength=trees.n_nodes)
+        n_parents[trees.roots] += 1
+        self.refuse(n_parents != 1, "does not have exactly one parent")
