@@ -23,3 +23,4 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(streams, "PIECE_BYTES", 256)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 512)
     monkeypatch.setattr(columnar, "_CELLS_AT_A_TIME", 160)
+    monkeypatch.setattr(columnar, "_CELLS_IN_A_GROUP", 160)

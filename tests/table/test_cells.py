@@ -205,3 +205,29 @@ def test_dates_as_statistics_packages_and_spreadsheets_write_them(cell, iso, tmp
     feature, values = column(tmp_path, [cell] * 4)
     assert feature.kind.is_temporal
     assert values[0] == read_cell(feature, cell) == read_cell(feature, iso)
+
+
+@pytest.mark.parametrize(
+    ("cells", "isos"),
+    [
+        (["5 Sept 2024", "6 Oct 2024"], ["2024-09-05", "2024-10-06"]),
+        (["SEPT. 5, 2024", "Aug. 6, 2024"], ["2024-09-05", "2024-08-06"]),
+        (["2024/01/05 3:04:05 PM GMT+1"], ["2024-01-05 14:04:05"]),
+        (
+            ["2024-01-05 10:00 UTC-3:30", "2024-01-05 10:00 UTC"],
+            ["2024-01-05 13:30", "2024-01-05 10:00"],
+        ),
+    ],
+)
+def test_dates_that_no_format_reads_are_dates_with_a_warning(cells, isos, tmp_path, notes):
+    feature, values = column(tmp_path, cells * 2)
+    assert values.tolist() == [read_cell(feature, iso) for iso in isos * 2]
+    assert f"generated code cannot read dates spelled like {cells[0]!r}" in notes.text
+
+
+def test_a_full_offset_after_gmt_is_read_as_defined(tmp_path, notes):
+    cells = ["Fri Jan 05 2024 10:00:00 GMT+0100", "Sat Jul 06 2024 10:00:00 GMT+0200"]
+    feature, values = column(tmp_path, cells)
+    assert [clean_value(feature, value).hour for value in values] == [9, 8]
+    assert_read_as_defined(feature, cells, values)
+    assert "cannot read" not in notes.text

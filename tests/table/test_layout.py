@@ -240,3 +240,17 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
     for path in (tmp_path / "none.csv", tmp_path):
         with pytest.raises(TreegenError, match=f"Cannot read .*{path.name}"):
             dataset(path)
+
+
+def test_a_total_without_a_name_is_found_under_many_blocks(tmp_path, small_batches):
+    assert dataset(saved(tmp_path, "x,y\n" + "3,1.5\n5,2.5\n" * 400 + "3200,1600\n")).n_rows == 800
+
+
+def test_a_row_of_missing_numbers_is_no_blank_row(tmp_path, notes):
+    dataset(saved(tmp_path, "x,y\n1,2.5\nNA,NA\n,\n2,3.5\n\n"))
+    assert "Read 3 rows; skipped blank rows from line 4" in notes.text
+
+
+def test_a_file_that_ends_inside_a_character_is_refused(tmp_path, small_batches):
+    with pytest.raises(TreegenError, match="not text in"):
+        dataset(saved(tmp_path, (CLEAN + "4,Oslo,2,é").encode()[:-1]))

@@ -162,3 +162,24 @@ def test_the_notes_are_few_and_name_the_options(tmp_path, notes):
 def test_impossible_roles_are_explained(text, options, message, tmp_path):
     with pytest.raises(TreegenError, match=message):
         dataset(saved(tmp_path, text), **options)
+
+
+@pytest.mark.parametrize("classes", [(2**53, 2**53 + 1), (-(2**60) - 1, 7, 2**62 + 1)])
+def test_large_whole_labels_stay_exact(classes, tmp_path):
+    cells = [*classes] * 5
+    for read in (
+        with_label(tmp_path, [*cells, "?"]),
+        dataset({"x": [1] * len(cells), "y": cells}, task="classification"),
+    ):
+        assert repr(read.classes) == repr(classes)
+        assert [classes[int(code)] for code in read.y] == cells
+
+
+def test_labels_past_64_bits_are_kept_apart_as_text(tmp_path, notes):
+    assert with_label(tmp_path, [2**70, 2**70 + 1] * 5).classes == (str(2**70), str(2**70 + 1))
+    assert "too large to tell apart" in notes.text
+
+
+@pytest.mark.parametrize(("header", "spellings"), [("a,,c,d", ["", " ", ""]), ("a,,,d", [""] * 3)])
+def test_a_blank_name_is_recorded_only_if_no_other_is_blank(header, spellings, tmp_path):
+    assert [each.header for each in with_header(tmp_path, header).inputs] == spellings

@@ -24,6 +24,7 @@ from treegen.ir import Kind
 from treegen.ir.cells import read_cell
 from treegen.options import ReadOptions
 from treegen.table import read_features
+from treegen.table.raw.sharing import LONG_COLUMN
 
 COLUMNS = {
     "count": [3, None, 5, 8] * 10,
@@ -223,3 +224,21 @@ assert read_dataset(frame, ColumnOptions(), ReadOptions()).inputs[0].symbols == 
 def test_bad_sources_are_explained(make, message, tmp_path):
     with pytest.raises(TreegenError, match=message):
         dataset(make(tmp_path))
+
+
+@pytest.mark.parametrize("kind", ["CSV", "Parquet", "pandas"])
+def test_long_columns_read_as_short_ones_do_and_warn_in_order(kind, tmp_path, notes):
+    strays = {name: [*map(str, range(39)), "oops"] for name in "abcdef"}
+    short = pl.DataFrame({**strays, **COLUMNS})
+    long = pl.concat([short] * (LONG_COLUMN // 40))
+    source = tmp_path / "table"
+    if kind == "pandas":
+        source = long.to_pandas()
+    else:
+        (long.write_csv if kind == "CSV" else long.write_parquet)(source)
+
+    actual = dataset(source)
+
+    assert [text[8] for text in notes.messages if "oops" in text] == list(strays)
+    assert_same_data(actual.take(np.arange(LONG_COLUMN)[-40:]), dataset(short))
+    assert_array_equal(matrix(source, model_using(*actual.inputs)), actual.matrix())

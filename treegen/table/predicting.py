@@ -16,7 +16,7 @@ from treegen.table.dataset import Batch, Dataset
 from treegen.table.raw.names import NameIndex
 from treegen.table.raw.rows import Rows
 from treegen.table.sources.opening import open_table
-from treegen.table.training import kept_part, labelled_rows, require_rows
+from treegen.table.training import labelled_rows, require_rows
 
 logger = logging.getLogger("treegen")
 
@@ -63,7 +63,7 @@ def to_labelled(
         is_kept = labelled_rows(rows, name, target)
         weights = None
         if weight is not None:
-            weights = read_weights(kept_part(rows.column(positions[1]), is_kept), conventions)
+            weights = read_weights(rows.take(is_kept).column(positions[1]), conventions)
         encoder = Encoder(model, match_columns(rows, model, tuple(positions)), conventions)
         matrix = encoder.matrix(rows)
     _tell(rows, encoder)

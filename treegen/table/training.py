@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from treegen.errors import OptionError, TableError
 from treegen.ir import Feature, Floats, Kind
 from treegen.options.reading import ColumnOptions, ReadOptions
 from treegen.table.cells.conventions import Conventions
-from treegen.table.cells.inference import force_numbers, infer_ordered, is_readable, ordered_feature
+from treegen.table.cells.inference import force_numbers, infer_ordered, ordered_feature
 from treegen.table.cells.moments import order_of
 from treegen.table.cells.symbols import symbolic_feature
 from treegen.table.columns.identifiers import ROW_ID, is_numeric_id, why_not_symbols
@@ -20,6 +21,7 @@ from treegen.table.dataset import Dataset
 from treegen.table.raw.column import Column, Mask
 from treegen.table.raw.names import Heading, listed
 from treegen.table.raw.rows import Rows
+from treegen.table.raw.sharing import map_columns
 from treegen.table.sources.arrays import array_names
 
 logger = logging.getLogger("treegen")
@@ -33,11 +35,12 @@ def to_dataset(rows: Rows, columns: ColumnOptions, options: ReadOptions) -> Data
     conventions = Conventions(rows, options)
     target = _read_label(rows, roles, columns.task, conventions)
     is_kept = labelled_rows(rows, roles.label.name, target)
-    kept, left_out = _read_features(rows, roles, is_kept, conventions)
+    labelled = rows.take(is_kept)
+    kept, left_out = _read_features(labelled, roles, conventions)
     inputs, arrays = zip(*kept, strict=True)
     weights = None
     if roles.weight is not None:
-        weights = read_weights(kept_part(rows.column(roles.weight.position), is_kept), conventions)
+        weights = read_weights(labelled.column(roles.weight.position), conventions)
     y = target.y if is_kept is None else target.y[is_kept]
     dataset = Dataset(inputs, arrays, roles.label.name, target.classes, y, weights)
     _tell(rows, roles, columns, dataset, left_out)
@@ -47,17 +50,18 @@ def to_dataset(rows: Rows, columns: ColumnOptions, options: ReadOptions) -> Data
 def to_features(rows: Rows, options: ReadOptions) -> list[Encoded]:
     conventions = Conventions(rows, options)
     names = rows.names if rows.has_header or rows.separator else array_names(len(rows.names))
-    encoded = []
-    for position, name in enumerate(names):
-        column = rows.column(position)
-        if not is_readable(column):
-            raise TableError(f"Column {name!r} holds neither numbers, text, booleans nor dates.")
+
+    def read(position: int) -> Encoded:
+        column = rows.column(position, names[position])
+        if not column.is_readable:
+            raise TableError(
+                f"Column {column.name!r} holds neither numbers, text, booleans nor dates."
+            )
         if found := infer_ordered(column, conventions):
-            feature, cells = ordered_feature(found, conventions)
-        else:
-            feature, cells = symbolic_feature(column, conventions.added_missing)
-        encoded.append((replace(feature, name=name), cells))
-    return encoded
+            return ordered_feature(found, conventions)
+        return symbolic_feature(column, conventions.added_missing)
+
+    return map_columns(read, range(len(names)), rows.n_rows)
 
 
 def require_rows(rows: Rows) -> None:
@@ -77,10 +81,6 @@ def labelled_rows(rows: Rows, label: str, target: Target) -> Mask | None:
     return is_kept if n_dropped else None
 
 
-def kept_part(column: Column, is_kept: Mask | None) -> Column:
-    return column if is_kept is None else column.take(is_kept)
-
-
 def _read_label(rows: Rows, roles: Roles, task: str | None, conventions: Conventions) -> Target:
     heading = roles.label
     if heading in roles.numeric | roles.symbolic:
@@ -91,41 +91,37 @@ def _read_label(rows: Rows, roles: Roles, task: str | None, conventions: Convent
         task = implied
     elif task is None and roles.has_sigils:
         task = "regression" if heading.is_numeric else "classification"
-    column = replace(rows.column(heading.position), name=heading.name)
+    column = rows.column(heading.position, heading.name)
     return read_target(column, task, conventions)
 
 
 def _read_features(
-    rows: Rows, roles: Roles, is_kept: Mask | None, conventions: Conventions
+    rows: Rows, roles: Roles, conventions: Conventions
 ) -> tuple[list[Encoded], dict[str, str]]:
-    kept, left_out = [], {}
-    for heading in roles.features:
-        result = _read_feature(rows, heading, roles, is_kept, conventions)
-        if isinstance(result, str):
-            left_out[heading] = result
-        else:
-            kept.append(result)
-    if kept:
-        return kept, {heading.name: reason for heading, reason in left_out.items()}
-    texts = {each for each in left_out if rows.column(each.position).is_text}
+    """The features, and why each other column is none."""
+    read = partial(_read_feature, rows, roles, conventions)
+    results = dict(zip(roles.features, map_columns(read, roles.features, rows.n_rows), strict=True))
+    left_out = {each.name: why for each, why in results.items() if isinstance(why, str)}
+    if kept := [result for result in results.values() if not isinstance(result, str)]:
+        return kept, left_out
+    texts = {each for each in roles.features if rows.column(each.position).is_text}
     if not texts:
-        raise _no_features(rows, roles, {each.name: why for each, why in left_out.items()})
+        raise _no_features(rows, roles, left_out)
     logger.warning("Every column looks like a row id or free text, so expect a poor model.")
-    return _read_features(rows, replace(roles, symbolic=texts), is_kept, conventions)
+    return _read_features(rows, replace(roles, symbolic=texts), conventions)
 
 
 def _read_feature(
-    rows: Rows, heading: Heading, roles: Roles, is_kept: Mask | None, conventions: Conventions
+    rows: Rows, roles: Roles, conventions: Conventions, heading: Heading
 ) -> Encoded | str:
     """The feature, or else why the column is none."""
     is_chosen = heading in roles.numeric or heading in roles.symbolic
     is_numeric = heading in roles.numeric or (heading.is_numeric and not is_chosen)
     is_symbolic = not is_numeric and (is_chosen or roles.has_sigils)
-    column = rows.spelled(heading.position) if is_symbolic else rows.column(heading.position)
-    column = replace(kept_part(column, is_kept), name=heading.name)
+    column = (rows.spelled if is_symbolic else rows.column)(heading.position, heading.name)
     header = rows.header[heading.position]
-    if not is_readable(column):
-        return f"of type {column.values.dtype.base_type()}"
+    if not column.is_readable:
+        return f"of type {column.dtype.base_type()}"
     if rows.has_header and not header.strip() and not is_chosen and _is_empty(column):
         return "empty"
     if is_numeric:
@@ -136,15 +132,22 @@ def _read_feature(
         if is_numeric_id(found, name, heading.position == 0, len(roles.features)):
             return ROW_ID
         feature, cells = ordered_feature(found, conventions)
-    elif not is_chosen and (reason := why_not_symbols(column, header)):
-        return reason
     else:
+        column = column.distinct()
+        if not is_chosen and (reason := why_not_symbols(column, header)):
+            return reason
         feature, cells = symbolic_feature(column, conventions.added_missing)
-    is_respelled = header != heading.name and rows.names[heading.position] in (
-        header,
-        header.strip(),
-    )
-    return (replace(feature, header=header) if is_respelled else feature), cells
+    spelling = "" if header == heading.name else _own_spelling(rows, heading.position)
+    return (replace(feature, header=spelling) if spelling else feature), cells
+
+
+def _own_spelling(rows: Rows, position: int) -> str:
+    """The header's text for a column, or a space for a blank. Empty if other columns share it."""
+    header = rows.header[position]
+    if header.strip():
+        return header if rows.names[position] in (header, header.strip()) else ""
+    is_only_blank = rows.has_header and sum(not name.strip() for name in rows.header) == 1
+    return (header or " ") if is_only_blank else ""
 
 
 def _is_empty(column: Column) -> bool:

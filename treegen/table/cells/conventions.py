@@ -12,6 +12,7 @@ import polars as pl
 
 from treegen.errors import OptionError, TableError
 from treegen.ir import Feature
+from treegen.ir.cells import is_finite_number
 from treegen.options.reading import ReadOptions
 from treegen.table.cells.moments import (
     ORDERS,
@@ -20,7 +21,7 @@ from treegen.table.cells.moments import (
     moment_readings,
     order_of,
 )
-from treegen.table.cells.numbers import NumberReading, number_readings, plain_numbers
+from treegen.table.cells.numbers import NumberReading, number_readings
 from treegen.table.raw.column import Column, to_mask
 from treegen.table.raw.missing import ANY_MISSING
 from treegen.table.raw.rows import Rows
@@ -44,7 +45,7 @@ class Conventions:
         self.missing = ANY_MISSING.union(self.added_missing)
         self._decimals: dict[str, str | None] = {}
         self._orders: dict[str, str] = {}
-        if plain_numbers(pl.Series(self.added_missing, dtype=pl.String)).is_finite().any():
+        if any(map(is_finite_number, self.added_missing)):
             raise OptionError(
                 "--missing takes words, not numbers. A tree can set a code such as -999 apart."
             )

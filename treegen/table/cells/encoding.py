@@ -16,15 +16,17 @@ from treegen.ir import Feature, Floats, Kind, Match, Model
 from treegen.ir.cells import UNSEEN, read_cell
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 from treegen.table.cells.conventions import Conventions
-from treegen.table.cells.inference import is_readable
-from treegen.table.cells.ordered import Ordered, holds_moments, read_moments, read_numbers
+from treegen.table.cells.ordered import Ordered, read_moments, read_numbers
 from treegen.table.cells.symbols import symbol_codes
 from treegen.table.raw.column import Column, Mask, to_mask
 from treegen.table.raw.rows import Rows
+from treegen.table.raw.sharing import map_columns
 
 logger = logging.getLogger("treegen")
 
 _TRUTH = {word: float(word in TRUE_WORDS) for word in FALSE_WORDS + TRUE_WORDS}
+# A text file has no other way to write a gap, and other libraries get these from pandas as gaps.
+_GAPS_IN_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
 _ENOUGH_TO_JUDGE = 10
 _MOST_WARNINGS = 5
 
@@ -42,14 +44,18 @@ class Encoder:
         # Pages of zeros cost nothing until they are touched, and unused inputs never are.
         matrix = np.zeros((rows.n_rows, len(self.model.inputs)), order="F")
         for index, feature in enumerate(self.model.inputs):
-            if index in self.positions and rows.n_rows:
-                matrix[:, index] = self._encode(index, rows)
-            elif feature.is_symbolic and not feature.symbols:
+            if feature.is_symbolic and not feature.symbols:
                 matrix[:, index] = np.nan
+
+        def fill(index: int) -> None:
+            matrix[:, index] = self._encode(index, rows)
+
+        map_columns(fill, sorted(self.positions) if rows.n_rows else (), rows.n_rows)
         return matrix
 
     def warn(self) -> None:
-        for name, count in self._counts.most_common(_MOST_WARNINGS):
+        most_first = sorted(self._counts.items(), key=lambda item: (-item[1], item[0]))
+        for name, count in most_first[:_MOST_WARNINGS]:
             logger.warning(
                 f"Column {name!r} has {counted(count, 'cell')} with symbols that the model has not "
                 f"seen, such as {self._examples[name]}. They match no symbol in any test."
@@ -60,9 +66,9 @@ class Encoder:
     def _encode(self, index: int, rows: Rows) -> Floats:
         feature, position = self.model.inputs[index], self.positions[index]
         column = rows.spelled(position) if feature.is_symbolic else rows.column(position)
-        if not is_readable(column):
+        if not column.is_readable:
             raise TableError(
-                f"Column {column.name!r} holds {column.values.dtype.base_type()} cells, but the "
+                f"Column {column.name!r} holds {column.dtype.base_type()} cells, but the "
                 f"model needs a {feature.kind}."
             )
         if feature.is_symbolic:
@@ -89,11 +95,12 @@ class Encoder:
             was_unseen |= to_mask(trimmed != column.values.str.strip_chars())
         if not was_unseen.any():
             return column.spread(codes)
+        missing = self.conventions.added_missing + _GAPS_IN_TEXT * column.is_saved_as_text
         for position in np.flatnonzero(was_unseen) if column.is_text else ():
-            if cells[position].strip() in self.conventions.added_missing:
-                codes[position] = np.nan
-            elif column.is_saved_as_text:
+            if column.is_saved_as_text:
                 codes[position] = _respelled(feature, cells[position])
+            if codes[position] == UNSEEN and cells[position].strip() in missing:
+                codes[position] = np.nan
         is_respelled, is_unseen = was_unseen & (codes >= 0), codes == UNSEEN
         if is_respelled.any() and not self.conventions.options.tidy:
             raise TableError(
@@ -147,12 +154,12 @@ def _shifted(numbers: Floats, n_places: int) -> Floats:
 
 
 def _has_fitting_type(column: Column, kind: Kind) -> bool:
-    dtype = column.values.dtype
+    dtype = column.dtype
     if kind is Kind.TIME:
         return dtype in (pl.Time, pl.Datetime)
     if kind.is_temporal:
         return dtype in (pl.Date, pl.Datetime)
-    return not holds_moments(column)
+    return not column.holds_moments
 
 
 def _with_strays(feature: Feature, found: Ordered) -> Ordered:

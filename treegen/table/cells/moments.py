@@ -8,13 +8,16 @@ import numpy as np
 import polars as pl
 
 from treegen.ir import Floats, Kind
+from treegen.table.raw.column import to_doubles
 
 SECONDS_PER_DAY = 86_400
 ORDERS = ("dmy", "mdy", "ymd")
+NO_FORMAT_FOR = r"(?i:sept)[^eE]|(?:GMT|UTC)[-+]\d(?:\d|:?\d\d)?$"
+"""Spellings that no `strptime` format reads: Sept, and GMT+1."""
 
 _MONTH = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
-    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?"
+    "|september|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 _WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _FIELD = rf"(\d{{4}}|\d\d?|{_MONTH})"
@@ -23,7 +26,7 @@ _DATE = re.compile(
     rf"(?:({_WEEKDAY})(,? ))?{_FIELD}{_GAP}{_FIELD}(?:{_GAP}{_FIELD})?(T|:|,? +| at )?",
     re.IGNORECASE | re.ASCII,
 )
-_ZONE = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
+_ZONE = r" ?(?:Z|(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?)?|[+-]\d\d(?::?\d\d)?)"
 _HALF = "[ \u202f]?[AaPp][Mm]"
 _CLOCK = re.compile(rf"(?<!\d)\d\d?:\d\d(:\d\d)?(\.\d+)?({_HALF})?({_ZONE})?$", re.ASCII)
 _ISO = r"^(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?)?|\d\d:[\d:.]+)$"
@@ -59,7 +62,7 @@ def in_units(seconds: Floats, kind: Kind) -> Floats:
 def typed_reading(cells: pl.Series, wanted: Kind | None) -> MomentReading:
     """For a Date, Datetime or Time series."""
     if cells.dtype == pl.Time:
-        return MomentReading(Kind.TIME, "", _floats(cells.to_physical() // 10**9))
+        return MomentReading(Kind.TIME, "", to_doubles(cells.to_physical() // 10**9))
     has_zone = getattr(cells.dtype, "time_zone", None) is not None
     if has_zone and wanted in (Kind.DATE, Kind.TIME):
         cells = cells.dt.replace_time_zone(None)
@@ -71,6 +74,9 @@ def moment_readings(
     texts: pl.Series, orders: tuple[str, ...], wanted: Kind | None
 ) -> dict[str, MomentReading]:
     """How these trimmed texts read in each order of day, month and year, if that matters."""
+    if texts.str.contains(NO_FORMAT_FOR).any():
+        texts = texts.str.replace(r"(?i)(sep)t([^e])", "$1$2")
+        texts = texts.str.replace(r"((?:GMT|UTC)[-+])(\d(?::?\d\d)?)$", "${1}0$2")
     if wanted in (Kind.DATE, Kind.TIME):  # these go by the local clock
         texts = texts.str.replace(rf"(:\d\d(?:\.\d+)?(?:{_HALF})?){_ZONE}$", "$1")
     first = _reading(texts, orders[0], wanted)
@@ -108,7 +114,7 @@ def format_of(text: str, order: str) -> str | None:
     seconds, fraction, half, zone = clock.groups("")
     time_format = ("%I" if half else "%H") + ":%M" + ":%S" * bool(seconds) + ".%f" * bool(fraction)
     time_format += half and half[:-2] + "%p"
-    time_format += zone if zone.endswith(("UTC", "GMT")) else re.sub(r"\S+", "%z", zone)
+    time_format += re.sub("[-+Z].*", "%z", zone)
     date_format = _date_format(text[: clock.start()], order) if clock.start() else ""
     return None if date_format is None else date_format + time_format
 
@@ -213,13 +219,9 @@ def _date_kind(seconds: Floats, has_zone: bool) -> Kind:
 
 def _seconds(moments: pl.Series) -> Floats:
     if moments.dtype == pl.Date:
-        return _floats(moments.to_physical()) * SECONDS_PER_DAY
+        return to_doubles(moments.to_physical()) * SECONDS_PER_DAY
     per_second = {"ms": 10**3, "us": 10**6, "ns": 10**9}[moments.dtype.time_unit]  # type: ignore[attr-defined]
-    return _floats(moments.to_physical() // per_second)
-
-
-def _floats(numbers: pl.Series) -> Floats:
-    return numbers.cast(pl.Float64).to_numpy()
+    return to_doubles(moments.to_physical() // per_second)
 
 
 def _present(seconds: Floats) -> Floats:

@@ -32,7 +32,7 @@ _ENOUGH_TO_JUDGE = 20
 
 def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) -> bool:
     """Numbers that are all different may be measurements, so this also goes by the name."""
-    if found.kind is not Kind.NUMBER:
+    if found.kind is not Kind.NUMBER or (len(found.values) and float(found.values[0]) % 1 > 0):
         return False
     is_index = is_first and not header.strip()  # as pandas and R write theirs
     if is_index or _is_id_name(header):
@@ -53,10 +53,9 @@ def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) 
 
 
 def why_not_symbols(column: Column, header: str) -> str | None:
-    """What a column is, if nearly every row has a symbol of its own."""
+    """What a column is, if nearly every row has a symbol of its own. Its values are distinct."""
     if column.is_categorical and not _is_id_name(header):
         return None
-    column = column.distinct()
     n_symbols = len(column.values) - column.values.null_count()
     if n_symbols < _ENOUGH_TO_JUDGE:
         is_unique = n_symbols == len(column) >= (3 if _is_id_name(header) else 8)

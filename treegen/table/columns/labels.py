@@ -11,10 +11,10 @@ from treegen.ir import Floats, Kind, Label
 from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS
 from treegen.limits import MAX_CLASSES
 from treegen.table.cells.conventions import Conventions
-from treegen.table.cells.inference import force_numbers, infer_ordered, is_readable
-from treegen.table.cells.ordered import holds_moments, read_numbers
+from treegen.table.cells.inference import force_numbers, infer_ordered, merges_whole_numbers
+from treegen.table.cells.ordered import Ordered, read_numbers
 from treegen.table.cells.symbols import symbolic_feature
-from treegen.table.raw.column import Column
+from treegen.table.raw.column import Column, has_large_numbers
 from treegen.table.raw.names import words_of
 
 _FEW_CODES = 10
@@ -37,12 +37,12 @@ class Target:
 
 
 def read_target(column: Column, task: str | None, conventions: Conventions) -> Target:
-    if not is_readable(column):
-        raise TableError(f"The label {column.name!r} holds {column.values.dtype} cells.")
+    if not column.is_readable:
+        raise TableError(f"The label {column.name!r} holds {column.dtype} cells.")
     if task == "regression":
         return _quantity(column, _numbers(column, conventions, "the task is regression"))
     is_typed_text = column.is_text and not column.is_saved_as_text
-    if task == "classification" and (is_typed_text or holds_moments(column)):
+    if task == "classification" and (is_typed_text or column.holds_moments):
         return _symbols(column, conventions)
     found = infer_ordered(column, conventions, is_label=True)
     if found is None or (task and (found.strays or found.kind is not Kind.NUMBER)):
@@ -50,9 +50,13 @@ def read_target(column: Column, task: str | None, conventions: Conventions) -> T
     if found.kind is not Kind.NUMBER:
         raise _temporal(column)
     target = _quantity(column, found.per_row())
-    if task is None and (found.number_format.units or not _looks_like_codes(column.name, target.y)):
+    numbers = _exact_numbers(found, target.y)
+    if numbers.dtype.is_float() and merges_whole_numbers(found, "its classes are text"):
+        return _symbols(column, conventions)
+    if task is None and (found.number_format.units or not _looks_like_codes(column.name, numbers)):
+        merges_whole_numbers(found, "some are now equal. --task classification keeps them apart")
         return target
-    return _symbols(column, conventions) if is_typed_text else _numeric_classes(column, target.y)
+    return _symbols(column, conventions) if is_typed_text else _numeric_classes(column, numbers)
 
 
 def read_known_target(
@@ -65,20 +69,18 @@ def read_known_target(
         column = column.distinct()
         spellings = _spellings(classes)
         labels = [_known_text(cell, spellings, conventions) for cell in column.values]
-        codes = column.spread(np.arange(len(labels)))
     else:
         found = read_target(column, "classification", conventions)
-        labels = [*map(_as_number, found.classes), None]
-        codes = np.nan_to_num(found.y, nan=len(found.classes)).astype(int)
+        column = Column(pl.Series(found.y), name=column.name).distinct()
+        labels = [_as_number(found.classes[int(at)]) if at == at else None for at in column.values]
     unknown = {label for label in labels if label is not None}.difference(classes)
     classes = (*classes, *sorted(unknown, key=str))
     _check_count(column, len(classes))
-    positions: dict[Label | None, float] = {label: at for at, label in enumerate(classes)}
-    return Target(classes, np.array([positions.get(each, np.nan) for each in labels], float)[codes])
+    return _target(column, classes, labels)
 
 
 def read_weights(column: Column, conventions: Conventions) -> Floats:
-    if holds_moments(column) or not is_readable(column):
+    if column.holds_moments or not column.is_readable:
         raise TableError(f"The weights in {column.name!r} are not numbers.")
     found = read_numbers(column, conventions)
     is_bad = ~(found.values >= 0) | np.isinf(found.values)
@@ -146,28 +148,51 @@ def _quantity(column: Column, y: Floats) -> Target:
     return Target((), y)
 
 
-def _looks_like_codes(name: str, y: Floats) -> bool:
+def _exact_numbers(found: Ordered, y: Floats) -> pl.Series:
+    """`y`, but as 64-bit integers if the cells are such and doubles would round them."""
+    doubles = pl.Series(y)
+    if found.column.dtype.is_float() or not has_large_numbers(doubles):
+        return doubles
+    cells = found.column.cells().cast(pl.String).str.strip_chars().cast(pl.Int64, strict=False)
+    return cells if cells.null_count() == np.isnan(y).sum() else doubles
+
+
+def _looks_like_codes(name: str, numbers: pl.Series) -> bool:
     words = " ".join(words_of(name))
     most = 2 if _QUANTITY_NAME.fullmatch(words) else _FEW_CODES
     most = _MANY_CODES if _CLASS_NAME.fullmatch(words) else most
-    for numbers in (y[:1000], y):
-        codes = pl.Series(numbers).drop_nans().unique()
-        if len(codes) > most or (codes % 1 != 0).any():
+    for sample in (numbers.head(1000), numbers):
+        codes = [code for code in sample.unique().head(most + 2).to_list() if _is_present(code)]
+        if len(codes) > most or any(code % 1 for code in codes):
             return False
-    return len(codes) <= 2 or 2 * len(codes) <= int(np.count_nonzero(y == y))
+    return len(codes) <= 2 or 2 * len(codes) <= numbers.is_not_nan().sum()
 
 
-def _numeric_classes(column: Column, y: Floats) -> Target:
-    numbers = np.sort(pl.Series(y + 0.0).drop_nans().unique().to_numpy())
-    _check_count(column, len(numbers))
-    is_whole = (numbers % 1 == 0).all() and (np.abs(numbers) <= LARGEST_WHOLE_SYMBOL).all()
-    classes = numbers.astype(np.int64) if is_whole else numbers
-    return Target(tuple(classes.tolist()), np.where(y == y, np.searchsorted(numbers, y), np.nan))
+def _numeric_classes(column: Column, numbers: pl.Series) -> Target:
+    column = Column(numbers, name=column.name).distinct()
+    values = column.values.to_list()
+    classes = [value + 0 for value in values if _is_present(value)]  # adding 0 turns -0.0 to 0.0
+    _check_count(column, len(classes))
+    if all(each % 1 == 0 and abs(each) <= LARGEST_WHOLE_SYMBOL for each in classes):
+        classes = list(map(int, classes))
+    return _target(column, tuple(classes), values)
+
+
+def _is_present(value: object) -> bool:
+    return value is not None and value == value
+
+
+def _target(column: Column, classes: tuple[Label, ...], labels: list[Label | None]) -> Target:
+    """`labels` has the label that each of the column's values stands for."""
+    positions: dict[Label | None, float] = {label: at for at, label in enumerate(classes)}
+    y = np.array([positions.get(label, np.nan) for label in labels], float)
+    return Target(classes, column.spread(y))
 
 
 def _symbols(column: Column, conventions: Conventions) -> Target:
-    if len(column.distinct().values) > 20 * MAX_CLASSES:
-        _check_count(column, len(column.distinct().values))
+    column = column.distinct()
+    if len(column.values) > 20 * MAX_CLASSES:
+        _check_count(column, len(column.values))
     feature, y = symbolic_feature(column, conventions.added_missing, is_label=True)
     _check_count(column, len(feature.symbols))
     return Target(feature.symbols, y)

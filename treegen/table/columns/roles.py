@@ -44,9 +44,8 @@ def assign_roles(rows: Rows, options: ColumnOptions) -> Roles:
         option = "--ignore" if label in ignored else "--weight"
         raise OptionError(f"Column {label.name!r} is the label, so it cannot be given to {option}.")
     others.remove(label)
-    is_skipped = {heading: heading.is_goal or "?" in heading.sigils for heading in others}
-    features = [heading for heading in others if not is_skipped[heading]]
-    skipped = [heading for heading in others if is_skipped[heading]]
+    features = [heading for heading in others if not heading.is_skipped]
+    skipped = [heading for heading in others if heading.is_skipped]
     has_sigils = any(heading.sigils for heading in headings)
     return Roles(label, why, weight, features, skipped, numeric, symbolic, has_sigils)
 

@@ -9,17 +9,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.errors import LimitError
+from treegen.ir import Floats
+from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
 from treegen.limits import MAX_CELL_CHARACTERS
+from treegen.table.raw.sharing import LONG_COLUMN
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
 
 _PROBE_SIZE = 200
-_LARGEST_TABLE_OF_CODES = 1 << 16
+_SHORT_LIST = 2000  # which takes less time to make than a call to gather takes to start
 _LONGEST_QUOTATION = 60
+_MOMENTS = {pl.Date, pl.Datetime, pl.Time}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Column:
     """The cells are `values[codes]`, or just `values` where there are no codes.
 
@@ -36,12 +40,17 @@ class Column:
     lines: Positions | None = None
     """Where each row is in the source, counted from 1."""
 
+    def __post_init__(self) -> None:
+        self.dtype = self.values.dtype
+        self.is_text = type(self.dtype) is pl.String
+        self.is_boolean = type(self.dtype) is pl.Boolean
+        self.holds_moments = type(self.dtype) in _MOMENTS
+        holds_numbers = self.dtype.is_numeric() or type(self.dtype) is pl.Null
+        # Lists, bytes and the like are not.
+        self.is_readable = holds_numbers or self.is_text or self.is_boolean or self.holds_moments
+
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
-
-    @cached_property
-    def is_text(self) -> bool:
-        return isinstance(self.values.dtype, pl.String)
 
     @cached_property
     def counts(self) -> Positions:
@@ -51,32 +60,40 @@ class Column:
         return np.bincount(self.codes, minlength=len(self.values))
 
     @cached_property
-    def probe(self) -> pl.Series:
-        """A few cells from all over the column, to rule out a type cheaply."""
-        if self.codes is not None:
-            cells = self.values.gather(self.codes[:: len(self) // _PROBE_SIZE + 1]).drop_nulls()
-            if len(cells) >= min(len(self), _PROBE_SIZE) / 4:
-                return cells
-        values = self.values.drop_nulls() if self.values.has_nulls() else self.values
-        return values.gather_every(len(values) // _PROBE_SIZE + 1)
+    def probe(self) -> list[str]:
+        """A few cells from all over a column of text, to rule out a type cheaply."""
+        rows = np.arange(0, len(self), len(self) // _PROBE_SIZE + 1)
+        sample = _listed(self.values, rows if self.codes is None else self.codes[rows])
+        if 4 * sample.count(None) > 3 * len(sample):
+            values = self.values.drop_nulls()
+            sample = values.gather_every(len(values) // _PROBE_SIZE + 1).to_list()
+        return [cell for cell in sample if cell is not None]
 
     def cells(self) -> pl.Series:
         return self.values if self.codes is None else self.values.gather(self.codes)
 
     def spread(self, per_value: NDArray[Any]) -> NDArray[Any]:
         """One entry per row, from one per value."""
-        return per_value if self.codes is None else per_value.take(self.codes)
+        if self.codes is None:
+            return per_value
+        if len(self.codes) < LONG_COLUMN:
+            return per_value.take(self.codes)
+        # Polars reuses its memory, where NumPy would wait longer for new pages than it works.
+        return pl.Series(per_value).gather(pl.Series(self.codes)).to_numpy()
 
     def distinct(self) -> "Column":
         """The same cells, with each value listed once."""
-        return self if self.codes is not None else self._factorized
+        if self.codes is not None:
+            return self
+        values, codes = factorize(self.values)
+        return replace(self, values=values, codes=codes)
 
-    def take(self, is_kept: Mask) -> "Column":
-        lines = np.flatnonzero(is_kept) + 1 if self.lines is None else self.lines[is_kept]
+    def take(self, is_kept: pl.Series) -> "Column":
+        """Only the cells. `Rows.take` sees to their lines."""
         if self.codes is None:
-            return replace(self, values=self.values.filter(is_kept), lines=lines)
-        values, codes = without_unused(self.values, self.codes[is_kept])
-        return replace(self, values=values, codes=codes, lines=lines)
+            return replace(self, values=self.values.filter(is_kept))
+        codes = pl.Series(self.codes).filter(is_kept).to_numpy()
+        return Column(*without_unused(self.values, codes), self.is_categorical)
 
     def first(self, is_chosen: Mask) -> str:
         """Words for the first cell whose value is chosen: "'n.a.' on line 7"."""
@@ -89,20 +106,15 @@ class Column:
         return f"on line {number}" if self.is_saved_as_text else f"in row {number}"
 
     def check_cell_length(self) -> None:
-        if self.is_text and self.values.estimated_size() > MAX_CELL_CHARACTERS:
-            is_long = to_mask(self.values.str.len_bytes() > MAX_CELL_CHARACTERS)
-            if is_long.any():
-                is_long = to_mask(self.values.str.len_chars() > MAX_CELL_CHARACTERS)
+        if not self.is_text or self.values.estimated_size() <= MAX_CELL_CHARACTERS:
+            return
+        if (self.values.str.len_bytes() > MAX_CELL_CHARACTERS).any():
+            is_long = to_mask(self.values.str.len_chars() > MAX_CELL_CHARACTERS)
             if is_long.any():
                 raise LimitError(
                     f"Column {self.name!r}: the cell {self.first(is_long)} is longer than "
                     f"the limit of {MAX_CELL_CHARACTERS:,} characters."
                 )
-
-    @cached_property
-    def _factorized(self) -> "Column":
-        values, codes = _factorize(self.values)
-        return replace(self, values=values, codes=codes)
 
 
 def to_mask(flags: pl.Series) -> Mask:
@@ -116,28 +128,54 @@ def quoted(cell: object) -> str:
     return repr(cell) if isinstance(cell, str | bytes | list | dict) else str(cell)
 
 
+def to_doubles(numbers: pl.Series) -> Floats:
+    """With NaN for null."""
+    doubles = numbers if type(numbers.dtype) is pl.Float64 else numbers.cast(pl.Float64)
+    if len(doubles) >= LONG_COLUMN and doubles.has_nulls():
+        doubles = doubles.fill_null(np.nan)  # several times as fast as leaving it to `to_numpy`
+    return doubles.to_numpy()
+
+
+def has_large_numbers(numbers: pl.Series) -> bool:
+    """Whether any is past the point where doubles hold every whole number."""
+    extremes: list[Any] = [numbers.min() or 0, numbers.max() or 0]
+    return bool(max(map(abs, extremes)) > LARGEST_WHOLE_SYMBOL)
+
+
+def _listed(values: pl.Series, positions: Positions) -> list[Any]:
+    if len(values) > _SHORT_LIST:
+        return values.gather(positions).to_list()
+    return list(map(values.to_list().__getitem__, positions.tolist()))
+
+
 def without_unused(values: pl.Series, codes: Positions) -> tuple[pl.Series, Positions]:
-    is_used = np.bincount(codes, minlength=len(values)) > 0
+    is_used = np.zeros(len(values), np.bool_)
+    is_used[codes] = True
     if is_used.all():
         return values, codes
-    return values.filter(is_used), (np.cumsum(is_used) - 1).take(codes)
+    return values.filter(is_used), (np.cumsum(is_used, dtype=np.int32) - 1).take(codes)
 
 
-def _factorize(cells: pl.Series) -> tuple[pl.Series, Positions]:
+def new_categories() -> pl.Categorical:
+    """A type that gives each text a code, counted from 0 for this column alone."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def factorize(cells: pl.Series) -> tuple[pl.Series, Positions]:
+    """The distinct values, null among them, and the position there of each cell."""
     if cells.dtype == pl.String:
-        categories = pl.Categories.random()
-        coded = cells.cast(pl.Categorical(categories))
-        values = categories.to_series()
-        if not cells.has_nulls():
-            return values, coded.to_physical().to_numpy().astype(np.intp)
-        codes = coded.to_physical().fill_null(len(values)).to_numpy().astype(np.intp)
-        return values.extend_constant(None, 1), codes
-    if cells.dtype.is_signed_integer() and len(cells) and not cells.has_nulls():
-        low, high = int(cells.min()), int(cells.max())  # type: ignore[arg-type]
-        if high - low < _LARGEST_TABLE_OF_CODES and abs(low) < 2**62:
-            values = pl.int_range(low, high + 1, eager=True)
-            return without_unused(values, cells.cast(pl.Int64).to_numpy() - low)
+        return decoded(cells.cast(new_categories()))
     if cells.null_count() == len(cells):
         return cells.head(1), np.zeros(len(cells), np.intp)
     values = cells.unique().sort()
     return values, values.search_sorted(cells, "left").to_numpy()
+
+
+def decoded(cells: pl.Series) -> tuple[pl.Series, Positions]:
+    """As `factorize`, for a series that was cast to `new_categories()`."""
+    values = cells.dtype.categories.to_series()  # type: ignore[attr-defined]
+    codes = cells.to_physical()
+    if not cells.has_nulls():
+        return values, codes.to_numpy()
+    codes = codes.fill_null(len(values))
+    return values.append(values.clear(1)), codes.to_numpy()

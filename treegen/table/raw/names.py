@@ -15,7 +15,7 @@ _SIGIL_NAME = re.compile(r"[$!<>?]{1,3}[^\W\d](?!.*>$)")
 _SHOWN_NAMES = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heading:
     """A column's name, and the sigils that its header put before it."""
 
@@ -26,6 +26,10 @@ class Heading:
     @property
     def is_goal(self) -> bool:
         return "<" in self.sigils or ">" in self.sigils
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.is_goal or "?" in self.sigils
 
     @property
     def is_numeric(self) -> bool:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from treegen.table.raw.column import Column, Positions
+from treegen.table.raw.column import Column, Mask, Positions
 from treegen.table.raw.names import check_width, distinct_names
+from treegen.table.raw.sharing import shared_cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +37,38 @@ class Rows:
     def names(self) -> list[str]:
         return distinct_names([name.strip() if self.separator else name for name in self.header])
 
-    def column(self, position: int) -> Column:
+    def column(self, position: int, name: str | None = None) -> Column:
         column = self.fetch(position)
         values, is_categorical = column.values, column.is_categorical
-        if isinstance(values.dtype, pl.Categorical | pl.Enum):
+        if type(column.dtype) in (pl.Categorical, pl.Enum):
             values, is_categorical = values.cast(pl.String), True
-        name, is_text = self.names[position], bool(self.separator)
-        column = Column(values, column.codes, is_categorical, name, is_text, self.lines)
+        name = name or self.names[position]
+        column = Column(
+            values, column.codes, is_categorical, name, bool(self.separator), self.lines
+        )
         column.check_cell_length()
         return column
 
-    def spelled(self, position: int) -> Column:
+    def spelled(self, position: int, name: str | None = None) -> Column:
         """The column for use as symbols, where "1.50" is not "1.5"."""
-        column = self.column(position)
-        if self.as_text is not None and column.values.dtype.is_float():
-            return self.as_text().column(position)
+        column = self.column(position, name)
+        if self.as_text is not None and column.dtype.is_float():
+            return self.as_text().column(position, name)
         return column
+
+    def take(self, is_kept: Mask | None) -> "Rows":
+        """These rows, or all for None."""
+        if is_kept is None:
+            return self
+        flags, as_text = pl.Series(is_kept), self.as_text
+        lines = np.flatnonzero(is_kept) + 1 if self.lines is None else self.lines[is_kept]
+        return replace(
+            self,
+            n_rows=len(lines),
+            fetch=lambda position: self.fetch(position).take(flags),
+            lines=lines,
+            as_text=as_text and shared_cache(lambda: as_text().take(is_kept)),
+        )
 
     def frame(self) -> pl.DataFrame:
         cells = [self.fetch(position).cells() for position in range(len(self.header))]

@@ -1,15 +1,16 @@
 """Parquet and Arrow files."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import polars as pl
 
-from treegen.table.raw.column import Column
+from treegen.table.raw.column import Column, decoded, new_categories
 from treegen.table.raw.names import check_width
 from treegen.table.raw.rows import Rows, numbered, rows_of
+from treegen.table.raw.sharing import LONG_COLUMN, shared_cache
 
 _CELLS_AT_A_TIME = 1 << 22
+_CELLS_IN_A_GROUP = 1 << 24
 
 
 class ColumnarFile:
@@ -20,18 +21,26 @@ class ColumnarFile:
         self.n_rows: int = scan.select(pl.len()).collect().item()
 
     def whole(self) -> Rows:
-        """Reads a few columns at a time, so that the table is never in memory twice."""
-        n_rows, width = self.n_rows, len(self.schema)
-        step = max(1, _CELLS_AT_A_TIME // max(1, n_rows))
+        """Reads some columns at a time, so that a large table is never in memory twice."""
+        names, dtypes = self.schema.names(), self.schema.dtypes()
+        step = max(1, _CELLS_IN_A_GROUP // max(1, self.n_rows))
+        is_long = self.n_rows >= LONG_COLUMN
 
-        @lru_cache(maxsize=1)
-        def group(start: int) -> pl.DataFrame:
-            return self.scan.select(pl.nth(range(start, min(width, start + step)))).collect()
+        def selected(position: int) -> pl.Expr:
+            # Parquet stores codes for text. Casting while reading keeps them.
+            is_coded = is_long and dtypes[position] == pl.String
+            return pl.nth(position).cast(new_categories()) if is_coded else pl.nth(position)
+
+        @shared_cache
+        def group(start: int) -> list[pl.Series]:
+            positions = range(start, min(len(names), start + step))
+            return self.scan.select(map(selected, positions)).collect().get_columns()
 
         def fetch(position: int) -> Column:
-            return Column(group(position - position % step).to_series(position % step))
+            cells = group(position - position % step)[position % step]
+            return Column(cells) if cells.dtype == dtypes[position] else Column(*decoded(cells))
 
-        return Rows(self.source, self.schema.names(), n_rows, fetch)
+        return Rows(self.source, names, self.n_rows, fetch)
 
     def batches(self) -> Iterator[Rows]:
         # Polars's own batches read far ahead, where slices hold one row group at most.

@@ -98,7 +98,7 @@ def _pandas_column(cells: Any) -> Column:
         codes, uniques = cells.cat.codes.to_numpy(), cells.cat.categories
         values = _pandas_values(uniques).extend_constant(None, 1)
         return Column(*without_unused(values, np.where(codes < 0, len(uniques), codes)), True)
-    if cells.dtype.kind in "fM":
+    if cells.dtype.kind in "fM" or getattr(cells.dtype, "storage", None) == "pyarrow":
         return Column(_pandas_values(cells))
     try:
         codes, uniques = cells.factorize()

@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain, islice
 
 import polars as pl
 
 from treegen.errors import TableError
 from treegen.table.raw.names import check_width
 from treegen.table.raw.rows import Rows, numbered, rows_of
+from treegen.table.raw.sharing import map_parts
+from treegen.table.text import bits, streams
 from treegen.table.text.streams import TableFile
 
 # Python writes these words, though JSON has none such.
@@ -17,37 +20,35 @@ _NOT_JSON = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(NaN)|(-?Infinity)')
 
 
 class JsonLinesFile:
-    def __init__(self, file: TableFile) -> None:
-        self.file = file
+    def __init__(self, file: TableFile, is_array: bool) -> None:
+        self.file, self.is_array = file, is_array
 
     def whole(self) -> Rows:
-        return rows_of(pl.concat(self._frames(), how="diagonal_relaxed"), self.file.name)
+        return rows_of(_joined(self._frames()), self.file.name)
 
     def batches(self) -> Iterator[Rows]:
-        def widened(frame: pl.DataFrame, is_only: bool) -> pl.DataFrame:
-            return frame if is_only else pl.concat([self._empty, frame], how="diagonal_relaxed")
-
-        frames = (
-            widened(self._parse(text), is_last and index == 0)
-            for index, (text, is_last) in enumerate(self._blocks())
-        )
+        frames = self._frames()
+        first = list(islice(frames, 2))
+        frames = chain(first, frames)
+        if len(first) > 1:  # a key may first appear on the last line
+            frames = (_joined([self._empty, frame]) for frame in frames)
         return numbered(rows_of(frame, self.file.name) for frame in frames)
 
     @cached_property
     def _empty(self) -> pl.DataFrame:
-        """A frame with every key, since one may first appear on the last line."""
-        return pl.concat((frame.clear() for frame in self._frames()), how="diagonal_relaxed")
+        """A frame with every key."""
+        return _joined(frame.clear() for frame in self._frames())
 
     def _frames(self) -> Iterator[pl.DataFrame]:
-        return (self._parse(text) for text, _ in self._blocks())
+        return map_parts(self._parse, self._blocks())
 
-    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
-        if _is_array(next(self.file.pieces())):
-            return iter([(b"".join(self.file.pieces()), True)])
-        return self.file.blocks()
+    def _blocks(self) -> Iterable[bytes]:
+        if self.is_array:
+            return [b"".join(self.file.pieces())]
+        return (text for text, _ in self.file.blocks(streams.BLOCK_BYTES))
 
     def _parse(self, text: bytes) -> pl.DataFrame:
-        frame = _parse_uniform(text)
+        frame = None if self.is_array else _parse_uniform(text)
         frame = self._parse_any(text) if frame is None else frame
         check_width(frame.width, self.file.name)
         return frame
@@ -55,7 +56,7 @@ class JsonLinesFile:
     def _parse_any(self, text: bytes) -> pl.DataFrame:
         if b"NaN" in text or b"Infinity" in text:
             text = _NOT_JSON.sub(_as_json, text)
-        read = pl.read_json if _is_array(text) else pl.read_ndjson
+        read = pl.read_json if self.is_array else pl.read_ndjson
         try:
             return read(text, infer_schema_length=None) if text.strip() else pl.DataFrame()
         except pl.exceptions.PolarsError as error:
@@ -63,8 +64,8 @@ class JsonLinesFile:
 
     def _problem(self) -> str | None:
         n_lines = 0
-        for text, _ in self._blocks():
-            for line in [text] if _is_array(text) else text.splitlines():
+        for text in self._blocks():
+            for line in [text] if self.is_array else text.splitlines():
                 try:
                     if line.strip() and not isinstance(json.loads(line), dict) and line is not text:
                         return f"line {n_lines + 1} is not a JSON object."
@@ -75,8 +76,8 @@ class JsonLinesFile:
         return None
 
 
-def _is_array(text: bytes) -> bool:
-    return re.match(rb"\s*\[", text) is not None
+def _joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(frames, how="diagonal_relaxed")
 
 
 def _parse_uniform(text: bytes) -> pl.DataFrame | None:
@@ -86,9 +87,13 @@ def _parse_uniform(text: bytes) -> pl.DataFrame | None:
     except pl.exceptions.PolarsError:
         return None
     # Polars refuses a value of another type, but drops one under a key that it has not seen.
-    n_cells, n_keys = sum(cells.count() for cells in frame.iter_columns()), text.count(b'":')
-    n_nulls = 0 if n_cells == n_keys else text.count(b'":null') + text.count(b'": null')
-    return frame if n_cells + n_nulls == n_keys else None
+    n_cells = sum(cells.count() for cells in frame.iter_columns())
+    colons = bits.find(text, b":") & bits.after(bits.find(text, b'"'))
+    if n_cells != bits.count(colons):
+        values = bits.after(colons)
+        values |= bits.after(values & bits.find(text, b" "))
+        n_cells += bits.count(values & bits.find(text, b"n"))  # only null starts so
+    return frame if n_cells == bits.count(colons) else None
 
 
 def _as_json(match: re.Match[bytes]) -> bytes:

@@ -76,10 +76,20 @@ def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str])
         with file.unpacked() as path:
             scan = pl.scan_parquet if start.startswith(b"PAR1") else pl.scan_ipc
             yield ColumnarFile(scan(path, glob=False), file.name)
-    elif re.match(rb'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})', next(file.pieces(), b"")):
-        yield JsonLinesFile(file)
     else:
-        yield DelimitedFile(file, options, expected)
+        yield _open_text(file, options, expected)
+
+
+def _open_text(file: TableFile, options: ReadOptions, expected: Collection[str]) -> Table:
+    start = next(file.pieces())
+    if match := re.match(rb'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})', start):
+        return JsonLinesFile(file, is_array=match[1] is not None)
+    if 8 * start[:1000].count(0) > len(start[:1000]):
+        raise TableError(
+            f"{file.name} is not a table that treegen can read. If it is UTF-16 without a byte "
+            "order mark, give --encoding utf-16-le."
+        )
+    return DelimitedFile(file, options, expected)
 
 
 @dataclass(frozen=True)

@@ -72,17 +72,22 @@ def repeated_headers(frame: pl.DataFrame, layout: Layout) -> Mask:
     return is_header
 
 
-def footer_start(frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layout) -> int:
+def footer_start(
+    frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layout, is_only: bool
+) -> int:
     """The row of the last block where notes or totals start. Its height if there are none."""
     rows = np.flatnonzero(is_data)[-_LONGEST_FOOTER - 1 :].tolist()
     start = frame.height
     for row in reversed(rows[1:]):
         cells = ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
         is_set_apart = not is_data[rows[0] : row].all()
-        is_note = _is_note(cells, is_set_apart, row, block, layout)
-        if not _is_total(cells, frame, row, len(layout.header)) and (
-            not is_note or _shares_a_word(cells, frame.head(row))
-        ):
+        if any(map(is_word, cells)):
+            is_note = _is_note(cells, is_set_apart, row, block, layout)
+            is_footer = is_note and not _shares_a_word(cells, frame.head(row))
+            is_footer = is_footer or _is_total(cells, frame, row, len(layout.header))
+        else:
+            is_footer = _adds_up(cells, frame, row, is_only)
+        if not is_footer:
             break
         start = row
     return start
@@ -131,8 +136,6 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
 
 def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bool:
     """Whether a row calls itself a total, as no other does, and has numbers that bear that out."""
-    if not any(map(is_word, cells)):
-        return _adds_up(cells, frame, row)
     position = next((at for at, cell in enumerate(cells) if cell), 0)
     match = _TOTAL.fullmatch(cells[position])
     names = frame.to_series(position)
@@ -151,7 +154,7 @@ def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bo
     return any(fits) if match["mean"] else all(fits) or (position == 0 and not all(cells[:width]))
 
 
-def _adds_up(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
+def _adds_up(cells: list[str], frame: pl.DataFrame, row: int, has_all_rows: bool) -> bool:
     """Whether each number of a row is the sum of its column, as AutoSum leaves it with no name."""
     filled = [at for at, cell in enumerate(cells) if cell not in ANY_MISSING]
     for position in filled:
@@ -159,7 +162,9 @@ def _adds_up(cells: list[str], frame: pl.DataFrame, row: int) -> bool:
         above = np.nan_to_num(numbers[:-1])
         if np.count_nonzero(above > 0) < _FEWEST_TERMS or above.max() >= numbers[-1]:
             return False
-        if not np.isclose(above.sum(), numbers[-1], rtol=1e-6):
+        # Of a long file only the end is here, but no ordinary cell outweighs all of that.
+        is_more = not has_all_rows and numbers[-1] > np.abs(above).sum()
+        if not is_more and not np.isclose(above.sum(), numbers[-1], rtol=1e-6):
             return False
     return bool(filled)
 

@@ -80,10 +80,12 @@ class HeaderSearch:
         return {loosely(name) for name in self.expected if is_word(name)}
 
     def _n_names(self, record: Record) -> int:
+        if len(self._wanted) < 2:  # one name could as well be part of a title, or a symbol
+            return 0
         return len({loosely(cell).lstrip("$!<>?") for cell in record.cells} & self._wanted)
 
     def _with_most_names(self) -> Record | None:
-        best, most = None, 1  # one name could as well be part of a title
+        best, most = None, 1
         for record in self.body[:_MOST_ROWS_ABOVE_HEADER]:
             if 2 * most > len(self._wanted):
                 break

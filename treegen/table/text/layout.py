@@ -1,6 +1,5 @@
 """Find a text table's separator and header, from its first lines."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -12,9 +11,14 @@ from treegen.options.reading import ReadOptions
 from treegen.table.raw.names import check_width
 from treegen.table.text.headers import HeaderSearch
 from treegen.table.text.records import is_figure, median, split_records
+from treegen.table.text.streams import PIECE_BYTES, TableFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 """In order of preference, because a comma is the likeliest to be part of a cell."""
+
+_MOST_LINES = 200
+_LEAST_LINES = 12
+_ENOUGH_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,10 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(head: str, source: str, options: ReadOptions, expected: Collection[str]) -> Layout:
-    """`head` has "\\n" as its line end. `expected` has names that the header is likely to hold."""
-    skipped, separator = options.skip_lines or 0, _given_separator(options)
-    lines = io.StringIO(head, newline="\n").readlines()[skipped:]
+def find_layout(file: TableFile, options: ReadOptions, expected: Collection[str]) -> Layout:
+    """`expected` has names that the header is likely to hold."""
+    source, skipped, separator = file.name, options.skip_lines or 0, _given_separator(options)
+    lines = _first_lines(file, skipped)
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)):
         separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
     separator = _checked(separator or _likeliest_separator(lines, expected))
@@ -68,6 +72,20 @@ def find_layout(head: str, source: str, options: ReadOptions, expected: Collecti
             f"rows when split at {separator!r}. Give --delimiter."
         )
     return Layout(separator, header, has_header, first_line, sample, search.figures, notes)
+
+
+def _first_lines(file: TableFile, n_skipped: int) -> list[str]:
+    """Enough to judge by. Each ends in LF, and has no other line break."""
+    lines, n_bytes, n_counted = [], 0, 0
+    blocks = (text.removesuffix(file.line_end) for text, _ in file.blocks(PIECE_BYTES, n_skipped))
+    for line in (line for text in blocks for line in text.split(file.line_end)):
+        lines.append(line.decode().rstrip("\r").replace("\r", " ").replace("\n", " ") + "\n")
+        n_bytes += len(line)
+        is_large = n_bytes > _ENOUGH_BYTES
+        n_counted += is_large or not line.startswith(b"#")
+        if n_counted >= (_LEAST_LINES if is_large else _MOST_LINES):
+            break
+    return lines
 
 
 def _given_separator(options: ReadOptions) -> str | None:

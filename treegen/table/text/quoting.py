@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from treegen.table.raw.column import Positions
-
-_QUOTE = ord('"')
-_SLICE_BYTES = 1 << 17
+from treegen.table.text import bits
+from treegen.table.text.bits import Bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Block:
 
         Those are spaces around a quoted cell, and a quote inside a bare one (5" disk).
         """
-        if self._has_standard_quotes():
+        if not self.has_quotes or self._has_standard_quotes():
             return self
         ends = re.escape(self.separator + self.line_end).decode()
         pad = "" if self.separator == b" " else " *+"
@@ -44,98 +43,91 @@ class Block:
         pattern = f"(?<![^{ends}])(?:{'|'.join(choices)})".encode()
         return Block(re.sub(pattern, _requoted, self.text), self.separator, self.line_end)
 
-    @property
-    def ends_inside_quotes(self) -> bool:
-        return len(self._quotes) % 2 == 1
+    @cached_property
+    def has_quotes(self) -> bool:
+        return b'"' in self.text
 
     @property
-    def has_quotes(self) -> bool:
-        return len(self._quotes) > 0
+    def ends_inside_quotes(self) -> bool:
+        return self.has_quotes and bits.count(self._quotes) % 2 == 1
 
     def split_at_open_row(self) -> tuple["Block", bytes]:
         """The rows that are complete, and the start of the one that is not."""
         cut = int(self._row_starts[-1])
         return Block(self.text[:cut], self.separator, self.line_end), self.text[cut:]
 
-    def line_of_open_quote(self) -> int:
-        """Counted from 0."""
-        return self.text.count(self.line_end, 0, int(self._row_starts[-1]))
+    def is_blank(self, row: int) -> bool:
+        start, end, *_ = *self._row_starts[row : row + 2], len(self.text)
+        return not self.text[start:end].translate(None, self.separator + b'"').decode().strip()
 
-    def count(self, mark: bytes) -> int:
-        return sum(int(np.count_nonzero(part == ord(mark))) for part in self._slices())
+    def count_lines(self) -> int:
+        return bits.count(self._line_ends) + (self.text[-1:] not in (b"", self.line_end))
+
+    def count_separators(self) -> int:
+        return bits.count(self._outside_quotes(self._separators))
 
     def row_lines(self) -> Positions:
         """The line that each row starts on, counted from 0."""
-        return np.searchsorted(self._find(self.line_end), self._row_starts)
+        return bits.counts_before(self._line_ends, self._row_starts)
 
     @cached_property
     def cell_counts(self) -> Positions:
         """How many cells each row has."""
-        before = np.searchsorted(self._separators, self._row_starts)
-        return np.diff(before, append=len(self._separators)) + 1
+        return np.diff(self._separators_before(np.append(self._row_starts, len(self.text)))) + 1
 
     def columns_with_leading_zeros(self) -> set[int]:
         """The columns that may hold a code such as 007, which is lost in reading a number."""
-        found = []
-        for index, part in enumerate(self._slices(overlap=3)):
-            before, after = part[:-2], part[2:]
-            is_found = (part[1:-1] == ord("0")) & (after - np.uint8(ord("0")) < 10)
-            # Line ends, spaces, quotes and most separators all sort before the comma.
-            is_start = before <= ord(",")
-            is_found &= (
-                is_start if self.separator <= b"," else is_start | (before == ord(self.separator))
-            )
-            if is_found.any():
-                found.append(np.flatnonzero(is_found) + (index * _SLICE_BYTES + 1))
-        columns = {0} if re.match(rb"0\d", self.text) else set()
-        zeros = np.concatenate(found) if found else np.empty(0, np.intp)
-        # Dates and times are full of them.
-        zeros = zeros[~np.isin(self._bytes.take(zeros + 2, mode="clip"), list(b":/-."))]
-        if len(zeros):
-            starts = self._row_starts[np.searchsorted(self._row_starts, zeros, "right") - 1]
-            passed = np.searchsorted(self._separators, [starts, zeros])
-            columns.update(np.flatnonzero(np.bincount(passed[1] - passed[0])).tolist())
-        return columns
+        # Line ends, spaces, quotes and most separators all sort before the comma.
+        gaps = bits.where(self.text, lambda codes: codes <= ord(","))
+        if self.separator > b",":
+            gaps |= self._separators
+        digits = bits.where(self.text, lambda codes: codes - np.uint8(ord("0")) < 10)
+        zeros = bits.find(self.text, b"0") & bits.including(bits.after(gaps), 0)
+        # Dates and times are full of them, but have a mark after two digits.
+        zeros &= bits.before(digits & bits.before(bits.including(digits | gaps, len(self.text))))
+        if not zeros.any():
+            return set()
+        positions = bits.listed(zeros)
+        starts = self._row_starts[np.searchsorted(self._row_starts, positions, "right") - 1]
+        columns = self._separators_before(positions) - self._separators_before(starts)
+        return set(np.flatnonzero(np.bincount(columns)).tolist())
 
     @cached_property
-    def _bytes(self) -> Positions:
-        return np.frombuffer(self.text, np.uint8)
+    def _quotes(self) -> Bits:
+        return bits.find(self.text, b'"')
 
     @cached_property
-    def _quotes(self) -> Positions:
-        return self._find(b'"') if b'"' in self.text else np.empty(0, np.intp)
+    def _separators(self) -> Bits:
+        return bits.find(self.text, self.separator)
 
     @cached_property
-    def _separators(self) -> Positions:
-        return self._unquoted(self._find(self.separator))
+    def _line_ends(self) -> Bits:
+        return bits.find(self.text, self.line_end)
+
+    @cached_property
+    def _quoted(self) -> Bits:
+        """From each opening quote up to its closing one. A doubled quote closes and opens."""
+        return bits.between_pairs(self._quotes)
 
     @cached_property
     def _row_starts(self) -> Positions:
-        starts = np.append(0, self._unquoted(self._find(self.line_end)) + 1)
-        return np.compress(starts < len(self.text), starts)
+        starts = bits.listed(bits.including(bits.after(self._outside_quotes(self._line_ends)), 0))
+        return starts[: np.searchsorted(starts, len(self.text))]
 
-    def _slices(self, overlap: int = 0) -> list[Positions]:
-        """Parts small enough for the processor's cache."""
-        starts = range(0, len(self.text), _SLICE_BYTES)
-        return [self._bytes[start : start + _SLICE_BYTES + overlap] for start in starts]
+    def _outside_quotes(self, marks: Bits) -> Bits:
+        return marks & ~self._quoted if self.has_quotes else marks
 
-    def _find(self, mark: bytes) -> Positions:
-        return np.flatnonzero(self._bytes == ord(mark))
-
-    def _unquoted(self, positions: Positions) -> Positions:
-        if not self.has_quotes:
-            return positions
-        return np.compress(np.searchsorted(self._quotes, positions) % 2 == 0, positions)
+    def _separators_before(self, positions: Positions) -> Positions:
+        return bits.counts_before(self._outside_quotes(self._separators), positions)
 
     def _has_standard_quotes(self) -> bool:
-        is_boundary = np.zeros(256, np.bool_)
-        is_boundary[[ord(self.separator), ord(self.line_end), _QUOTE]] = True
-        # At either end of the text, clipping finds the quote itself.
-        before = self._bytes.take(self._quotes[::2] - 1, mode="clip")
-        after = self._quotes[1::2] + 1
-        is_odd = ~is_boundary.take(self._bytes.take(after, mode="clip"))
-        line_ends = self._bytes.take(np.add.outer(after[is_odd], [0, 1]), mode="clip")
-        return bool(is_boundary.take(before).all() and (line_ends == list(b"\r\n")).all())
+        edges = self._separators | self._line_ends | self._quotes
+        may_open = bits.including(bits.after(edges), 0)
+        if b"\r" in self.text:
+            edges |= bits.find(self.text, b"\r") & bits.before(self._line_ends)
+        may_close = bits.before(bits.including(edges, len(self.text)))
+        is_in_place = (self._quoted & may_open) | (~self._quoted & may_close)
+        return not (self._quotes & ~is_in_place).any()
 
 
 def _requoted(match: re.Match[bytes]) -> bytes:

@@ -3,11 +3,10 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import zip_longest
+from typing import NamedTuple
 
 from treegen.table.raw.missing import ANY_MISSING
 from treegen.table.text.quoting import Block
@@ -22,16 +21,12 @@ _FIGURE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     line: int
     """Where it starts, counted from 0."""
     end: int
     cells: list[str]
-
-    @cached_property
-    def n_filled(self) -> int:
-        return sum(map(bool, map(str.strip, self.cells)))
+    n_filled: int
 
     @property
     def is_remark(self) -> bool:
@@ -45,15 +40,13 @@ class Record:
 
 
 def split_records(lines: list[str], separator: str, first_line: int = 0) -> list[Record]:
-    marks = separator.encode(), b"\n"
-    text = Block("".join(lines).encode(), *marks).with_standard_quotes().text.decode()
-    # Only "\n" ends a line here.
-    text = re.sub("\r+\n", "\n", text).replace("\r", " ") if "\r" in text else text
-    reader = csv.reader(io.StringIO(text, newline="\n"), delimiter=separator)
+    block = Block("".join(lines).encode(), separator.encode(), b"\n").with_standard_quotes()
+    reader = csv.reader(io.StringIO(block.text.decode(), newline="\n"), delimiter=separator)
     records, line = [], first_line
     with suppress(csv.Error):  # a very long cell ends the sample
         for cells in reader:
-            records.append(Record(line, first_line + reader.line_num, cells))
+            n_filled = len(list(filter(str.strip, cells)))
+            records.append(Record(line, first_line + reader.line_num, cells, n_filled))
             line = first_line + reader.line_num
     return records
 
@@ -68,12 +61,14 @@ def is_word(cell: str) -> bool:
 
 
 def figure_columns(records: Sequence[Record]) -> list[int]:
-    figures: Counter[int] = Counter()
-    for record in records:
-        for position, cell in enumerate(record.cells[:COLUMNS_TO_JUDGE_BY]):
-            if cell.strip() not in ANY_MISSING:
-                figures[position] += 1 if is_figure(cell) else -3
-    return sorted(position for position, score in figures.items() if score > 0)
+    rows = (record.cells[:COLUMNS_TO_JUDGE_BY] for record in records)
+    columns = enumerate(zip_longest(*rows, fillvalue=""))
+    return [position for position, cells in columns if _holds_figures(cells)]
+
+
+def _holds_figures(cells: Sequence[str]) -> bool:
+    present = [cell for cell in map(str.strip, cells) if cell not in ANY_MISSING]
+    return 4 * len(list(filter(_FIGURE.fullmatch, present))) > 3 * len(present)
 
 
 def median(counts: Iterable[int]) -> int:

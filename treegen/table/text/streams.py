@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -18,21 +19,26 @@ from treegen.errors import FileError, LimitError, OptionError, TableError
 from treegen.files import encoding_of, reporting_failure
 from treegen.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 
-PIECE_BYTES = 1 << 18
-BLOCK_BYTES = 1 << 22
-
-_GUESSED = "took the text as Windows-1252 (--encoding)"
+PIECE_BYTES = 1 << 16
+BLOCK_BYTES = 1 << 21
 
 
-@dataclass(frozen=True)
+@dataclass
 class TableFile:
     """A file that can be read any number of times."""
 
     path: Path
     name: str
     encoding: str | None = None
+    """Unless it is given, it stays open until a byte turns up that is not ASCII."""
     notes: list[str] = field(default_factory=list)
     """What was decided in reading it, for the user."""
+    _line_end: bytes | None = None
+
+    @property
+    def line_end(self) -> bytes:
+        """The last byte of a line, which is known once a line has been read."""
+        return self._line_end or b"\n"
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -58,36 +64,32 @@ class TableFile:
 
     def pieces(self) -> Iterator[bytes]:
         """The text as UTF-8 without a byte order mark, cut anywhere."""
-        decoder = self.encoding and _decoder(self.encoding)
-        mark = codecs.BOM_UTF8
-        with self.open() as stream:
-            while piece := _read_whole_characters(stream):
-                # ASCII is the same in every candidate, and so says nothing about the rest.
-                if not decoder and not piece.isascii():
-                    decoder = _decoder(self._encoding_of(piece))
-                try:
-                    text = decoder.decode(piece).encode() if decoder else piece
-                except UnicodeError as error:
-                    raise self._undecodable() from error
-                yield text.removeprefix(mark)
-                mark = b""
+        try:
+            pieces = self._transcoded()
+            yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+            yield from pieces
+        except UnicodeError as error:
+            raise self._undecodable() from error
 
-    def blocks(self, line_end: bytes = b"\n", n_columns: int = 1) -> Iterator[tuple[bytes, bool]]:
+    def blocks(self, size: int, n_skipped: int = 0) -> Iterator[tuple[bytes, bool]]:
         """Runs of whole lines, each with whether it is the last. That one has room for a footer."""
-        # Each block costs a little per column, so wide tables get larger ones.
-        least_size = BLOCK_BYTES * min(1 + n_columns // 100, 32)
         held: list[bytes] = []
-        size = line_size = 0
+        n_held = line_size = 0
         for piece in self.pieces():
-            if size >= least_size and len(piece) >= PIECE_BYTES // 2 and line_end in held[-1]:
-                lines, _, rest = held.pop().rpartition(line_end)
-                yield b"".join([*held, lines, line_end]), False
-                held, size = [rest], len(rest)
-            held.append(piece)
-            size += len(piece)
-            line_size = 0 if line_end in piece else line_size + len(piece)
+            self._line_end = self._line_end or _line_end_in(piece)
+            line_size = 0 if self.line_end in piece else line_size + len(piece)
             if line_size > MAX_ROW_BYTES:
                 raise self.too_long("a line")
+            if n_skipped:
+                *skipped, rest = piece.split(self.line_end, n_skipped)
+                n_skipped -= len(skipped)
+                piece = b"" if n_skipped else rest
+            if n_held >= size and len(piece) >= PIECE_BYTES // 2 and not line_size:
+                end, _, piece = piece.partition(self.line_end)
+                yield b"".join([*held, end, self.line_end]), False
+                held, n_held = [], 0
+            held.append(piece)
+            n_held += len(piece)
         yield b"".join(held), True
 
     def too_long(self, what: str) -> LimitError:
@@ -96,13 +98,26 @@ class TableFile:
             f"for a row and {MAX_CELL_CHARACTERS:,} characters for a cell."
         )
 
-    def _encoding_of(self, sample: bytes) -> str:
-        if (encoding := encoding_of(sample)) is None:
+    def _transcoded(self) -> Iterator[bytes]:
+        decoder = None
+        with self.open() as stream:
+            while piece := _read_whole_characters(stream):
+                if self.encoding is None and piece.isascii():
+                    yield piece
+                    continue
+                decoder = decoder or _decoder(self.encoding or self._settle_encoding(piece))
+                text = decoder.decode(piece)
+                yield piece if self.encoding == "utf_8" else text.encode()
+        if decoder:
+            decoder.decode(b"", final=True)
+
+    def _settle_encoding(self, sample: bytes) -> str:
+        self.encoding = encoding_of(sample)
+        if self.encoding is None:
             raise self._undecodable()
-        # Nearly any bytes are valid in this one, so it is the only real guess.
-        if encoding == "cp1252" and _GUESSED not in self.notes:
-            self.notes.append(_GUESSED)
-        return encoding
+        if self.encoding == "cp1252":  # nearly any bytes are valid in it, so it is a real guess
+            self.notes.append("took the text as Windows-1252 (--encoding)")
+        return self.encoding
 
     def _undecodable(self) -> TableError:
         expected = self.encoding or "UTF-8, UTF-16 or Windows-1252"
@@ -151,14 +166,19 @@ def _unpacked(stream: IO[bytes]) -> IO[bytes]:
 
 
 def _read_whole_characters(stream: IO[bytes]) -> bytes:
-    piece = stream.read(PIECE_BYTES)
+    parts = [stream.read(PIECE_BYTES)]
     # An even length and a low last byte are the end of a character in UTF-8 and in UTF-16.
-    extra = b""
-    while (extra or piece)[-1:] >= b"\x80" and len(extra) < PIECE_BYTES:
-        if not (more := stream.read(2)):
-            break
-        extra += more
-    return piece + extra
+    while parts[-1][-1:] >= b"\x80" and len(parts) < PIECE_BYTES:
+        parts.append(stream.read(2))
+    return b"".join(parts)
+
+
+def _line_end_in(text: bytes) -> bytes | None:
+    text = text.removesuffix(b"\r")  # a last CR may be half of a CRLF
+    if b"\r" not in text or b"\n" not in text:
+        return next((mark for mark in (b"\n", b"\r") if mark in text), None)
+    ends = re.findall(b'"[^"]*"|(\r*\n|\r)', text[:20_000])
+    return b"\r" if 2 * ends.count(b"\r") > len(ends) - ends.count(b"") else b"\n"
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

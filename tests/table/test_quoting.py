@@ -1,0 +1,30 @@
+"""The search of a block by bits agrees with Python's own CSV reader."""
+
+import csv
+import io
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.table.helpers import as_text
+from treegen.table.text.quoting import Block
+
+CELLS = st.sampled_from(["", "0", "007", "0.5", "100", "a;b", 'say "hi"', "x\ny", "z" * 61])
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.lists(CELLS, min_size=2, max_size=5), min_size=1), st.sampled_from(["\n", "\r\n"])
+)
+def test_rows_cells_and_codes_are_found_across_words(rows, end):
+    text = as_text(rows, ";", end)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=";")
+    starts = [0, *(reader.line_num for _ in reader)]
+
+    block = Block(text.encode(), b";", b"\n")
+
+    assert block.with_standard_quotes() is block
+    assert block.cell_counts.tolist() == list(map(len, rows))
+    assert [*block.row_lines(), block.count_lines()] == starts
+    codes = {at for row in rows for at, cell in enumerate(row) if cell == "007"}
+    assert block.columns_with_leading_zeros() == codes
