@@ -1,5 +1,6 @@
 """Saving and loading beside each library's own file, and the growth of work that has no peer."""
 
+import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -9,17 +10,28 @@ import lightgbm
 import xgboost
 
 import treegen
-from benchmarks.code_models import boosted, fitted, forest
+from benchmarks.code_models import boosted, fitted, forest, single
 from benchmarks.common import best_seconds, report
 
 
 def race(case: str, estimator, peer: str, save, load, folder: Path) -> None:
     model, ours, theirs = treegen.convert(estimator), folder / "a.json", str(folder / "b.json")
     case = f"{case}, {model.n_nodes:,} nodes"
-    saving = best_seconds(lambda: treegen.save(model, ours))
-    report(f"save, {case}", saving, {peer: best_seconds(lambda: save(theirs))})
-    loading = best_seconds(lambda: treegen.load(ours))
-    report(f"load, {case}", loading, {peer: best_seconds(lambda: load(theirs))})
+    seconds = partial(best_seconds, repeats=9)
+
+    def save_safely() -> None:
+        """As treegen does: a crash or a power cut leaves the old file or the new one."""
+        draft = folder / "draft.json"
+        save(str(draft))
+        with draft.open("ab") as stream:
+            os.fsync(stream.fileno())
+        draft.replace(theirs)
+
+    saving = seconds(lambda: treegen.save(model, ours))
+    report(f"save, {case}", saving, {peer: seconds(lambda: save(theirs))})
+    report(f"save, both atomically, {case}", saving, {peer: seconds(save_safely)})
+    loading = seconds(lambda: treegen.load(ours))
+    report(f"load, {case}", loading, {peer: seconds(lambda: load(theirs))})
 
 
 def files(folder: Path) -> None:
@@ -29,8 +41,12 @@ def files(folder: Path) -> None:
     extreme = fitted(xgboost.XGBRegressor(n_estimators=300, max_depth=8), "delay")
     save, load = extreme.save_model, lambda path: xgboost.Booster(model_file=path)
     race("300 boosted trees", extreme, "XGBoost JSON", save, load, folder)
-    deep = fitted(forest("Regressor", 50, 14), "delay")
-    race("a forest", deep, "joblib", partial(joblib.dump, deep), joblib.load, folder)
+    for case, estimator in {
+        "a forest": fitted(forest("Regressor", 50, 14), "delay"),
+        "a forest of 10 classes": fitted(forest("Classifier", 100, 14), "digits"),
+        "one tree": fitted(single("Regressor", 6), "delay"),
+    }.items():
+        race(case, estimator, "joblib", partial(joblib.dump, estimator), joblib.load, folder)
 
 
 def growth(folder: Path) -> None:

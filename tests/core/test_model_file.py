@@ -1,3 +1,4 @@
+import base64
 import json
 import random
 from dataclasses import replace
@@ -19,6 +20,7 @@ from tests.support.models import (
 from treegen.files import replacing
 from treegen.interpret import batch
 from treegen.ir import Feature
+from treegen.modelfile.json import writing
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -28,6 +30,17 @@ def path(tmp_path):
     return tmp_path / "model.json"
 
 
+@pytest.fixture
+def packed(monkeypatch):
+    monkeypatch.setattr(writing, "MOST_NODES_LISTED", 0)
+
+
+@pytest.fixture(params=["listed", "packed"])
+def either_layout(request, monkeypatch):
+    monkeypatch.setattr(writing, "MOST_NODES_LISTED", 10**6 * (request.param == "listed"))
+
+
+@pytest.mark.usefixtures("either_layout")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_saved_model_comes_back_whole(shape, path):
     model = random_model(shape, 3, EVERY_KIND_OF_INPUT + HOSTILE_INPUTS, options={"seed": 1})
@@ -39,6 +52,7 @@ def test_a_saved_model_comes_back_whole(shape, path):
     assert list(map(type, loaded.classes)) == list(map(type, model.classes))
 
 
+@pytest.mark.usefixtures("either_layout")
 def test_every_double_is_kept_exactly(path):
     bits = np.random.default_rng(0).integers(0, 0x7FE0 << 48, 300, dtype=np.int64)
     numbers = [*bits.view(np.float64).tolist(), 5e-324, -0.0, 0.1 + 0.2]
@@ -47,18 +61,20 @@ def test_every_double_is_kept_exactly(path):
     assert treegen.load(path).fingerprint == model.fingerprint
 
 
+@pytest.mark.usefixtures("either_layout")
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_that_an_editor_saved_again_still_loads(path, encoding):
     model = random_model("mean forest", classes=("Köln", "Málaga", "Oslo"))
     treegen.save(model, path)
     text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True, ensure_ascii=False)
-    path.write_text(text, encoding=encoding, newline="\r\n")
+    path.write_text(text.replace("/", "\\/"), encoding=encoding, newline="\r\n")
     assert treegen.load(path).fingerprint == model.fingerprint
 
 
-def test_the_sample_of_version_1_opens_and_predicts_as_it_did():
-    model = treegen.load(SAMPLES / "version-1.json")
-    recorded = json.loads((SAMPLES / "version-1.expected.json").read_text())
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_of_each_version_opens_and_predicts_as_it_did(version):
+    model = treegen.load(SAMPLES / f"version-{version}.json")
+    recorded = json.loads((SAMPLES / "expected.json").read_text())
     assert treegen.predict(model, recorded["rows"]).tolist() == recorded["predictions"]
     assert (
         treegen.predict(model, recorded["rows"], proba=True).tolist() == recorded["probabilities"]
@@ -72,21 +88,57 @@ def damage(tree_field, position, value):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda saved: saved.update(version=2), "version 2.*upgrade"),
-        (lambda saved: saved.pop("trees"), "no 'trees'"),
-        (lambda saved: saved.update(link="cube"), "'link' should be one of"),
+        (lambda saved: saved.update(version=3), "version 3.*upgrade"),
+        (lambda saved: saved.pop("trees"), "missing required field `trees`"),
+        (lambda saved: saved.update(link="cube"), "'cube' - at `..link`"),
         (lambda saved: saved.update(classes=[3, 3, 7]), "distinct"),
         (lambda saved: saved["trees"][1]["left"].pop(), "Tree 2 has arrays of different lengths"),
         (damage("left", 0, 10**6), "Tree 2, node 0 has a child that is out of range"),
         (damage("right", 1, 0), "Tree 2, node 1 .*cycle"),
         (damage("right", 0, 1), "exactly one parent"),
-        (damage("left", 0, 1.5), "whole numbers"),
+        (damage("left", 0, 1.5), r"Expected `int`, got `float` - at `..trees.1..left.0.`"),
         (damage("feature", 0, 99), "column outside"),
-        (damage("value", 4, None), "not finite"),
-        (damage("threshold", 0, "low"), "list of numbers"),
+        (damage("value", 4, None), r"Expected `float`, got `null` - at `..trees.1..value.4.`"),
+        (damage("threshold", 0, "low"), r"got `str` - at `..trees.1..threshold.0.`"),
     ],
 )
-def test_damage_is_named(path, edit, message):
+@pytest.mark.parametrize("either_layout", ["listed"], indirect=True)
+def test_damage_is_named(path, edit, message, either_layout):
+    assert_refused(path, edit, message)
+
+
+def repack(field, edit, dtype=None):
+    def repacked(saved):
+        stored = saved["trees"][field]
+        array = np.frombuffer(base64.b64decode(stored["base64"]), stored["type"])
+        array = np.asarray(edit(array), dtype or array.dtype)
+        stored.update(type=array.dtype.name, base64=base64.b64encode(array).decode())
+
+    return repacked
+
+
+@pytest.mark.usefixtures("packed")
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (repack("left", lambda left: left[:-1]), "arrays of different lengths"),
+        (repack("left", lambda left: left + 0.5, "float32"), "whole numbers"),
+        (repack("right", np.zeros_like), "Tree 1, node 0 .*cycle"),
+        (repack("sizes", lambda sizes: sizes + 1), "do not add up"),
+        (repack("sizes", lambda sizes: [-1, sizes[:2].sum() + 1, *sizes[2:]]), "Tree 1 has no nod"),
+        (repack("outputs", lambda outputs: outputs[1:]), "do not add up"),
+        (repack("threshold", lambda cuts: cuts * np.nan), "not a number"),
+        (repack("value", lambda values: values + np.inf), "not finite"),
+        (lambda saved: saved["trees"]["left"].update(base64="!!!!"), "base64"),
+        (lambda saved: saved["trees"]["left"].update(base64=12), "got `int`"),
+        (lambda saved: saved["trees"]["value"].update(base64="AAAA"), "multiple of"),
+    ],
+)
+def test_damage_to_packed_arrays_is_named(path, edit, message):
+    assert_refused(path, edit, message)
+
+
+def assert_refused(path, edit, message):
     treegen.save(random_model("mean forest"), path)
     saved = json.loads(path.read_text())
     edit(saved)
@@ -95,6 +147,7 @@ def test_damage_is_named(path, edit, message):
         treegen.load(path)
 
 
+@pytest.mark.usefixtures("either_layout")
 def test_fuzzed_files_load_and_run_or_are_refused(path):
     treegen.save(random_model("forest with cutoff", 1, EVERY_KIND_OF_INPUT, depth=2), path)
     original, rng, n_refused = path.read_bytes(), random.Random(0), 0

@@ -10,7 +10,8 @@ from treegen.interpret import reference
 from treegen.ir import Kind
 from treegen.ir.cells import read_cell
 from treegen.ir.rules import leaf_rules
-from treegen.modelfile.text import parse, recognise
+from treegen.modelfile.text import recognise
+from treegen.modelfile.text.reading import parse
 from treegen.options import CompileOptions
 
 CARS = """\

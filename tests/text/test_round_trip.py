@@ -23,7 +23,8 @@ from treegen import emit
 from treegen.emit.job import Job
 from treegen.interpret import batch
 from treegen.ir import Combine, Feature, Kind, SymbolSets
-from treegen.modelfile.text import parse, recognise
+from treegen.modelfile.text import recognise
+from treegen.modelfile.text.reading import parse
 from treegen.options import CompileOptions
 from treegen.verifier.check import check
 

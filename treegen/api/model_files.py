@@ -1,15 +1,16 @@
 """Tell model files from tables, and from each other, by their content."""
 
 import os
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
-from treegen import importers, ir
+from treegen import importers
 from treegen.api.model import Model
 from treegen.errors import LimitError, ModelError, OptionError
 from treegen.files import StrPath, decode, encoding_of, read_bytes, reporting_failure
 from treegen.limits import MAX_MODEL_FILE_BYTES
-from treegen.modelfile import json_format, text
+from treegen.modelfile import json, text
 from treegen.options import ImportOptions, flag
 
 _HEAD_BYTES = 65_536
@@ -19,7 +20,7 @@ def is_model_file(path: StrPath) -> bool:
     if not os.path.isfile(path):  # a look into a pipe would use it up
         return False
     head = _head(path)
-    return _own_parser(head) is not None or importers.recognise(head)
+    return _own_format(head) is not None or importers.recognise(head)
 
 
 def open_model_file(path: StrPath, options: ImportOptions) -> Model:
@@ -31,13 +32,15 @@ def open_model_file(path: StrPath, options: ImportOptions) -> Model:
 
 def _open(path: StrPath, options: ImportOptions) -> Model:
     if os.path.isfile(path):
-        if (size := os.path.getsize(path)) > MAX_MODEL_FILE_BYTES:
+        head, size = _head(path), os.path.getsize(path)
+        is_ours = head.startswith(json.SIGNATURE)  # whatever treegen saves must open again
+        if size > MAX_MODEL_FILE_BYTES and not is_ours:
             raise LimitError(f"It has {size:,} bytes; the limit is {MAX_MODEL_FILE_BYTES:,}.")
-        if importers.recognise(_head(path)):
+        if not is_ours and importers.recognise(head):
             imported = importers.import_file(Path(path), options)
             return Model.of(imported.model, library=imported.library)
     content = read_bytes(path)
-    if (parse := _own_parser(content[:_HEAD_BYTES])) is None:
+    if (own_format := _own_format(content[:_HEAD_BYTES])) is None:
         raise ModelError(
             f"It is {'not a model' if content.strip() else 'empty'}. A model is a file from "
             "`treegen train`, a tree in the text format, or one saved by scikit-learn, XGBoost, "
@@ -45,8 +48,9 @@ def _open(path: StrPath, options: ImportOptions) -> Model:
         )
     for name in options.given().keys() - {"trust_pickle"}:
         raise OptionError(f"{flag(name)} applies only to another library's model.")
+    reading = import_module(f"{own_format.__name__}.reading")  # a table need not wait for these
     try:
-        return Model.of(parse(decode(content)))
+        return Model.of(reading.parse(decode(content)))
     except UnicodeDecodeError as error:
         raise ModelError(f"Byte {error.start:,} is not text. Save the file as UTF-8.") from None
 
@@ -56,8 +60,6 @@ def _head(path: StrPath) -> bytes:
         return stream.read(_HEAD_BYTES)
 
 
-def _own_parser(head: bytes) -> Callable[[str], ir.Model] | None:
+def _own_format(head: bytes) -> ModuleType | None:
     start = head.decode(encoding_of(head) or "utf_8", "replace").removeprefix("\ufeff")
-    if json_format.recognise(start):
-        return json_format.parse
-    return text.parse if text.recognise(start) else None
+    return next((each for each in (json, text) if each.recognise(start)), None)

@@ -57,10 +57,10 @@ def load(path: StrPath, **options: Any) -> Model:
 
 def save(model: ir.Model, path: StrPath) -> None:
     """Write `model` as JSON. If that fails, a file already at `path` is left as it was."""
-    from treegen.modelfile import json_format
+    from treegen.modelfile.json.writing import dump
 
     with replacing(_as_path(path)) as stream:
-        stream.writelines(json_format.dump(as_model(model)))
+        stream.writelines(dump(as_model(model)))
 
 
 def as_model(model: object, options: ImportOptions | None = None) -> Model:

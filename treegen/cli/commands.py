@@ -75,12 +75,12 @@ def train(table: Table, output: Output = None, **options: Any) -> None:
     Example:
       treegen train diabetes.csv --learner forest --max-nodes 2000 -o model.json
     """
-    from treegen.modelfile import json_format
+    from treegen.modelfile.json.writing import dump
 
     check_output(output, table)
     model = treegen.train(table, **options)
     if output is None:
-        write_text(b"".join(json_format.dump(model)).decode())
+        write_text(b"".join(dump(model)).decode())
     else:
         treegen.save(model, output)
 

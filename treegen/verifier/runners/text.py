@@ -11,7 +11,7 @@ from treegen.emit.text.leaves import LEAST_DECIMALS, with_rounded_means
 from treegen.errors import TreegenError
 from treegen.interpret import batch
 from treegen.ir import Floats, Label, Model
-from treegen.modelfile.text import parse
+from treegen.modelfile.text.reading import parse
 from treegen.verifier.runners import CodeError, Results, Trial
 from treegen.verifier.samples import Sample
 

@@ -1,0 +1,73 @@
+"""Write a model file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.errors import ModelError
+from treegen.ir import Feature, Model, SymbolSets, Tree, Trees
+from treegen.modelfile.json import SIGNATURE, VERSION
+from treegen.modelfile.json.arrays import packed
+
+MOST_NODES_LISTED = 1_000
+"""Nobody reads the numbers of a larger model, so they are packed."""
+
+_OUTLINE = ("label", "classes", "start", "combine", "link", "positive", "cutoff", "origin")
+_INPUT = tuple(each.name for each in fields(Feature))
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda numpy_value: numpy_value.tolist())
+
+Store = Callable[[NDArray[Any]], object]
+
+
+def dump(model: Model) -> Iterator[bytes]:
+    """The file in pieces: a line for each field, input and tree. Doubles read back exactly."""
+    yield b'%b"version":%d,\n' % (SIGNATURE, VERSION)
+    for name in _OUTLINE:
+        yield _member(name, getattr(model, name)) + b",\n"
+    yield _member("options", dict(model.options)) + b",\n"
+    inputs = ({name: getattr(each, name) for name in _INPUT} for each in model.inputs)
+    yield b'"inputs":[\n%b\n],\n' % b",\n".join(map(_encoded, inputs))
+    if model.n_nodes <= MOST_NODES_LISTED:
+        trees = (
+            {"output": tree.output, **dict(_arrays(tree, np.ndarray.tolist))}
+            for tree in model.trees
+        )
+        yield b'"trees":[\n%b\n]}\n' % b",\n".join(map(_encoded, trees))
+        return
+    nodes = model.nodes
+    yield b'"trees":{\n%b' % _member("sizes", packed(nodes.sizes))
+    for name, stored in _arrays(nodes, packed):
+        yield b",\n"
+        yield _member(name, stored)
+    yield b",\n%b\n}}\n" % _member("outputs", packed(nodes.outputs))
+
+
+def _arrays(nodes: Tree | Trees, store: Store) -> Iterator[tuple[str, object]]:
+    def sets(symbols: SymbolSets) -> object:
+        if not len(symbols.codes):
+            return None
+        return {"starts": store(symbols.starts), "codes": store(symbols.codes)}
+
+    yield "width", nodes.width
+    for name in ("feature", "threshold", "left", "right"):
+        yield name, store(getattr(nodes, name))
+    yield "missing_left", store(nodes.missing_left.view(np.int8))
+    yield "left_symbols", sets(nodes.left_symbols)
+    yield "right_symbols", sets(nodes.right_symbols)
+    yield "weight", store(nodes.weight)
+    yield "value", store(nodes.value.reshape(-1))
+
+
+def _member(name: str, value: object) -> bytes:
+    return b'"%b":%b' % (name.encode(), _encoded(value))
+
+
+def _encoded(value: object) -> bytes:
+    try:
+        return _ENCODER.encode(value)
+    except UnicodeEncodeError as error:
+        raise ModelError(f"The model cannot be written as JSON: {error}.") from None
