@@ -3,6 +3,7 @@ import logging
 import pytest
 
 from tests.table.helpers import CLEAN, dataset, saved
+from treegen.table.output import writing
 from treegen.table.sources import columnar
 from treegen.table.text import streams
 
@@ -24,3 +25,4 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", 512)
     monkeypatch.setattr(columnar, "_CELLS_AT_A_TIME", 160)
     monkeypatch.setattr(columnar, "_CELLS_IN_A_GROUP", 160)
+    monkeypatch.setattr(writing, "_BYTES_TO_HOLD", 5000)

@@ -53,6 +53,14 @@ def test_formulas_are_escaped_and_numbers_are_not(tmp_path, notes):
     assert f"Escaped {len(FORMULAS) + 1} cells" in notes.text
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_a_cell_is_escaped_even_among_plain_ones(name, tmp_path):
+    for cell in [*FORMULAS, "-1e", "-.", "\n=x", "\u3000＝x", '=",",1', "a,\x1b", "a\x85", "a\r"]:
+        write({"x": [1, -1], "note": ["a,b", cell]}, tmp_path / name)
+        written = pl.read_csv(tmp_path / name, separator=",\t"["tsv" in name])["note"]
+        assert written[0] == "a,b" and written[1] != cell
+
+
 def test_control_characters_are_escaped(tmp_path):
     source = with_notes(tmp_path, ["a\x1b[2J", "b\x9b\x07", "c\rd", "e\u202ef"])
     cells = [row[1] for row in rows_of(write(source, tmp_path / "out.csv"))[1:]]

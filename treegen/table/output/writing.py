@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial, reduce
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,18 +19,21 @@ from treegen.errors import FileError, OptionError
 from treegen.files import StrPath, replacing, reporting_failure
 from treegen.table.dataset import Batch
 from treegen.table.output.escaping import (
+    is_plain_csv,
     json_without_controls,
-    may_hold_controls,
     without_controls,
     without_formulas,
 )
+from treegen.table.raw.sharing import map_parts
 
 logger = logging.getLogger("treegen")
 
+Escape = Callable[[pl.Series], pl.Series]
 Part = tuple[list[str], pl.DataFrame]
 """Some rows, with the header for CSV, whose names need not be distinct."""
 
 _UNWRITABLE = (".xlsx", ".xls", ".ods", ".zip", ".arrow", ".feather")
+_BYTES_TO_HOLD = 1 << 27
 
 
 def write_table(
@@ -42,12 +46,9 @@ def write_table(
     parts = (_joined(*batch, is_first=index == 0) for index, batch in enumerate(batches))
     with _opened(path) as stream:
         if ending in (".parquet", ".pq"):
-            _write_parquet(parts, stream)
+            _write_parquet((frame for _, frame in parts), stream)
         elif ending in (".jsonl", ".ndjson", ".json"):
-            for _, frame in parts:
-                stream.write(
-                    json_without_controls(_flattened(frame, keeps_nesting=True).write_ndjson())
-                )
+            stream.writelines(map_parts(_as_json_lines, (frame for _, frame in parts)))
         else:
             _write_delimited(parts, stream, "\t" if ending in (".tsv", ".tab") else ",", raw)
 
@@ -85,18 +86,13 @@ def _joined(batch: Batch, added: Mapping[str, Any], is_first: bool) -> Part:
 
 
 def _write_delimited(parts: Iterable[Part], stream: IO[bytes], separator: str, raw: bool) -> None:
-    hides_controls = not raw or stream.isatty()
+    escapes: list[Escape] = [] if raw else [without_formulas]
+    if not raw or stream.isatty():
+        escapes.append(without_controls)
     n_escaped = 0
-    for frame in _with_header(parts):
-        cells = _flattened(frame, keeps_nesting=False)
-        escaped = cells if raw else _each_text(without_formulas, cells)
-        text = _as_csv(escaped, separator)
-        if hides_controls and may_hold_controls(text):
-            escaped = _each_text(without_controls, escaped)
-            text = _as_csv(escaped, separator)
-        for old, new in zip(cells.iter_columns(), escaped.iter_columns(), strict=True):
-            n_escaped += int((old != new).sum()) if old.dtype == pl.String else 0
+    for text, n_changed in map_parts(partial(_as_csv, separator, escapes), _with_header(parts)):
         stream.write(text)
+        n_escaped += n_changed
     if n_escaped:
         logger.warning(
             f"Escaped {counted(n_escaped, 'cell')} that a spreadsheet or a terminal would act on. "
@@ -112,15 +108,29 @@ def _with_header(parts: Iterable[Part]) -> Iterator[pl.DataFrame]:
         yield frame
 
 
-def _each_text(change: Callable[[pl.Series], pl.Series], frame: pl.DataFrame) -> pl.DataFrame:
-    columns = frame.iter_columns()
-    return pl.DataFrame([change(cells) if cells.dtype == pl.String else cells for cells in columns])
+def _as_csv(separator: str, escapes: list[Escape], frame: pl.DataFrame) -> tuple[bytes, int]:
+    """The text, and how many cells had to be escaped."""
+    frame = _flattened(frame, keeps_nesting=False)
+    text = _written(partial(frame.write_csv, include_header=False, separator=separator))
+    if not escapes or is_plain_csv(text, separator):
+        return text, 0
+    n_escaped = 0
+    for cells in frame.select(pl.col(pl.String)):
+        escaped = reduce(lambda texts, escape: escape(texts), escapes, cells)
+        if escaped is not cells:
+            frame = frame.with_columns(escaped)
+            n_escaped += int((escaped != cells).sum())
+    return (_as_csv(separator, [], frame)[0] if n_escaped else text), n_escaped
 
 
-def _as_csv(frame: pl.DataFrame, separator: str) -> bytes:
-    text = io.BytesIO()
-    frame.write_csv(text, include_header=False, separator=separator)
-    return text.getvalue()
+def _as_json_lines(frame: pl.DataFrame) -> bytes:
+    return json_without_controls(_written(_flattened(frame, keeps_nesting=True).write_ndjson))
+
+
+def _written(write: Callable[[io.BytesIO], object]) -> bytes:
+    stream = io.BytesIO()
+    write(stream)
+    return stream.getvalue()
 
 
 def _flattened(frame: pl.DataFrame, keeps_nesting: bool) -> pl.DataFrame:
@@ -141,16 +151,20 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, texts, dtype=pl.String)
 
 
-def _write_parquet(parts: Iterable[Part], stream: IO[bytes]) -> None:
-    """Polars cannot add to a Parquet file, so the batches wait on disk until all are there."""
+def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
+    """Polars cannot add to a Parquet file, so batches wait for the last: on disk, if many."""
     with tempfile.TemporaryDirectory(prefix="treegen-") as folder:
         try:
-            scans = []
-            for index, (_, frame) in enumerate(parts):
-                path = Path(folder, f"{index}.arrow")
+            scans, size = [], 0.0
+            for index, frame in enumerate(frames):
                 objects = [cells for cells in frame.iter_columns() if cells.dtype == pl.Object]
-                frame.with_columns(map(_as_text, objects)).write_ipc(path, compression="lz4")
-                scans.append(pl.scan_ipc(path, glob=False))
+                frame = frame.with_columns(map(_as_text, objects))
+                size += frame.estimated_size() + 16 * frame.height * frame.width
+                if size < _BYTES_TO_HOLD:
+                    scans.append(frame.lazy())
+                else:
+                    frame.write_ipc(path := Path(folder, f"{index}.arrow"), compression="lz4")
+                    scans.append(pl.scan_ipc(path, glob=False))
             pl.concat(scans, how="vertical_relaxed").sink_parquet(stream)
         except pl.exceptions.PolarsError as error:
             raise FileError(f"Cannot write Parquet: {error}") from error

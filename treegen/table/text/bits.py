@@ -34,13 +34,13 @@ def including(bits: Bits, position: int) -> Bits:
 
 def after(bits: Bits) -> Bits:
     """The position after each."""
-    moved: Bits = bits << 1
+    moved = bits << np.uint64(1)
     moved[1:] |= bits[:-1] >> 63
     return moved
 
 
 def before(bits: Bits) -> Bits:
-    moved: Bits = bits >> 1
+    moved = bits >> np.uint64(1)
     moved[:-1] |= bits[1:] << 63
     return moved
 

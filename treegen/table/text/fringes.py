@@ -23,17 +23,16 @@ _NOTE = re.compile(r"(?:sources?|notes?|generated|exported|created|printed|copyr
 
 
 def blank_rows(frame: pl.DataFrame) -> Mask:
-    # Columns of numbers come first, since one without gaps settles the matter at no cost.
-    if any(not cells.has_nulls() and cells.dtype.is_numeric() for cells in frame.iter_columns()):
-        return np.zeros(frame.height, np.bool_)
     is_blank = np.ones(frame.height, np.bool_)
-    if (numbers := frame.select(pl.exclude(pl.String))).width:
-        is_blank &= numbers.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
-    for cells in frame.select(pl.col(pl.String)):
-        if not len(rows := np.flatnonzero(is_blank)):
+    # Columns of numbers come first, since one without gaps settles the matter at no cost.
+    for cells in sorted(frame.get_columns(), key=lambda cells: cells.dtype == pl.String):
+        if cells.dtype != pl.String:
+            is_blank &= cells.has_nulls() and to_mask(cells.is_null())
+        elif (is_blank := is_blank & ~to_mask((cells >= "!") & (cells <= "~"))).any():
+            rows = np.flatnonzero(is_blank)  # those that start with neither a letter nor a sign
+            is_blank[rows] = ~to_mask(cells.gather(rows).str.contains(r"\S"))
+        if not is_blank.any():
             break
-        cells = cells.gather(rows) if len(rows) < len(cells) else cells
-        is_blank[rows] = ~to_mask(cells.str.contains(r"\S"))
     return is_blank
 
 
@@ -68,7 +67,7 @@ def repeated_headers(frame: pl.DataFrame, layout: Layout) -> Mask:
     for name, cells in zip(layout.header, frame.iter_columns(), strict=False):
         if not is_header.any():
             break
-        is_header &= to_mask(cells.fill_null("").str.strip_chars_start("\ufeff") == name)
+        is_header &= to_mask(cells.is_in([name, f"\ufeff{name}"]) | (cells.is_null() & (not name)))
     return is_header
 
 
