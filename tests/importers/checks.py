@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from hypothesis import settings
 
-from treegen.importers import compare_with_library, convert, import_file
+from treegen.importers import convert, import_file
 from treegen.interpret import reference
 from treegen.ir import Match
 from treegen.options.importing import ImportOptions
+from treegen.verifier.library import compare_with_library
 
 CITIES = ["Oslo", "Rome", "Lima", "Kyiv", "it's", "NA"]
 ENDS = (-np.inf, np.inf)

@@ -40,7 +40,11 @@ from tests.importers.checks import (
     target,
 )
 from treegen.errors import LimitError, ModelError, OptionError, UnavailableError
-from treegen.importers import compare_with_library, recognise
+from treegen.importers import recognise
+from treegen.importers.readers.fields import Alike
+from treegen.importers.readers.xgboost.ubjson import parse_ubjson
+from treegen.verifier.library import compare_with_library
+from treegen.verifier.library.asking import ask_library
 
 SAVED = Path(__file__).parent / "saved"
 X = numbers(0)
@@ -51,7 +55,7 @@ y = target(X)
 def files(tmp_path_factory):
     folder, frame = tmp_path_factory.mktemp("models"), mixed(0)
     labels, named = target(frame, 3), frame.astype({"city": "category"})
-    model = xgboost.XGBClassifier(n_estimators=1, max_depth=2, enable_categorical=True, n_jobs=1)
+    model = xgboost.XGBClassifier(n_estimators=2, max_depth=2, enable_categorical=True, n_jobs=1)
     model.fit(named, labels).save_model(folder / "xgboost.json")
     model.save_model(folder / "xgboost.ubj")
     model = lightgbm.LGBMClassifier(n_estimators=1, num_leaves=6, **QUIET_LIGHTGBM)
@@ -71,7 +75,7 @@ def test_old_and_new_xgboost_files_load_without_xgboost(path, monkeypatch):
     probabilities = treegen.predict(treegen.load(path), np.array(recorded["rows"]), proba=True)
     assert probabilities[:, 1] == pytest.approx(recorded["probabilities"], abs=1e-6)
     with pytest.raises(UnavailableError, match="xgboost"):
-        loaded(path).library.predict(np.zeros((1, 2)))
+        ask_library(*loaded(path), np.zeros((1, 2)))
 
 
 @pytest.mark.parametrize("name", ["xgboost.json", "lightgbm.txt", "catboost.json"])
@@ -80,6 +84,17 @@ def test_a_file_saved_on_windows_loads_under_any_name(files, name, tmp_path):
     path.write_bytes(codecs.BOM_UTF8 + (files / name).read_bytes().replace(b"\n", b"\r\n"))
     assert loaded(path).model.fingerprint == loaded(files / name).model.fingerprint
     assert_matches_library(loaded(path))
+
+
+def test_ubjson_trees_read_the_same_together_as_one_by_one(files, tmp_path):
+    content = (files / "xgboost.ubj").read_bytes()
+    trees = parse_ubjson(content)["learner"]["gradient_booster"]["model"]["trees"]
+    assert isinstance(trees.value, Alike)
+    # The same length, written in one byte, makes the last tree unlike the others.
+    before, _, after = content.rpartition(b"L\0\0\0\0\0\0\0\x07parents")
+    (tmp_path / "m").write_bytes(before + b"i\x07parents" + after)
+    paths = (files / "xgboost.json", files / "xgboost.ubj", tmp_path / "m")
+    assert len({loaded(path).model.fingerprint for path in paths}) == 1
 
 
 def test_tables_and_treegen_files_are_not_recognised():
@@ -213,7 +228,7 @@ def test_an_unfitted_model_is_refused(make):
     [
         ("xgboost.json", rb'"left_children":\[1', b'"left_children":[99', "points to node 99"),
         ("xgboost.json", rb'"left_children":\[1', b'"left_children":[0', "reached twice"),
-        ("xgboost.json", rb'"num_trees":"3"', b'"num_trees":"4"', "does not match the 3 trees"),
+        ("xgboost.json", rb'"num_trees":"6"', b'"num_trees":"7"', "does not match the 6 trees"),
         ("xgboost.json", rb'"split_indices":\[\d', b'"split_indices":[77', "tests column 77"),
         ("lightgbm.txt", rb"num_leaves=6", b"num_leaves=2000000000", "6 entries where"),
         ("lightgbm.txt", rb"(?s)Tree=2.*", b"", "end of trees"),

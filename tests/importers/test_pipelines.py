@@ -21,6 +21,7 @@ from tests.importers.checks import (
     assert_matches_library,
     converted,
     examples,
+    interpret,
     mixed,
     numbers,
     target,
@@ -126,3 +127,34 @@ def test_none_is_missing_where_training_spelled_it_so():
 def test_an_estimator_of_treegen_gives_its_own_model():
     fitted = TreeClassifier().fit(numbers(0), target(numbers(0), 2))
     assert converted(fitted).model is fitted.model_
+
+
+@pytest.mark.parametrize("final", FINALS[:2], ids=["forest", "XGBoost"])
+@pytest.mark.parametrize(
+    ("first", "options"),
+    [
+        ([steps.MinMaxScaler(clip=True)], {}),
+        ([steps.MaxAbsScaler()], {}),
+        ([steps.RobustScaler()], {}),
+        ([SimpleImputer(), steps.StandardScaler()], {}),
+        ([make_column_transformer((steps.RobustScaler(), [0, 1]), ("passthrough", [0, 2]))], {}),
+        ([steps.StandardScaler()], {"dtype": "float32"}),
+    ],
+)
+def test_scalers_compute_in_float32_for_a_float32_table(first, options, final):
+    frame, other = (numbers(seed, n_rows=240).add(7).astype(np.float32) for seed in (0, 1))
+    pipeline = clone(make_pipeline(*first, final)).fit(frame, target(frame, 2))
+    imported = converted(pipeline, **options)
+    for table in (frame, other):
+        expected = pipeline.predict_proba(table)
+        assert interpret(imported.model, table.to_numpy())[0] == pytest.approx(expected, abs=1e-6)
+    assert_matches_library(imported)
+
+
+def test_a_pipeline_fitted_on_float32_can_be_converted_for_doubles():
+    frame = numbers(0).add(7)
+    pipeline = clone(make_pipeline(steps.MinMaxScaler(), FINALS[1]))
+    pipeline.fit(frame.astype(np.float32), target(frame, 2))
+    imported = converted(pipeline, dtype="float64")
+    assert not any(raw.is_float32 for raw in imported.library.inputs)
+    assert_matches_library(imported)

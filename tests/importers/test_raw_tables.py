@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -16,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import treegen
-from tests.importers.checks import QUIET_CATBOOST, QUIET_LIGHTGBM, numbers, target
+from tests.importers.checks import QUIET_CATBOOST, QUIET_LIGHTGBM, mixed, numbers, target
 
 COLUMNS = {
     "gaps": ["S", "S", "C", np.nan, "Q", "S"],
@@ -90,3 +91,62 @@ def test_the_dead_nodes_of_a_pruned_tree_are_dropped(tmp_path):
     booster = fitted.fit(frame, target(frame)).get_booster()
     assert b"2147483647" in booster.save_raw("json")
     assert_predicts(treegen.convert(fitted), frame, fitted.predict(frame), tmp_path / "t.csv")
+
+
+def fitted_catboost(frame):
+    model = catboost.CatBoostRegressor(iterations=8, depth=3, one_hot_max_size=9, **QUIET_CATBOOST)
+    return model.fit(frame, target(frame), cat_features=list(frame.columns[1:]))
+
+
+def test_a_fitted_catboost_needs_no_names_for_flags_and_small_codes(tmp_path):
+    frame = mixed(0)[["decimal", "doors"]].assign(alone=np.arange(150) % 3 == 0)
+    fitted = fitted_catboost(frame)
+    model = treegen.convert(fitted)
+    assert model.used_inputs == (0, 1, 2)
+    assert_predicts(model, frame, fitted.predict(frame), tmp_path / "t.csv")
+    assert treegen.verify(model)
+
+
+def test_catboost_categories_are_named_by_an_option(tmp_path):
+    frame = mixed(0)[["decimal", "city", "doors"]]
+    fitted, names = fitted_catboost(frame), set(frame[["city", "doors"]].values.flat)
+    fitted.save_model(str(tmp_path / "m"), format="json")
+    for open_it, source in ((treegen.convert, fitted), (treegen.load, tmp_path / "m")):
+        with pytest.raises(treegen.TreegenError, match=r"only hashes of .*--categories"):
+            open_it(source)
+        model = open_it(source, categories=names)
+        assert treegen.predict(model, frame) == pytest.approx(fitted.predict(frame))
+        assert treegen.verify(model)
+
+
+def test_only_a_name_that_may_have_had_spaces_gets_a_note(caplog):
+    caplog.set_level("INFO", "treegen")
+    for name, n_notes in (("n_rows", 0), ("width (cm)", 1)):
+        frame = numbers(0).rename(columns={"count": name})
+        treegen.convert(LGBMRegressor(n_estimators=1, **QUIET_LIGHTGBM).fit(frame, target(frame)))
+        assert caplog.text.count("underscores") == n_notes
+
+
+@pytest.mark.parametrize("known", [["S", "C", "S", "Q"]])
+def test_an_unseen_text_is_unseen_however_it_is_spelled(known, tmp_path):
+    frame = pd.DataFrame({"x": pd.Series([*known, np.nan], dtype=object)})
+    fitted = make_pipeline(
+        SimpleImputer(strategy="most_frequent"),
+        OneHotEncoder(handle_unknown="ignore"),
+        RandomForestRegressor(9, max_features=1, random_state=0),
+    ).fit(frame, [1, 20, 1, 3, 1])
+    model, module = treegen.convert(fitted), {}
+    odd = pd.DataFrame({"x": pd.Series(["NA", "-", "null", "yes", "true", np.nan], dtype=object)})
+    expected = fitted.predict(odd)
+    assert expected[0] != expected[-1]
+    exec(treegen.compile(model, target="python"), module)
+    assert treegen.predict(model, odd) == pytest.approx(expected)
+    assert list(map(module["predict"], odd.to_dict("records"))) == pytest.approx(expected)
+    with duckdb.connect() as engine:
+        engine.register("t", odd)
+        query = treegen.compile(model, target="sql", table="t")
+        assert engine.sql(query).df().prediction.tolist() == pytest.approx(expected)
+    # A file has no other way to write a gap, and reaches the library through pandas.
+    odd.to_csv(tmp_path / "t.csv", na_rep="NA")
+    expected = fitted.predict(pd.read_csv(tmp_path / "t.csv")[["x"]])
+    assert treegen.predict(model, tmp_path / "t.csv") == pytest.approx(expected)

@@ -1,23 +1,16 @@
 """A model in its library's own terms, as each reader gives it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from treegen.errors import LimitError, ModelError
-from treegen.importers.nodes import Nodes
+from treegen.importers.library import FLOAT64_ROUNDOFF, Predict
+from treegen.importers.raw_trees import RawTrees
 from treegen.importers.stages import Column
 from treegen.ir import Combine, Cutoff, Label, Link
 
-Predict = Callable[[Any], tuple[Any, Any]]
-"""Asks the real library: its input gives its outputs, and its class positions or None."""
 
-FLOAT32_ROUNDOFF = 2.0**-24
-FLOAT64_ROUNDOFF = 2.0**-53
-
-
-@dataclass(frozen=True, eq=False)
-class Ensemble:
+class Ensemble(NamedTuple):
     """Its nodes test `columns`."""
 
     library: str
@@ -26,8 +19,8 @@ class Ensemble:
     names: Sequence[str]
     """Of the inputs. Empty if the library has none."""
     columns: Sequence[Column]
-    nodes: Nodes
-    predict: Predict | None
+    nodes: RawTrees
+    predict: Predict | None = None
     start: Sequence[float] = (0.0,)
     classes: Sequence[Label] = ()
     combine: Combine = Combine.SUM
@@ -36,12 +29,12 @@ class Ensemble:
     """Where two classes share a score. By default, the second wins above an output of 0.5."""
     positive: int | None = None
     """The class that `cutoff` is for, where classes have a score each."""
-    has_split_values: bool = False
-    """Whether splits have their own weights and values. If not, their leaves' are averaged."""
     roundoff: float = FLOAT64_ROUNDOFF
     is_sparse_zero_missing: bool = False
     needs_frame: bool = False
     """Whether `predict` finds its columns by name."""
+    float32_inputs: Collection[int] = ()
+    """The inputs that `predict` must be given as float32, since it computes in their type."""
     has_lost_spaces: bool = False
     """Whether an underscore in a name may have been a space."""
 

@@ -1,63 +1,87 @@
 """What happens to a raw value before a library's trees test it, as a chain of stages.
 
-Encoders, imputers, scalers and each library's own quirks are all made of these few.
+Encoders, imputers, scalers and each library's own quirks are all made of these few. The last field
+of a Monotone, Fill or Flag is its operand. Folding makes that an array, with a row per split, to
+run the stages of many columns at once.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.importers.doubles import last_double_where, last_double_within_float32
+from treegen.importers.doubles import just_below, last_double_where, last_double_within_float32
 from treegen.ir import Floats, Match
 
 Values = NDArray[Any]
 """Doubles, or objects for a symbolic column that no Lookup has met yet. NaN is missing."""
 
+Operation = Callable[[Floats, Any], Floats]
 
-@dataclass(frozen=True, eq=False)
-class Monotone:
+
+class Monotone(NamedTuple):
     """A function of doubles that never decreases, and keeps NaN."""
 
-    function: Callable[[Floats], Floats]
-    inverse: Callable[[Floats], Floats] | None = None
-    """`pull_back` in closed form, where there is one."""
+    function: Operation
+    inverse: Operation
+    operand: Any = 0.0
 
     def apply(self, values: Values) -> Floats:
-        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-            return self.function(values.astype(np.float64, copy=False))
+        return self.function(values.astype(np.float64, copy=False), self.operand)
 
     def pull_back(self, thresholds: Floats) -> Floats:
         """The largest input whose output is at most each threshold, or NaN if there is none."""
-        if self.inverse is not None:
-            return self.inverse(thresholds)
-        distinct, position = np.unique(thresholds, return_inverse=True)
-        return last_double_where(lambda x: self.apply(x) <= distinct, len(distinct))[position]
+        return self.inverse(thresholds, self.operand)
+
+    def of(self, operand: float) -> "Monotone":
+        return Monotone(self.function, self.inverse, operand)
 
 
-FLOAT32 = Monotone(lambda x: x.astype(np.float32).astype(np.float64), last_double_within_float32)
+def _arithmetic(function: Operation, guess: Operation) -> Monotone:
+    """Rounding leaves no exact inverse, so search from a guess."""
+
+    def inverse(limits: Floats, operand: Any) -> Floats:
+        return last_double_where(lambda x: function(x, operand) <= limits, guess(limits, operand))
+
+    return Monotone(function, inverse)
 
 
-@dataclass(frozen=True, eq=False)
-class Fill:
+def _guess_addend(sums: Floats, other: Any) -> Floats:
+    # Up to half a step more rounds to the same sum, and that is many steps of a small addend.
+    step = -just_below(-sums) - sums
+    guesses: Floats = sums - other + np.where(np.isfinite(step), step / 2, 0)
+    return guesses
+
+
+ADD = _arithmetic(np.add, _guess_addend)
+MULTIPLY = _arithmetic(np.multiply, np.divide)
+DIVIDE = _arithmetic(np.divide, np.multiply)
+AT_MOST = Monotone(np.minimum, lambda limits, most: np.where(limits >= most, np.inf, limits))
+AT_LEAST = Monotone(np.maximum, lambda limits, least: np.where(limits < least, np.nan, limits))
+FLOAT32 = Monotone(
+    lambda values, _: values.astype(np.float32).astype(np.float64),
+    lambda limits, _: last_double_within_float32(limits),
+)
+
+
+class Fill(NamedTuple):
     """Replace `sentinel`, and a missing value, with `value`."""
 
     sentinel: Any
     value: Any
 
     def apply(self, values: Values) -> Values:
-        filled = values.astype(object if isinstance(self.value, str) else values.dtype)
-        filled[_is_hit(values, self.sentinel)] = self.value
-        return filled
+        values = values.astype(object) if isinstance(self.value, str) else values
+        return np.where(_is_hit(values, self.sentinel), self.value, values)
 
 
-@dataclass(frozen=True, eq=False)
-class Flag:
+class Flag(NamedTuple):
     """1 for `sentinel` or a missing value, and 0 for any other."""
 
     sentinel: Any
@@ -90,25 +114,23 @@ class Lookup:
         return cls(codes, codes, unseen=-1, rounding=rounding)
 
     @cached_property
-    def _code_of(self) -> dict[Any, float]:
-        return dict(zip(map(symbol_key, self.categories), self.codes, strict=True))
+    def code_of(self) -> dict[Any, float]:
+        """By `symbol_keys`."""
+        return dict(zip(symbol_keys(self.categories), self.codes, strict=True))
 
     def apply(self, values: Values) -> Floats:
-        return np.array([self._code(value) for value in values.tolist()], np.float64)
-
-    def _code(self, value: Any) -> float:
-        if value != value:
-            return self.missing
-        if self.rounding is not None and isinstance(value, float) and math.isfinite(value):
-            value = math.floor(value) if self.rounding is Match.FLOORED else int(value)
-        return self._code_of.get(symbol_key(value), self.unseen)
+        cells = values.tolist()
+        if self.rounding is not None:
+            whole = math.floor if self.rounding is Match.FLOORED else int
+            cells = [whole(x) if isinstance(x, float) and math.isfinite(x) else x for x in cells]
+        codes = map(self.code_of.get, symbol_keys(cells), repeat(self.unseen))
+        return np.where(values != values, self.missing, np.fromiter(codes, np.float64))
 
 
 Stage = Monotone | Fill | Flag | Lookup
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """A column as the trees see it: one input, after some stages."""
 
     source: int
@@ -121,13 +143,10 @@ class Column:
 
     @property
     def n_leading_fills(self) -> int:
-        others = (at for at, stage in enumerate(self.stages) if not isinstance(stage, Fill))
-        return next(others, len(self.stages))
-
-    @property
-    def first_reader(self) -> Stage | None:
-        """The first stage that is not a Fill. It shows what type the input must have."""
-        return next(iter(self.stages[self.n_leading_fills :]), None)
+        for at, stage in enumerate(self.stages):
+            if not isinstance(stage, Fill):
+                return at
+        return len(self.stages)
 
 
 def apply_stages(stages: Sequence[Stage], values: Values) -> Values:
@@ -136,13 +155,24 @@ def apply_stages(stages: Sequence[Stage], values: Values) -> Values:
     return values
 
 
-def symbol_key(value: Any) -> Any:
+def symbol_keys(values: Sequence[Any]) -> list[Any]:
     """Equal for symbols that match by value: 4, 4.0 and "4"."""
-    if isinstance(value, int) or (isinstance(value, Real) and float(value).is_integer()):
-        return str(int(value))  # type: ignore[arg-type]
-    return value
+    return [x if isinstance(x, str) or not _is_whole(x) else str(int(x)) for x in values]
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, Real) and float(value).is_integer())
 
 
 def _is_hit(values: Values, sentinel: Any) -> NDArray[np.bool_]:
     is_hit: NDArray[np.bool_] = (values != values) | (values == sentinel)
     return is_hit
+
+
+def whole_numbers_or_text(texts: Sequence[str]) -> list[Any]:
+    """Integers if every text is one, written plainly, and otherwise the texts."""
+    is_whole = all(
+        len(text) < 16 and text.removeprefix("-").isdecimal() and str(int(text)) == text
+        for text in texts
+    )
+    return [int(text) for text in texts] if is_whole else list(texts)

@@ -1,6 +1,7 @@
 """Options for opening another library's model."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from treegen.options.group import Names, OptionGroup, option
 
@@ -11,6 +12,14 @@ class ImportOptions(OptionGroup):
 
     features: Names = option("Column names, in order, if the file lacks them.", "NAMES", default=())
     classes: Names = option("Class labels, in order, if the file lacks them.", "NAMES", default=())
+    categories: Names = option(
+        "The values in a CatBoost model's categorical columns, of which it keeps only hashes.",
+        "VALUES",
+        default=(),
+    )
+    dtype: Literal["float32", "float64"] | None = option(
+        "The type of the numbers that a pipeline is given, which its scalers compute in."
+    )
     trust_pickle: bool = option(
         "Open a pickle or joblib file, which runs any code that it holds.", default=False
     )

@@ -12,11 +12,12 @@ from treegen.display import counted
 from treegen.emit.header import option_lines
 from treegen.emit.job import Job
 from treegen.errors import OptionError, UnavailableError
-from treegen.importers import Library, compare_with_library
+from treegen.importers import Library
 from treegen.interpret import batch
 from treegen.ir import Floats, Model
 from treegen.verifier import runners
 from treegen.verifier.compare import Mismatch, batch_mismatches, mismatches
+from treegen.verifier.library import compare_with_library
 from treegen.verifier.probes import make_probes
 from treegen.verifier.report import MOST_DIFFERENCES_KEPT, Difference, Report
 from treegen.verifier.samples import Sample, make_samples

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from treegen.importers.document import Field
 from treegen.importers.ensemble import unsupported
+from treegen.importers.readers.fields import Field
 from treegen.importers.stages import Lookup
 
 
@@ -40,6 +40,8 @@ def match_categories(
 
 
 def _categories(listed: Field) -> list[Any]:
+    if len(listed) and set(map(type, listed.value)) == {str}:
+        return listed.texts()
     return [
         each.value
         if isinstance(each.value, int)

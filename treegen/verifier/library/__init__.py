@@ -1,4 +1,4 @@
-"""The one tolerance within which an imported model's outputs match its library's.
+"""Compare an imported model with its library, within one tolerance.
 
 Both reach the same leaves, but a library adds them in its own precision (XGBoost in float32) and
 order, and treegen folds constants into them. Each addition can be off by the unit roundoff of its
@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.importers.ensemble import FLOAT64_ROUNDOFF
-from treegen.importers.library import Library
+from treegen.importers.library import FLOAT64_ROUNDOFF, Library
 from treegen.ir import Floats, Link, Model
+from treegen.verifier.library.asking import ask_library
 
 _OTHER_ROUNDINGS = 16
 
@@ -35,7 +35,7 @@ def compare_with_library(
     `values` is (rows, classes) probabilities or (rows, 1) numbers. Either it or `class_indexes`
     may be None. A differing class is reported by its label, and other outputs as lists.
     """
-    expected = library.predict(matrix)
+    expected = ask_library(model, library, matrix)
     allowed = tolerance(model, library.roundoff, expected.values)
     differences: dict[int, Difference] = {}
     if values is not None:

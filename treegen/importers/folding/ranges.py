@@ -1,34 +1,19 @@
 """Trace thresholds and special values back through a column's stages to a numeric input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.importers.doubles import just_below
 from treegen.importers.ensemble import unsupported
-from treegen.importers.stages import Column, Flag, Lookup, Monotone, Stage, Values, apply_stages
+from treegen.importers.stages import Column, Flag, Lookup, Monotone, Stage
 from treegen.ir import Floats
-
-
-def raw_thresholds(
-    column: Column, thresholds: Floats, passes: Callable[[Values], NDArray[np.bool_]]
-) -> Floats:
-    """The largest raw number that goes left at each split, special ranges aside. NaN if none.
-
-    `passes` gives each split's side for one value that has been through all stages.
-    """
-    for at, stage in enumerate(column.stages):
-        if isinstance(stage, Flag | Lookup):
-            usual = np.array([stage.unseen if isinstance(stage, Lookup) else 0.0], np.float64)
-            return np.where(passes(apply_stages(column.stages[at + 1 :], usual)), np.inf, np.nan)
-    return _pull_back(column.stages, thresholds)
 
 
 def special_ranges(name: str, columns: Sequence[Column]) -> Floats:
     """(ranges, 2): the raw numbers that some stage singles out, as closed ranges in order."""
-    found = [np.zeros((0, 2))]
+    found = []
     for column in columns:
         for at, stage in enumerate(column.stages):
             if isinstance(stage, Monotone):
@@ -40,23 +25,20 @@ def special_ranges(name: str, columns: Sequence[Column]) -> Floats:
             found.append(_preimages(column.stages[:at], numbers[~np.isnan(numbers)]))
             if isinstance(stage, Flag | Lookup):
                 break
-    if len(found) == 1:
-        return found[0]
     ranges = np.unique(np.concatenate(found), axis=0)
     return ranges if (ranges[1:, 0] > ranges[:-1, 1]).all() else _disjoint(ranges)
 
 
-def _pull_back(stages: Sequence[Stage], thresholds: Floats) -> Floats:
+def pull_back(stages: Sequence[Stage], thresholds: Floats) -> Floats:
     for stage in reversed(stages):
-        if isinstance(stage, Monotone) and len(thresholds):
+        if isinstance(stage, Monotone):
             thresholds = stage.pull_back(thresholds)
     return thresholds
 
 
 def _preimages(stages: Sequence[Stage], points: Floats) -> Floats:
-    before, last = _pull_back(stages, just_below(points)), _pull_back(stages, points)
-    with np.errstate(over="ignore", under="ignore"):
-        first = np.where(np.isnan(before), -np.inf, np.nextafter(before, np.inf))
+    before, last = pull_back(stages, just_below(points)), pull_back(stages, points)
+    first = np.where(np.isnan(before), -np.inf, np.nextafter(before, np.inf))
     ranges: Floats = np.column_stack([first, last])[(first <= last) & (before != np.inf)] + 0.0
     return ranges
 

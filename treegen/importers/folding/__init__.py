@@ -2,29 +2,33 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 from treegen.errors import ModelError, OptionError
 from treegen.importers.ensemble import Ensemble, unsupported
-from treegen.importers.folding import fold
-from treegen.importers.inputs import whole_numbers_or_text
+from treegen.importers.folding.inputs import describe_inputs
+from treegen.importers.folding.numbers import fold_numbers
+from treegen.importers.folding.splits import Splits
+from treegen.importers.folding.stretches import spell_out
+from treegen.importers.folding.symbols import fold_symbols
 from treegen.importers.library import Imported, Library
-from treegen.ir import Cutoff, Feature, Label, Link, Match, Model
+from treegen.importers.stages import whole_numbers_or_text
+from treegen.ir import Cutoff, Label, Link, Match, Model
 from treegen.options.importing import ImportOptions
 
 logger = logging.getLogger("treegen")
 
 
 def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
-    classes = _classes(ensemble, options.classes)
-    inputs, trees = fold(ensemble, _names(ensemble, options.features))
-    features = [raw.feature for raw in inputs]
-    if ensemble.has_lost_spaces and not options.features:
-        features = _with_spaces(features)
+    classes, names = _classes(ensemble, options.classes), _names(ensemble, options.features)
+    splits = Splits(ensemble.nodes, ensemble.columns)
+    headers = _with_spaces(names) if ensemble.has_lost_spaces and not options.features else {}
+    features, inputs = describe_inputs(ensemble, names, headers, splits.tested)
+    fold_symbols(splits, features, inputs)
+    features, stretches = fold_numbers(splits, features)
     has_shared_score = len(classes) == 2 and len(ensemble.start) == 1
     model = Model(
         inputs=tuple(features),
-        trees=tuple(trees),
+        trees=splits.trees(),
         label="target",
         classes=classes,
         start=tuple(map(float, ensemble.start)),
@@ -34,6 +38,8 @@ def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
         cutoff=_cutoff(ensemble, has_shared_score),
         origin=f"{ensemble.library} {ensemble.estimator}",
     )
+    if stretches:
+        model = spell_out(model, stretches)
     if coded := [f.name for f in model.inputs if f.match in (Match.TRUNCATED, Match.FLOORED)]:
         logger.info(
             f"The model has no names for the categories of {', '.join(map(repr, coded))}. "
@@ -46,7 +52,7 @@ def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
         roundoff=ensemble.roundoff,
         inputs=inputs,
         frame_names=ensemble.names if ensemble.needs_frame else (),
-        ask=ensemble.predict,
+        predict=ensemble.predict,
     )
     return Imported(model, library)
 
@@ -61,14 +67,16 @@ def _names(ensemble: Ensemble, given: Sequence[str]) -> Sequence[str]:
     return given or ensemble.names or [f"x{index}" for index in range(ensemble.n_inputs)]
 
 
-def _with_spaces(features: list[Feature]) -> list[Feature]:
+def _with_spaces(names: Sequence[str]) -> dict[str, str]:
     """Let tables and rows spell each name either way."""
-    if name := next((feature.name for feature in features if "_" in feature.name), None):
+    spaced = {name: name.replace("_", " ") for name in names if "_" in name}
+    # n_rows is most likely the true name, and petal_width_(cm) most likely not.
+    if name := next((name for name in spaced if not name.isidentifier()), None):
         logger.info(
             f"LightGBM writes spaces in names as underscores, so {name!r} is also found as "
-            f"{name.replace('_', ' ')!r}. SQL takes one spelling, which --features sets."
+            f"{spaced[name]!r}. SQL takes one spelling, which --features sets."
         )
-    return [replace(f, header=f.name.replace("_", " ")) if "_" in f.name else f for f in features]
+    return spaced
 
 
 def _classes(ensemble: Ensemble, given: Sequence[str]) -> tuple[Label, ...]:

@@ -1,5 +1,8 @@
-"""Know a fitted object by the name of its class, so that no library has to be imported."""
+"""What readers ask of any fitted object, without importing its library."""
 
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from treegen.errors import ModelError
@@ -26,3 +29,11 @@ def check_fitted(estimator: Any) -> None:
         is_fitted = hasattr(estimator, "n_features_in_") or not hasattr(estimator, "fit")
     if not is_fitted:
         raise ModelError(f"This {type(estimator).__name__} is not fitted. Call its fit first.")
+
+
+def saved_by(save: Callable[[str], object]) -> bytes:
+    """What `save` writes to the path that it is given."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        save(str(path))
+        return path.read_bytes()

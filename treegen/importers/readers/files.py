@@ -1,17 +1,13 @@
-"""Import a fitted object or a saved file. Readers are imported only when one is."""
+"""Find the reader for a saved file."""
 
 import io
 import logging
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from treegen.errors import ModelError, TreegenError, UnavailableError, import_extra
-from treegen.files import StrPath, read_bytes
 from treegen.importers.ensemble import Ensemble
 from treegen.importers.formats import Format, identify
-from treegen.importers.library import Imported
+from treegen.importers.readers import catboost, fitted, lightgbm, xgboost
 from treegen.options.importing import ImportOptions
 
 logger = logging.getLogger("treegen")
@@ -31,27 +27,7 @@ _CHECKED_TYPES = (
 )
 
 
-def convert(fitted: object, options: ImportOptions) -> Imported:
-    from treegen.importers.assemble import assemble
-    from treegen.importers.fitted import own_model, read_fitted
-
-    if not options.given() and (model := own_model(fitted)):
-        return Imported(model, None)
-    with np.errstate(all="ignore"):
-        return assemble(read_fitted(fitted), options)
-
-
-def import_file(path: StrPath, options: ImportOptions) -> Imported:
-    from treegen.importers.assemble import assemble
-
-    # Overflow in a damaged file gives numbers that are not finite, which Model refuses.
-    with np.errstate(all="ignore"):
-        return assemble(_read(read_bytes(path), options.trust_pickle), options)
-
-
-def _read(content: bytes, is_trusted: bool) -> Ensemble:
-    from treegen.importers import catboost, fitted, lightgbm, xgboost
-
+def read_file(content: bytes, options: ImportOptions) -> Ensemble:
     match found := identify(content):
         case Format.XGBOOST_JSON:
             return xgboost.read_json(content)
@@ -60,28 +36,32 @@ def _read(content: bytes, is_trusted: bool) -> Ensemble:
         case Format.LIGHTGBM_TEXT:
             return lightgbm.read_text(content)
         case Format.CATBOOST_JSON:
-            return catboost.read_json(content)
+            return catboost.read_json(content, options.categories)
         case Format.PICKLE | Format.SKOPS:
-            load = _load_pickle if found is Format.PICKLE else _load_skops
-            try:
-                ensemble = fitted.read_fitted(load(content, is_trusted))
-            except TreegenError:
-                raise
-            except ImportError as error:
-                raise UnavailableError(f"The model needs {error.name}. Install it.") from error
-            except Exception as error:  # unpickling damaged bytes can raise anything
-                raise ModelError(
-                    f"It looks like {found}, but cannot be loaded ({error!r}). It is damaged, or "
-                    "was saved by another release of its library."
-                ) from error
-            if is_trusted:
-                return ensemble
-            logger.info("verify runs a skops file in scikit-learn only with --trust-pickle.")
-            return replace(ensemble, predict=None)
+            return _read_object(content, found, options)
         case None:
             raise ModelError("It is not a model of XGBoost, LightGBM, CatBoost or scikit-learn.")
         case _:
             raise ModelError(f"It is {found}. {_HOW_TO_SAVE[found]}")
+
+
+def _read_object(content: bytes, found: Format, options: ImportOptions) -> Ensemble:
+    load = _load_pickle if found is Format.PICKLE else _load_skops
+    try:
+        ensemble = fitted.read_fitted(load(content, options.trust_pickle), options)
+    except TreegenError:
+        raise
+    except ImportError as error:
+        raise UnavailableError(f"The model needs {error.name}. Install it.") from error
+    except Exception as error:  # unpickling damaged bytes can raise anything
+        raise ModelError(
+            f"It looks like {found}, but cannot be loaded ({error!r}). It is damaged, or "
+            "was saved by another release of its library."
+        ) from error
+    if options.trust_pickle:
+        return ensemble
+    logger.info("verify runs a skops file in scikit-learn only with --trust-pickle.")
+    return ensemble._replace(predict=None)
 
 
 def _load_pickle(content: bytes, is_trusted: bool) -> Any:

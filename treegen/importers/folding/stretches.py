@@ -8,14 +8,14 @@ few, and the subtrees below it are copied.
 import logging
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.importers.ensemble import unsupported
-from treegen.ir import LEAF, Floats, Tree
+from treegen.ir import LEAF, Floats, Model, Tree
 
 logger = logging.getLogger("treegen")
 
@@ -59,16 +59,12 @@ def stretches_of(threshold: float, ranges: Floats, goes_left: NDArray[np.bool_])
     return Stretches(ends, sides)
 
 
-def spell_out(
-    trees: list[Tree], stretches: Mapping[int, Stretches], names: Sequence[str]
-) -> list[Tree]:
+def spell_out(model: Model, stretches: Mapping[int, Stretches]) -> Model:
     """Rewrite the splits in `stretches`, whose keys count nodes through all trees."""
-    if not stretches:
-        return trees
-    features = set(np.concatenate([tree.feature for tree in trees])[list(stretches)].tolist())
-    listed = ", ".join(repr(names[feature]) for feature in sorted(features)[:5])
+    features = set(model.nodes.feature[list(stretches)].tolist())
+    listed = ", ".join(repr(model.inputs[feature].name) for feature in sorted(features)[:5])
     rewritten, first, room = [], 0, MAX_ADDED_NODES
-    for tree in trees:
+    for tree in model.trees:
         own = {n: stretches[first + n] for n in range(tree.n_nodes) if first + n in stretches}
         new = _rewrite(tree, own, features, room + tree.n_nodes) if own else tree
         if new is None:
@@ -83,7 +79,7 @@ def spell_out(
         f"The model singles out some values of {listed}, such as a sparse matrix's zeros. "
         f"Testing for them takes {MAX_ADDED_NODES - room:,} more nodes."
     )
-    return rewritten
+    return model.with_trees(rewritten)
 
 
 def _rewrite(

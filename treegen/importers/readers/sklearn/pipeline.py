@@ -2,54 +2,61 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from treegen.errors import ModelError
 from treegen.importers.ensemble import Ensemble, unsupported
-from treegen.importers.kinds import check_fitted, kind_of
-from treegen.importers.sklearn import encoder_lookup, plain
-from treegen.importers.stages import Column, Fill, Flag, Lookup, Monotone
-from treegen.ir import Floats
+from treegen.importers.readers.objects import check_fitted, kind_of
+from treegen.importers.readers.sklearn.conventions import column_names, encoder_lookup, plain
+from treegen.importers.readers.sklearn.scalers import SCALERS, Arithmetic, fitted_dtype
+from treegen.importers.stages import FLOAT32, MULTIPLY, Column, Fill, Flag, Lookup
 
 
-@dataclass(frozen=True)
-class _Matrix:
+class _Matrix(NamedTuple):
     """What one step hands to the next."""
 
     columns: list[Column]
+    dtype: Any = None
+    """None until something shows it."""
     is_sparse: bool = False
     stores_zeros: bool = False
     """Whether a sparse matrix may hold zeros that are written out."""
-    is_narrow: bool = False
-    """Whether its floats are narrower than doubles."""
 
 
-def behind_steps(ensemble: Ensemble, steps: Sequence[Any]) -> Ensemble:
-    """The ensemble as it acts on the input of the first step."""
+def behind_steps(ensemble: Ensemble, steps: Sequence[Any], dtype: str | None) -> Ensemble:
+    """The ensemble as it acts on the input of the first step, whose numbers are of `dtype`."""
     first = _first_fitted(steps)
     if first is None:
         _through(steps, _Matrix([]))  # refuses any step that does something
         return ensemble
-    matrix = _through(steps, _Matrix([Column(index) for index in range(first.n_features_in_)]))
+    inputs = [Column(index) for index in range(first.n_features_in_)]
+    matrix = _through(steps, _Matrix(inputs, dtype))
     given = matrix.columns
     if len(given) != ensemble.n_inputs:
         raise ModelError(f"The steps give {len(given)} columns to a model of {ensemble.n_inputs}.")
+    # A number that one step takes as float32 is so for all of them.
+    numeric = [at for at, column in enumerate(given) if Lookup not in map(type, column.stages)]
+    float32_inputs = {given[at].source for at in numeric if FLOAT32 in given[at].stages}
+    for at in numeric:
+        if given[at].source in float32_inputs:
+            given[at] = Column(given[at].source, (FLOAT32, *given[at].stages))
+    last: tuple[Fill, ...] = ()
     if matrix.is_sparse and ensemble.is_sparse_zero_missing:
         if matrix.stores_zeros:
             raise unsupported("XGBoost behind an imputer that writes zeros into a sparse matrix")
-        given = [column.then(Fill(0.0, math.nan)) for column in given]
-    return replace(
-        ensemble,
-        n_inputs=first.n_features_in_,
-        names=[str(name) for name in getattr(first, "feature_names_in_", ())],
+        last = (Fill(0.0, math.nan),)
+    return ensemble._replace(
+        n_inputs=len(inputs),
+        names=column_names(first),
         columns=[
-            replace(given[column.source].then(*column.stages), has_sets=column.has_sets)
-            for column in ensemble.columns
+            Column(given[at].source, given[at].stages + last + stages, has_sets)
+            for at, stages, has_sets in ensemble.columns
         ],
         needs_frame=True,
+        float32_inputs=float32_inputs,
         has_lost_spaces=False,
     )
 
@@ -77,6 +84,8 @@ def _through(steps: Sequence[Any], matrix: _Matrix) -> _Matrix:
         check_fitted(step)
         if matrix.columns and getattr(step, "n_features_in_", 0) not in (0, len(matrix.columns)):
             raise ModelError(f"The {name} was not fitted on the output of the step before it.")
+        if matrix.dtype is None:
+            matrix = matrix._replace(dtype=fitted_dtype(step))
         matrix = _STEPS[name](step, matrix)
     return matrix
 
@@ -87,17 +96,19 @@ def _column_transformer(step: Any, matrix: _Matrix) -> _Matrix:
         selected = [matrix.columns[index] for index in step._transformer_to_input_indices[name]]
         if not selected or (isinstance(transformer, str) and transformer == "drop"):
             continue
-        part = _through([transformer], replace(matrix, columns=selected))
+        part = _through([transformer], matrix._replace(columns=selected))
         if (weight := (step.transformer_weights or {}).get(name)) is not None:
             if not weight > 0:
                 raise unsupported(f"a transformer weight of {weight}")
-            part = _scale(part, lambda x, _, weight=weight: x * weight)  # type: ignore[misc]
+            # NumPy narrows a Python float to the array's type.
+            part = _scale(part, [(MULTIPLY, np.ones(1, _float_type(part)) * weight)])
         parts.append(part)
+    dtypes = [part.dtype for part in parts]
     return _Matrix(
         columns=[column for part in parts for column in part.columns],
         is_sparse=bool(step.sparse_output_),
         stores_zeros=step.sparse_output_ and any(part.stores_zeros for part in parts),
-        is_narrow=all(part.is_narrow for part in parts),
+        dtype=None if any(each is None for each in dtypes) else np.result_type(bool, *dtypes),
     )
 
 
@@ -109,7 +120,7 @@ def _function_transformer(step: Any, matrix: _Matrix) -> _Matrix:
 
 
 def _selector(step: Any, matrix: _Matrix) -> _Matrix:
-    return replace(matrix, columns=[matrix.columns[at] for at in step.get_support(indices=True)])
+    return matrix._replace(columns=[matrix.columns[at] for at in step.get_support(indices=True)])
 
 
 def _imputer(step: Any, matrix: _Matrix) -> _Matrix:
@@ -125,7 +136,7 @@ def _imputer(step: Any, matrix: _Matrix) -> _Matrix:
     if step.add_indicator:
         columns += [matrix.columns[at].then(Flag(sentinel)) for at in step.indicator_.features_]
     writes_zeros = matrix.is_sparse and bool((fills == 0).any())
-    return replace(matrix, columns=columns, stores_zeros=matrix.stores_zeros or writes_zeros)
+    return matrix._replace(columns=columns, stores_zeros=matrix.stores_zeros or writes_zeros)
 
 
 def _levels(encoder: Any, index: int) -> list[int]:
@@ -159,11 +170,12 @@ def _one_hot_encoder(step: Any, matrix: _Matrix) -> _Matrix:
         is_grouped = has_infrequent and step.handle_unknown in ("infrequent_if_exist", "warn")
         unseen = max(levels) if is_grouped else -1
         missing = levels[-1] if categories[-1] != categories[-1] else unseen
-        encoded = _encoded(column, encoder_lookup(categories, levels, unseen, missing))
+        source, stages, _ = _encoded(column, encoder_lookup(categories, levels, unseen, missing))
         drop = None if step.drop_idx_ is None else step.drop_idx_[index]
         dropped = None if drop is None else levels[drop]
-        columns += [encoded.then(Flag(each)) for each in range(max(levels) + 1) if each != dropped]
-    return _Matrix(columns, is_sparse=bool(step.sparse_output), is_narrow=_is_narrow(step))
+        kept = [level for level in range(max(levels) + 1) if level != dropped]
+        columns += [Column(source, (*stages, flag)) for flag in map(Flag, kept)]
+    return _Matrix(columns, step.dtype, is_sparse=bool(step.sparse_output))
 
 
 def _ordinal_encoder(step: Any, matrix: _Matrix) -> _Matrix:
@@ -175,37 +187,28 @@ def _ordinal_encoder(step: Any, matrix: _Matrix) -> _Matrix:
         missing = step.encoded_missing_value if categories[-1] != categories[-1] else unseen
         lookup = encoder_lookup(categories, _levels(step, index), unseen, missing)
         columns.append(_encoded(column, lookup))
-    return _Matrix(columns, is_narrow=_is_narrow(step))
+    return _Matrix(columns, step.dtype)
 
 
-def _is_narrow(encoder: Any) -> bool:
-    return np.dtype(encoder.dtype) in (np.float16, np.float32)
+def _float_type(matrix: _Matrix) -> Any:
+    """The type that a scaler computes in."""
+    if matrix.dtype == np.dtype(np.float16):
+        raise unsupported("a scaler that computes in float16")
+    return np.float32 if matrix.dtype == np.dtype(np.float32) else np.float64
 
 
-def _scale(matrix: _Matrix, function: Callable[[Floats, int], Floats]) -> _Matrix:
-    """`function` takes values and their column. It must round just as scikit-learn does."""
-    if matrix.is_narrow:
-        raise unsupported("a scaler behind an encoder whose dtype is not float64")
-    columns = [
-        column.then(Monotone(lambda x, index=index: function(x, index)))  # type: ignore[misc]
-        for index, column in enumerate(matrix.columns)
-    ]
-    return replace(matrix, columns=columns)
+def _scaler(step: Any, matrix: _Matrix) -> _Matrix:
+    return _scale(matrix, SCALERS[kind_of(step)[1]](step, matrix.is_sparse, _float_type(matrix)))
 
 
-def _standardise(matrix: _Matrix, centres: Any, scales: Any, bound: float = math.inf) -> _Matrix:
-    def function(x: Floats, index: int) -> Floats:
-        x = x if centres is None else x - centres[index]
-        if scales is not None:
-            x = x * (1 / scales[index]) if matrix.is_sparse else x / scales[index]
-        return np.clip(x, -bound, bound)
-
-    return _scale(matrix, function)
-
-
-def _min_max_scaler(step: Any, matrix: _Matrix) -> _Matrix:
-    low, high = step.feature_range if step.clip else (-math.inf, math.inf)
-    return _scale(matrix, lambda x, at: np.clip(x * step.scale_[at] + step.min_[at], low, high))
+def _scale(matrix: _Matrix, arithmetic: Arithmetic) -> _Matrix:
+    # Rounding the double result of one operation gives what float32 arithmetic does.
+    rounding = (FLOAT32,) if _float_type(matrix) is np.float32 else ()
+    columns = [column.then(*rounding) for column in matrix.columns] if rounding else matrix.columns
+    for operation, operands in arithmetic:
+        stages = map(operation.of, np.broadcast_to(operands, len(columns)).tolist())
+        columns = [each.then(stage, *rounding) for each, stage in zip(columns, stages, strict=True)]
+    return matrix._replace(columns=columns)
 
 
 # Not SelectFromModel, which would walk the unchecked trees of a file to find its columns.
@@ -220,13 +223,6 @@ _STEPS: dict[str, Callable[[Any, _Matrix], _Matrix]] = {
     "SimpleImputer": _imputer,
     "OneHotEncoder": _one_hot_encoder,
     "OrdinalEncoder": _ordinal_encoder,
-    "StandardScaler": lambda step, matrix: _standardise(
-        matrix, step.mean_ if step.with_mean else None, step.scale_
-    ),
-    "RobustScaler": lambda step, matrix: _standardise(matrix, step.center_, step.scale_),
-    "MaxAbsScaler": lambda step, matrix: _standardise(
-        matrix, None, step.scale_, 1.0 if getattr(step, "clip", False) else math.inf
-    ),
-    "MinMaxScaler": _min_max_scaler,
+    **dict.fromkeys(SCALERS, _scaler),
     **dict.fromkeys(_SELECTORS.split(), _selector),
 }

@@ -1,0 +1,89 @@
+"""Work out each raw input's type from the stages that read it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from treegen.importers.ensemble import Ensemble, unsupported
+from treegen.importers.library import Input
+from treegen.importers.stages import Column, Fill, Flag, Lookup, Stage, symbol_keys
+from treegen.ir import Feature, Kind, Match
+from treegen.ir.feature import ALWAYS_MISSING
+
+_NUMBER, _FLOAT32 = Input(), Input(is_float32=True)
+
+Reading = tuple[Stage, ...]
+"""A column's stages up to the first that is not a Fill, which shows what type the input has."""
+
+
+def describe_inputs(
+    ensemble: Ensemble, names: Sequence[str], headers: Mapping[str, str], tested: Iterable[int]
+) -> tuple[list[Feature], list[Input]]:
+    """Each input as the model has it, and as the library takes it. `tested` lists columns."""
+    features = [Feature(name, header=headers.get(name, "")) for name in names]
+    inputs = [_FLOAT32 if at in ensemble.float32_inputs else _NUMBER for at in range(len(names))]
+    # Each input's readings, and whether the trees test a column that starts so.
+    readings: dict[int, dict[Reading, bool]] = defaultdict(dict)
+    is_tested = set(tested).__contains__
+    looked_up = {column.source for column in ensemble.columns if Lookup in map(type, column.stages)}
+    for index, column in enumerate(ensemble.columns):
+        if column.source in looked_up:
+            own, reading = readings[column.source], reading_of(column)
+            own[reading] = own.get(reading) or is_tested(index)
+    for source, own in readings.items():
+        if lookups := list(dict.fromkeys(r[-1] for r in own if r and isinstance(r[-1], Lookup))):
+            features[source], raw = _described(features[source], own, lookups)
+            inputs[source] = raw._replace(is_float32=inputs[source].is_float32)
+    return features, inputs
+
+
+def reading_of(column: Column) -> Reading:
+    return column.stages[: column.n_leading_fills + 1]
+
+
+def _described(
+    number: Feature, readings: Mapping[Reading, bool], lookups: Sequence[Any]
+) -> tuple[Feature, Input]:
+    if any(len(lookup.code_of) < len(lookup.categories) for lookup in lookups):
+        raise unsupported(f"column {number.name!r}, which has two categories that read alike,")
+    known: dict[Any, Any] = {}
+    for lookup in lookups:
+        known.update(zip(lookup.code_of, lookup.categories, strict=True))
+    sentinels = [s.sentinel for each in readings for s in each if isinstance(s, Fill | Flag)]
+    sentinels = [sentinel for sentinel in sentinels if sentinel == sentinel]
+    known.update(zip(symbol_keys(sentinels), sentinels, strict=True))
+    categories = list(known.values())
+    types = set(map(type, categories))
+    # An imputer, or a gap among them, turns booleans into 0.0 and 1.0.
+    are_flags = types == {bool} or (types == {float} and set(categories) == {0, 1})
+    if are_flags:
+        categories = [False, True] if bool in types else [0.0, 1.0]
+    missing = None if any(lookup.is_missing_none for lookup in lookups) else math.nan
+    raw = Input(categories, missing, lookups[0].pandas_dtype)
+
+    tested = [reading for reading, is_tested in readings.items() if is_tested]
+    is_only_matched = all(each and isinstance(each[-1], Lookup | Flag) for each in tested)
+    if not is_only_matched or not all(issubclass(each, str) for each in set(map(type, known))):
+        if all(issubclass(each, int | float) for each in types):  # fractions, say
+            return number, raw
+        kinds = " and ".join(sorted(each.__name__ for each in types))
+        raise unsupported(
+            f"column {number.name!r}, whose categories are {kinds},", "Train on text."
+        )
+    details: dict[str, Any]
+    if are_flags:
+        details = {"symbols": (False, True), "match": Match.BOOLEAN}
+    elif (
+        (words := tuple(sorted(known, key=str.lower)))
+        and len(words) == 2
+        and list(map(str.lower, words)) in (["no", "yes"], ["false", "true"], ["f", "t"])
+    ):
+        details, raw = {"symbols": words, "match": Match.BOOLEAN}, raw._replace(categories=words)
+    elif any(issubclass(each, str) for each in types) or not (known or lookups[0].rounding):
+        # To the library, a text such as "NA" or "-" is one more category.
+        details = {"symbols": tuple(known), "missing": ALWAYS_MISSING}
+    else:
+        details = {"symbols": tuple(map(int, known)), "match": lookups[0].rounding or Match.WHOLE}
+    return replace(number, kind=Kind.SYMBOL, **details), raw

@@ -1,0 +1,156 @@
+"""The nodes of a library's trees, end to end, so that each step handles all trees at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.errors import ModelError
+from treegen.ir import LEAF, Floats, SymbolSets, Tree
+from treegen.ir.tree import ARRAY_TYPES
+
+Indexes = NDArray[Any]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class RawTrees:
+    """A tree starts with its root, and its children are numbered from there."""
+
+    feature: NDArray[Any]
+    threshold: Floats
+    """May be NaN, which no present value passes."""
+    left: NDArray[Any]
+    right: NDArray[Any]
+    missing_left: Flags
+    weight: Floats
+    value: Floats
+    """(nodes, width)"""
+    sets: SymbolSets
+    """The library's codes that go left, in any order. Any other goes right."""
+    sizes: Indexes
+    outputs: Indexes
+    """The first score that each tree feeds."""
+
+    @classmethod
+    def of_splits_and_leaves(
+        cls,
+        n_splits: Indexes,
+        splits: dict[str, NDArray[Any]],
+        leaves: dict[str, NDArray[Any]],
+        sets: tuple[Indexes, NDArray[Any]],
+        outputs: Indexes,
+    ) -> "RawTrees":
+        """From arrays of only the splits and only the leaves. Each tree gets its splits first.
+
+        `sets` has a split and a code for each member of a set, in order of the splits.
+        """
+        runs = np.column_stack([n_splits, n_splits + 1]).ravel()
+        is_split = np.repeat(np.arange(len(runs)) % 2 == 0, runs)
+        arrays = {}
+        for own, is_own in ((splits, is_split), (leaves, ~is_split)):
+            for name, values in own.items():
+                blank = LEAF if name in ("left", "right") else 0
+                arrays[name] = np.full((len(is_own), *values.shape[1:]), blank, values.dtype)
+                arrays[name][is_own] = values
+        node_sets = sets_of(np.flatnonzero(is_split)[sets[0]], sets[1], len(is_split))
+        return cls(**arrays, sets=node_sets, sizes=2 * n_splits + 1, outputs=outputs)
+
+    @cached_property
+    def roots(self) -> Indexes:
+        roots: Indexes = self.sizes.cumsum() - self.sizes
+        return roots
+
+    @cached_property
+    def splits(self) -> Indexes:
+        return np.flatnonzero(self.left != LEAF)
+
+    @cached_property
+    def set_columns(self) -> dict[int, Indexes]:
+        """The nodes that have a set, for each column that has any."""
+        if not len(self.sets.codes):
+            return {}
+        nodes = self.splits[np.diff(self.sets.starts)[self.splits] > 0]
+        columns = self.feature[nodes]
+        return {column: nodes[columns == column] for column in set(columns.tolist())}
+
+    def codes_in(self, column: int) -> list[int]:
+        """The codes that occur in some set of this column."""
+        nodes = self.set_columns.get(column, self.splits[:0])
+        codes: list[int] = np.unique(take_sets(self.sets, nodes).codes).tolist()
+        return codes
+
+    def check_children(self) -> None:
+        """Refuse children outside their tree, which narrower integers could bring back inside."""
+        if not len(self.sizes) or not self.sizes.all():
+            raise ModelError("The model has no trees, or one without nodes.")
+        self._refuse((self.left == LEAF) != (self.right == LEAF), "has only one child")
+        for child in (self.left, self.right):
+            if child.min() < LEAF or (np.maximum.reduceat(child, self.roots) >= self.sizes).any():
+                is_stray = (child < LEAF) | (child >= np.repeat(self.sizes, self.sizes))
+                self._refuse(is_stray, f"points to node {child[is_stray.argmax()]}, which it lacks")
+
+    def with_split_values(self) -> "RawTrees":
+        """For libraries that weigh and score only leaves. Pruned nodes are dropped."""
+        self.check_children()
+        root = np.repeat(self.roots, self.sizes)[self.splits]
+        children = np.full((2, len(self.left)), LEAF)
+        left = children[0, self.splits] = self.left[self.splits] + root
+        right = children[1, self.splits] = self.right[self.splits] + root
+        n_parents = np.bincount(np.concatenate([self.roots, left, right]), minlength=len(self.left))
+        self._refuse(n_parents > 1, "is reached twice, so the nodes do not form a tree")
+        arrays = {name: getattr(self, name) for name in ARRAY_TYPES}
+        # A custom objective's Hessians can be negative.
+        arrays |= {"left": children[0], "right": children[1], "weight": self.weight.clip(min=0)}
+        joined = Tree(**arrays, left_symbols=self.sets, right_symbols=self.sets)
+        joined = joined.with_split_values(self.roots)
+        averaged = replace(self, weight=joined.weight, value=joined.value)
+        if n_parents.all() and (np.minimum(left, right) > self.splits).all():
+            return averaged
+        return averaged._by_depth(children, joined.split_levels(self.roots))
+
+    def _by_depth(self, children: Indexes, levels: Sequence[NDArray[Any]]) -> "RawTrees":
+        reached = np.concatenate([self.roots, *(children[:, each].ravel() for each in levels)])
+        owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        order = reached[np.argsort(owner[reached], kind="stable")]
+        position = np.full(len(owner), LEAF)
+        position[order] = np.arange(len(order))
+        self._refuse((position == LEAF) & (self.left != LEAF), "cannot be reached from the root")
+        children, root = children[:, order], position[self.roots][owner[order]]
+        left, right = np.where(children == LEAF, LEAF, position[children] - root)
+        arrays = {name: getattr(self, name)[order] for name in ARRAY_TYPES}
+        return RawTrees(
+            **(arrays | {"left": left, "right": right}),
+            sets=take_sets(self.sets, order),
+            sizes=np.bincount(owner[order]),
+            outputs=self.outputs,
+        )
+
+    def _refuse(self, is_wrong: Flags, problem: str) -> None:
+        if is_wrong.any():
+            at = int(is_wrong.argmax())
+            tree = int(np.searchsorted(self.roots, at, "right"))
+            raise ModelError(f"Tree {tree}, node {at - self.roots[tree - 1]} {problem}.")
+
+
+def sets_of(owners: Indexes, codes: NDArray[Any], n_sets: int) -> SymbolSets:
+    """From the set of each code, ascending."""
+    if not len(codes):
+        return SymbolSets.empty(n_sets)
+    return SymbolSets(np.bincount(owners + 1, minlength=n_sets + 1).cumsum(), codes)
+
+
+def take_sets(sets: SymbolSets, at: Indexes) -> SymbolSets:
+    return sets.take(at, np.ones(len(at), np.bool_))
+
+
+def set_bits(words: NDArray[Any], starts: Indexes) -> tuple[Indexes, Indexes]:
+    """For bit sets of 32-bit words that begin at `starts`: the set and the code of each one."""
+    filled = np.flatnonzero(words)
+    bits = np.unpackbits(words[filled].astype("<u4").view(np.uint8), bitorder="little")
+    ones = np.flatnonzero(bits.view(np.bool_))
+    owners = np.searchsorted(starts, filled, "right") - 1
+    return owners[ones >> 5], 32 * (filled - starts[owners])[ones >> 5] + (ones & 31)

@@ -1,0 +1,1 @@
+"""A reader per library. Each gives an `Ensemble`, and imports its library only for `verify`."""

@@ -1,0 +1,138 @@
+"""Read CatBoost's .json models and fitted objects."""
+
+import math
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import import_extra
+from treegen.importers.ensemble import Ensemble, check_count, unsupported
+from treegen.importers.library import Predict
+from treegen.importers.readers.catboost.features import Features
+from treegen.importers.readers.catboost.trees import read_trees
+from treegen.importers.readers.fields import Field, parse_json
+from treegen.importers.readers.objects import saved_by
+from treegen.ir import Cutoff, Label, Link
+from treegen.limits import MAX_CLASSES, MAX_TREES
+
+_LOSSES = {
+    Link.IDENTITY: (
+        "RMSE MAE Quantile MAPE Huber Expectile Lq LogCosh LogLinQuantile YetiRank "
+        "YetiRankPairwise PairLogit PairLogitPairwise QueryRMSE QuerySoftMax LambdaMart"
+    ),
+    Link.EXP: "Poisson Tweedie",
+    Link.SIGMOID: "Logloss CrossEntropy MultiClassOneVsAll",
+    Link.SOFTMAX: "MultiClass",
+}
+_LINKS = {name: link for link, names in _LOSSES.items() for name in names.split()}
+# One-hot columns have at most 255 categories, which are often coded as small numbers.
+_GUESSED_CATEGORIES = [str(number) for number in range(-1, 256)]
+
+
+def read_fitted(fitted: Any, categories: Sequence[str]) -> Ensemble:
+    return _read(_saved(fitted, categories or _GUESSED_CATEGORIES), is_guessed=not categories)
+
+
+def read_json(content: bytes, categories: Sequence[str]) -> Ensemble:
+    if not categories:
+        return _read(content, is_guessed=False)
+    return read_fitted(_loaded(content), categories)
+
+
+def _saved(model: Any, categories: Sequence[str]) -> bytes:
+    """As JSON, where CatBoost names the hashes of those categories that a pool has."""
+    pool = None
+    if categorical := model.get_cat_feature_indices():
+        rows = np.zeros((len(categories), len(model.feature_names_)), object)
+        rows[:, categorical] = np.array(categories, object)[:, None]
+        pool = _catboost().Pool(rows, None, categorical, feature_names=model.feature_names_)
+    return saved_by(lambda path: model.save_model(path, format="json", pool=pool))
+
+
+def _loaded(content: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        path.write_bytes(content[content.index(b"{") :])
+        return _catboost().CatBoost().load_model(str(path), format="json")
+
+
+def _catboost() -> Any:
+    return import_extra("catboost", "test", "Running CatBoost's own code")
+
+
+def _read(content: bytes, is_guessed: bool) -> Ensemble:
+    document = parse_json(content)
+    info = document["model_info"]
+    loss = info["params"]["loss_function"]["type"].text()
+    if loss not in _LINKS:
+        raise unsupported(f"CatBoost's loss {loss!r}")
+    if len(document["scale_and_bias"]) != 2:
+        raise document["scale_and_bias"].wrong("is not a scale and a list of biases")
+    scale, bias = document["scale_and_bias"]
+    classes = _classes(info, loss)
+    n_scores = len(classes) if loss.startswith("MultiClass") else 1
+    features = Features(document["features_info"], is_guessed)
+    is_symmetric = "oblivious_trees" in document
+    listed = document["oblivious_trees" if is_symmetric else "trees"]
+    check_count(len(listed), "trees", MAX_TREES)
+    nodes = read_trees(listed, is_symmetric, features, n_scores, scale.number())
+    are_numbered = features.names == [str(index) for index in range(len(features.names))]
+    return Ensemble(
+        library="CatBoost",
+        estimator=loss,
+        n_inputs=len(features.names),
+        names=features.names if all(features.names) and not are_numbered else (),
+        columns=features.columns(),
+        nodes=nodes.with_split_values(),
+        predict=_file_predict(content, _LINKS[loss], classes),
+        start=bias.numbers(n_scores).tolist() if len(bias) else [0.0] * n_scores,
+        classes=classes,
+        link=_LINKS[loss],
+        cutoff=_cutoff(info),
+    )
+
+
+def _classes(info: Field, loss: str) -> Sequence[Label]:
+    if _LINKS[loss] not in (Link.SIGMOID, Link.SOFTMAX):
+        return ()
+    parameters = info.get("class_params", {})
+    names = parameters.get("class_names", [])
+    check_count(len(names), "classes", MAX_CLASSES)
+    labels = [each.value if isinstance(each.value, int | float) else each.text() for each in names]
+    if parameters.get("class_label_type", "").text() == "Float":
+        labels = [each.number() for each in names]
+    if not loss.startswith("MultiClass"):
+        if len(labels) not in (0, 2):
+            raise names.wrong("does not name two classes")
+        return labels or (0, 1)
+    positions = parameters["class_to_label"].integers(most=MAX_CLASSES).tolist()
+    n_declared = max(len(labels), parameters.get("classes_count", 0).integer(), len(positions), 2)
+    if len(positions) != n_declared or sorted(positions) != list(range(n_declared)):
+        raise unsupported("a CatBoost model with classes that its training rows lacked")
+    if positions != sorted(positions):
+        raise parameters["class_to_label"].wrong("is out of order")
+    return labels or positions
+
+
+def _cutoff(info: Field) -> Cutoff:
+    probability = info.get("binclass_probability_threshold", 0.5).number()
+    if not 0 < probability < 1:
+        raise unsupported(f"CatBoost's probability threshold of {probability}")
+    return Cutoff(-math.log(1 / probability - 1) + 0.0, inclusive=False)
+
+
+def _file_predict(content: bytes, link: Link, classes: Sequence[Label]) -> Predict:
+    model = cache(lambda: _loaded(content))
+
+    def predict(table: Any) -> tuple[Any, Any]:
+        if not classes:
+            return model().predict(table, "Exponent" if link is Link.EXP else "RawFormulaVal"), None
+        position = {str(label): at for at, label in enumerate(classes)}
+        labels = model().predict(table, "Class").ravel().tolist()
+        return model().predict(table, "Probability"), [position[str(label)] for label in labels]
+
+    return predict

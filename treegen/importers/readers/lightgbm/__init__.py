@@ -1,0 +1,159 @@
+"""Read LightGBM's text models, boosters and scikit-learn wrappers."""
+
+import math
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import import_extra
+from treegen.importers.ensemble import Ensemble, check_count, unsupported
+from treegen.importers.library import Predict
+from treegen.importers.raw_trees import RawTrees
+from treegen.importers.readers.fields import Field, damaged, parse_json
+from treegen.importers.readers.lightgbm.categories import match_categories
+from treegen.importers.readers.lightgbm.trees import (
+    AS_CODE,
+    AS_NUMBER,
+    AS_NUMBER_BUT_ZERO,
+    READINGS,
+    Blocks,
+    read_trees,
+)
+from treegen.importers.readers.objects import saved_by
+from treegen.importers.stages import Column, Fill, Lookup, Monotone, Stage
+from treegen.ir import Combine, Floats, Link, Match
+from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
+
+_OBJECTIVES = {
+    Link.IDENTITY: (
+        "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom"
+    ),
+    Link.EXP: "poisson gamma tweedie",
+    Link.SIGMOID: "binary multiclassova cross_entropy",
+    Link.SOFTPLUS: "cross_entropy_lambda",
+    Link.SOFTMAX: "multiclass",
+}
+_LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+
+
+def _pull_back_flush(thresholds: Floats, tiny: float) -> Floats:
+    edge = np.where(thresholds < 0, math.nextafter(-tiny, -1), tiny)
+    return np.where(np.abs(thresholds) <= tiny, edge, thresholds)
+
+
+# LightGBM reads numbers this close to zero as zero.
+_FLUSH = Monotone(
+    lambda x, tiny: np.where(np.abs(x) <= tiny, 0.0, x), _pull_back_flush, float(np.float32(1e-35))
+)
+_STAGES: dict[int, tuple[Stage, ...]] = {
+    AS_NUMBER: (_FLUSH,),
+    AS_NUMBER_BUT_ZERO: (_FLUSH, Fill(0.0, math.nan)),
+    AS_CODE: (),
+}
+
+
+def read_fitted(fitted: Any) -> Ensemble:
+    # model_to_string writes a large model twice, the first time only to learn its length.
+    ensemble = read_text(saved_by(getattr(fitted, "booster_", fitted).save_model))
+    if not hasattr(fitted, "booster_"):
+        return ensemble
+    if hasattr(fitted, "predict_proba") and callable(fitted.objective_):
+        raise unsupported("an LGBMClassifier with a custom objective", "Convert its booster_.")
+    is_regression = not hasattr(fitted, "predict_proba") and len(ensemble.start) == 1
+    return ensemble._replace(classes=()) if is_regression else ensemble
+
+
+def read_text(content: bytes) -> Ensemble:
+    lines = content.splitlines()
+    if b"end of trees" not in lines:
+        raise damaged("The line 'end of trees' is missing")
+    end = lines.index(b"end of trees")
+    blocks = Blocks(lines[:end])
+    header = blocks.header()
+    n_trees = check_count(blocks.n_trees, "trees", MAX_TREES)
+    n_inputs = check_count(header["max_feature_idx"].integer() + 1, "columns", MAX_COLUMNS)
+    n_scores = check_count(header["num_tree_per_iteration"].integer(1), "classes", MAX_CLASSES)
+    n_listed = len(header["tree_sizes"].text().split()) if "tree_sizes" in header else n_trees
+    if n_listed != n_trees or n_trees % n_scores:
+        raise damaged(f"There are {n_trees:,} trees, which does not match the header")
+    objective, link, slope = _objective(header, n_scores)
+    nodes = read_trees(blocks, n_inputs, n_scores, slope)
+    nodes, columns = _columns(header, _category_lists(lines[end:]), n_inputs, nodes)
+    names = header["feature_names"].text().split(" ")
+    has_names = names != [f"Column_{index}" for index in range(n_inputs)]
+    n_classes = n_scores if n_scores > 1 else 2 * (objective == "binary")
+    return Ensemble(
+        library="LightGBM",
+        estimator=objective,
+        n_inputs=n_inputs,
+        names=names if has_names else (),
+        columns=columns,
+        nodes=nodes.with_split_values(),
+        predict=_booster_predict(content, n_classes),
+        start=[0.0] * n_scores,
+        classes=range(n_classes),
+        combine=Combine.MEAN if "average_output" in header else Combine.SUM,
+        link=link,
+        has_lost_spaces=True,
+    )
+
+
+def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
+    """Its name, its link, and the factor on a score before the link."""
+    name, *words = header.get("objective", "custom").text().split(" ")
+    if name not in _LINKS:
+        raise unsupported(f"LightGBM's objective {name!r}")
+    if name.startswith("multiclass") != (n_scores > 1):
+        raise unsupported(f"LightGBM's objective {name!r} with num_class={n_scores}")
+    settings = Field(dict(word.partition(":")[::2] for word in words), "objective")
+    link = _LINKS[name]
+    if "sqrt" in settings and link is Link.IDENTITY:
+        link = Link.SIGNED_SQUARE
+    return name, link, settings["sigmoid"].number() if name in ("binary", "multiclassova") else 1.0
+
+
+def _columns(
+    header: Field, lists: Field, n_inputs: int, nodes: RawTrees
+) -> tuple[RawTrees, list[Column]]:
+    """A column for each way in which splits read an input, and the nodes numbered to match."""
+    is_used = np.bincount(nodes.feature[nodes.splits], minlength=n_inputs * len(READINGS)) > 0
+    tested = set((is_used.nonzero()[0] // len(READINGS)).tolist())
+    named = match_categories(header["feature_infos"], n_inputs, lists, tested)
+    is_used[AS_NUMBER :: len(READINGS)] = True  # an untested input still has a type
+    columns = []
+    for index in is_used.nonzero()[0].tolist():
+        source, reading = divmod(index, len(READINGS))
+        first: tuple[Stage, ...] = (named[source],) if source in named else ()
+        if reading == AS_CODE and not first:
+            first = (Lookup.bare_codes(nodes.codes_in(index), Match.TRUNCATED),)
+        columns.append(Column(source, first + _STAGES[reading], has_sets=reading == AS_CODE))
+    return replace(nodes, feature=(is_used.cumsum() - 1)[nodes.feature]), columns
+
+
+def _category_lists(footer: list[bytes]) -> Field:
+    last = next(line for line in reversed(footer) if line.strip()).rstrip()
+    key, _, lists = last.partition(b":")
+    # A file cut short here has all its trees, but has lost the names of its categories.
+    if key not in (b"pandas_categorical", b"end of parameters"):
+        raise damaged("The last line is neither 'end of parameters' nor 'pandas_categorical'")
+    parsed = parse_json(b"null" if key == b"end of parameters" else lists, "pandas_categorical")
+    return Field([]) if parsed.value is None else parsed
+
+
+def _booster_predict(content: bytes, n_classes: int) -> Predict:
+    @cache
+    def booster() -> Any:
+        lightgbm = import_extra("lightgbm", "test", "Comparing with LightGBM")
+        text = b"\n".join([*content.splitlines(), b""]).decode("utf-8-sig")
+        return lightgbm.Booster(model_str=text)
+
+    def predict(table: Any) -> tuple[Any, Any]:
+        outputs = booster().predict(table)
+        if not n_classes:
+            return outputs, None
+        outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
+        return outputs, outputs.argmax(axis=1)
+
+    return predict

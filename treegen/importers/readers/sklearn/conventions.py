@@ -1,0 +1,67 @@
+"""What all estimators and encoders with scikit-learn's interface have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from treegen.importers.ensemble import unsupported
+from treegen.importers.library import Predict
+from treegen.importers.stages import Lookup
+from treegen.ir import Label
+
+
+def estimator_predict(estimator: Any, has_classes: bool) -> Predict:
+    """Ask anything that has scikit-learn's interface."""
+
+    def predict(table: Any) -> tuple[Any, Any]:
+        if not has_classes:
+            return estimator.predict(table), None
+        probabilities, labels = estimator.predict_proba(table), estimator.predict(table)
+        if np.size(labels) != len(probabilities):  # XGBoost's softmax of two classes gives flags
+            return probabilities, probabilities.argmax(axis=1)
+        position = {str(label): at for at, label in enumerate(np.asarray(estimator.classes_))}
+        return probabilities, [position[str(label)] for label in np.ravel(labels)]
+
+    return predict
+
+
+def class_labels(estimator: Any) -> list[Label]:
+    labels = [plain(label) for label in estimator.classes_]
+    if not all(isinstance(label, str | int | float) for label in labels):
+        raise unsupported(f"class labels of type {type(labels[0]).__name__}")
+    return labels
+
+
+def plain(value: Any) -> Any:
+    is_simple = isinstance(value, np.generic) and value.dtype.kind in "biufU"
+    return value.item() if is_simple else value
+
+
+def column_names(fitted: Any) -> list[str]:
+    return list(map(str, getattr(fitted, "feature_names_in_", ())))
+
+
+def encoder_lookup(
+    categories: Sequence[Any], codes: Sequence[float], unseen: float, missing: float
+) -> Lookup:
+    """`codes` has an entry per category. `missing` is the code of NaN."""
+    known = [
+        (c if type(c) is str else plain(c), code)
+        for c, code in zip(categories, codes, strict=True)
+        if c == c
+    ]
+    of_none = [code for category, code in known if category is None]
+    if of_none and len(known) < len(categories) and of_none[0] != missing:
+        raise unsupported(
+            "an encoder that has both None and NaN as categories",
+            "Spell a missing value one way, and fit again.",
+        )
+    known = [(category, code) for category, code in known if category is not None]
+    return Lookup(
+        categories=[category for category, _ in known],
+        codes=[code for _, code in known],
+        unseen=unseen,
+        missing=of_none[0] if of_none else missing,
+        is_missing_none=bool(of_none),
+    )

@@ -1,0 +1,166 @@
+"""Read XGBoost's .json and .ubj models, boosters and scikit-learn wrappers."""
+
+import logging
+import math
+import re
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import import_extra
+from treegen.importers.ensemble import Ensemble, check_count, unsupported
+from treegen.importers.library import FLOAT32_ROUNDOFF, Predict
+from treegen.importers.readers.fields import Field, parse_json
+from treegen.importers.readers.xgboost.columns import category_names, read_columns
+from treegen.importers.readers.xgboost.trees import first_trees, read_trees
+from treegen.importers.readers.xgboost.ubjson import parse_ubjson
+from treegen.ir import Floats, Link
+from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
+
+logger = logging.getLogger("treegen")
+
+_OBJECTIVES = {
+    Link.IDENTITY: (
+        "reg:squarederror reg:linear reg:squaredlogerror reg:absoluteerror reg:pseudohubererror "
+        "reg:quantileerror reg:expectileerror rank:pairwise rank:ndcg rank:map binary:logitraw"
+    ),
+    Link.SIGMOID: "binary:logistic reg:logistic",
+    Link.EXP: "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
+    Link.STEP: "binary:hinge",
+    Link.SOFTMAX: "multi:softprob multi:softmax",
+}
+_LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+# Nearly half of a JSON model, which is far quicker to cut out than to parse.
+_UNUSED = re.compile(rb'"(?:base_weights|loss_changes|parents)":\[[^\]]*')
+
+
+def read_json(content: bytes) -> Ensemble:
+    return _read_file(parse_json(_UNUSED.sub(b'"":[', content)), content[content.index(b"{") :])
+
+
+def read_ubjson(content: bytes) -> Ensemble:
+    return _read_file(parse_ubjson(content), content)
+
+
+def read_fitted(fitted: Any) -> Ensemble:
+    is_wrapper = hasattr(fitted, "get_booster")
+    content = bytes((fitted.get_booster() if is_wrapper else fitted).save_raw("ubj"))
+    if not is_wrapper:
+        return _read(parse_ubjson(content), content, role=None)
+    role = "classifier" if hasattr(fitted, "predict_proba") else "regressor"
+    missing = math.nan if fitted.missing is None else float(np.float32(fitted.missing))
+    return _read(parse_ubjson(content), content, role, missing)
+
+
+def _read_file(document: Field, content: bytes) -> Ensemble:
+    attributes = document["learner"].get("attributes", {})
+    if "scikit_learn" not in attributes:
+        return _read(document, content, role=None)
+    saved = parse_json(attributes["scikit_learn"].text(), attributes["scikit_learn"].path)
+    return _read(document, content, saved.get("_estimator_type", "").text())
+
+
+def _read(document: Field, content: bytes, role: str | None, missing: float = math.nan) -> Ensemble:
+    """`role` is that of the scikit-learn wrapper, or None for a plain booster."""
+    learner = document["learner"]
+    parameters, objective = learner["learner_model_param"], learner["objective"]["name"].text()
+    if objective not in _LINKS:
+        raise unsupported(f"XGBoost's objective {objective!r}")
+    if parameters.get("num_target", 1).integer() > 1:
+        raise unsupported("an XGBoost model of several targets or quantiles", "Fit one for each.")
+    link = _LINKS[objective]
+    n_inputs = check_count(parameters["num_feature"].integer(), "columns", MAX_COLUMNS)
+    n_scores = check_count(max(parameters["num_class"].integer(), 1), "classes", MAX_CLASSES)
+    if (link is Link.SOFTMAX) != (n_scores > 1):
+        raise unsupported(f"XGBoost's objective {objective!r} with num_class={n_scores}")
+    model, weights = _tree_model(learner["gradient_booster"])
+    n_rounds, n_trees = _rounds(learner, model, n_scores, stops_early=role is not None)
+    nodes = first_trees(read_trees(model, weights, n_scores), n_trees).with_split_values()
+    version = tuple(document["version"].integers(3).tolist())
+    types, named = learner.get("feature_types", []).texts(), category_names(model, version)
+    has_classes = role == "classifier" if role else objective in ("binary:logistic", "binary:hinge")
+    n_classes = n_scores if n_scores > 1 else 2 * has_classes
+    return Ensemble(
+        library="XGBoost",
+        estimator=objective,
+        n_inputs=n_inputs,
+        names=learner.get("feature_names", []).texts(),
+        columns=read_columns(types, nodes, named, n_inputs, missing),
+        nodes=nodes,
+        predict=_booster_predict(content, n_rounds, n_classes),
+        start=_start(parameters["base_score"], link, n_scores),
+        classes=range(n_classes),
+        link=link,
+        roundoff=FLOAT32_ROUNDOFF,
+        is_sparse_zero_missing=True,
+        needs_frame=bool(named),
+    )
+
+
+def _tree_model(booster: Field) -> tuple[Field, Floats]:
+    """The object that holds the trees, and each tree's dropout weight."""
+    name = booster["name"].text()
+    if name not in ("gbtree", "dart"):
+        raise unsupported(f"XGBoost's booster {name!r}, which is not made of trees,")
+    model = (booster["gbtree"] if name == "dart" else booster)["model"]
+    n_trees = check_count(len(model["trees"]), "trees", MAX_TREES)
+    if model["gbtree_model_param"]["num_trees"].integer() != n_trees:
+        raise model["gbtree_model_param"]["num_trees"].wrong(f"does not match the {n_trees} trees")
+    weights = booster["weight_drop"] if name == "dart" else model.get("weight_drop", [])
+    return model, weights.numbers(n_trees) if len(weights) or name == "dart" else np.ones(n_trees)
+
+
+def _rounds(learner: Field, model: Field, n_scores: int, stops_early: bool) -> tuple[int, int]:
+    """The rounds that count, or 0 for all of them, and the trees in those rounds."""
+    attributes, n_trees = learner.get("attributes", {}), len(model["trees"])
+    if "best_iteration" not in attributes:
+        return 0, n_trees
+    n_rounds = attributes["best_iteration"].integer() + 1
+    per_round = n_scores * model["gbtree_model_param"].get("num_parallel_tree", 1).integer(1)
+    if n_rounds * per_round > n_trees and stops_early:
+        raise attributes["best_iteration"].wrong("is past the last round")
+    if n_rounds * per_round >= n_trees:
+        return 0, n_trees
+    if stops_early:
+        logger.info(f"Using the best {n_rounds} rounds, as XGBoost's scikit-learn wrapper does.")
+        return n_rounds, n_rounds * per_round
+    logger.info(
+        f"Using all rounds, as Booster.predict does. For the best {n_rounds} alone, "
+        f"save booster[:{n_rounds}]."
+    )
+    return 0, n_trees
+
+
+def _start(base_score: Field, link: Link, n_scores: int) -> list[float]:
+    numbers = parse_json(f"[{base_score.text().strip('[]')}]", base_score.path)
+    base = np.resize(numbers.numbers(1 if len(numbers) == 1 else n_scores), n_scores)
+    base = base.astype(np.float32)
+    if link is Link.SIGMOID:
+        base = -np.log((1 / base - 1).astype(np.float64))
+    elif link is Link.EXP:
+        base = np.log(base.astype(np.float64))
+    start: list[float] = (base.astype(np.float32) + 0).tolist()
+    return start
+
+
+def _booster_predict(content: bytes, n_rounds: int, n_classes: int) -> Predict:
+    @cache
+    def booster() -> Any:
+        xgboost = import_extra("xgboost", "test", "Comparing with XGBoost")
+        return xgboost.Booster(model_file=bytearray(content))
+
+    def predict(table: Any) -> tuple[Any, Any]:
+        options = {"iteration_range": (0, n_rounds), "validate_features": False}
+        outputs = booster().inplace_predict(table, **options)
+        if outputs.ndim == 2:
+            return outputs, outputs.argmax(axis=1)
+        if not n_classes:
+            return outputs, None
+        margins = booster().inplace_predict(table, predict_type="margin", **options)
+        if margins.ndim == 1:
+            return np.column_stack([1 - outputs, outputs]), outputs > 0.5
+        powers = np.exp(margins - margins.max(axis=1, keepdims=True))  # multi:softmax gives classes
+        return powers / powers.sum(axis=1, keepdims=True), outputs
+
+    return predict
