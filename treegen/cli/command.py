@@ -1,16 +1,25 @@
 """What all commands do alike."""
 
-import os
-import sys
 from typing import Any
 
 import typer
 from typer.core import TyperCommand
 
+from treegen.cli.output import discard_stdout
+
 _CLOSED_PIPE_STATUS = 141  # what a shell reports for SIGPIPE; Typer's 1 would mean "differs"
 
 
 class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Leave the values as text. To convert them, Typer imports pydantic, which takes 0.1 s."""
+        given, extra, _ = self.make_parser(ctx).parse_args(args=list(args))
+        is_whole = all(isinstance(given.get(p.name or ""), str) for p in self.params if p.required)
+        if "help" in given or extra or not is_whole:
+            return super().parse_args(ctx, args)  # which shows the help or the error
+        ctx.params = given
+        return []
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """List the options by group. Typer does that only through Rich, which is slow to start."""
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -24,13 +33,11 @@ class Command(TyperCommand):
                 formatter.write_dl(records)
 
     def invoke(self, ctx: Any) -> Any:
+        from treegen.cli.notes import send_notes_to_stderr  # help need not wait for logging
+
+        send_notes_to_stderr()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             discard_stdout()
             raise typer.Exit(_CLOSED_PIPE_STATUS) from None
-
-
-def discard_stdout() -> None:
-    """After a failed write, keep Python from trying again, and complaining, on its way out."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

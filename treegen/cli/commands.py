@@ -1,22 +1,20 @@
 """The commands. Each hands its options to one function of the API."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 import treegen
-from treegen.cli.command import Command
-from treegen.cli.evaluate import evaluate
 from treegen.cli.output import check_output, write_text
-from treegen.cli.parameters import Output, with_options
-from treegen.options import ColumnOptions, CompileOptions, ImportOptions, LearnOptions, ReadOptions
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # plain help appears in a third of the time
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+from treegen.cli.parameters import Action
+from treegen.options import (
+    ColumnOptions,
+    CompileOptions,
+    ImportOptions,
+    LearnOptions,
+    OptionGroup,
+    ReadOptions,
 )
 
 _TABLE_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file, a database URL, or - for stdin."
@@ -25,33 +23,26 @@ _MODEL_HELP = "A treegen model file, a tree in the text format, or another libra
 Table = Annotated[str, typer.Argument(metavar="TABLE", help=_TABLE_HELP)]
 Model = Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)]
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A model, or a table to learn from.")]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to stdout."),
+]
 
 _COMPILE_OPTIONS = (CompileOptions, ColumnOptions, LearnOptions, ReadOptions, ImportOptions)
 
-
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        write_text(f"treegen {treegen.__version__}\n")
-        raise typer.Exit
+COMMANDS: dict[str, tuple[Action, tuple[type[OptionGroup], ...]]] = {}
+"""Each command, and the groups whose options it gets as `**options`."""
 
 
-@app.callback()
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Learn or import a decision tree or forest, and compile it to standalone code.
+def _command(*groups: type[OptionGroup]) -> Callable[[Action], Action]:
+    def register(action: Action) -> Action:
+        COMMANDS[action.__name__] = action, groups
+        return action
 
-    \b
-    Example:
-      treegen compile auto.csv --target python
-    """
+    return register
 
 
-@app.command(cls=Command)
-@with_options(*_COMPILE_OPTIONS)
+@_command(*_COMPILE_OPTIONS)
 def compile(source: Source, output: Output = None, **options: Any) -> None:
     """Write a model as Python, SQL, text, C, JavaScript or SVG.
 
@@ -66,8 +57,7 @@ def compile(source: Source, output: Output = None, **options: Any) -> None:
     write_text(treegen.compile(source, **{"target": target_for(output), **options}), output)
 
 
-@app.command(cls=Command)
-@with_options(ColumnOptions, LearnOptions, ReadOptions)
+@_command(ColumnOptions, LearnOptions, ReadOptions)
 def train(table: Table, output: Output = None, **options: Any) -> None:
     """Learn a tree or a forest from a table, and save it as JSON.
 
@@ -85,8 +75,7 @@ def train(table: Table, output: Output = None, **options: Any) -> None:
         treegen.save(model, output)
 
 
-@app.command(cls=Command)
-@with_options(ReadOptions, ImportOptions)
+@_command(ReadOptions, ImportOptions)
 def predict(
     model: Model,
     table: Table,
@@ -98,7 +87,7 @@ def predict(
         typer.Option("--raw", help="In CSV, leave text that a spreadsheet would run as it is."),
     ] = False,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Threads. Default: one per core.")
+        int | None, typer.Option(metavar="N", help="Threads. Default: one per core.")
     ] = None,
     **options: Any,
 ) -> None:
@@ -113,16 +102,41 @@ def predict(
     from treegen.api.predicting import predict_to_file
 
     check_output(output, model, table)
+    jobs = LearnOptions(jobs=jobs).jobs  # checked as it is for learning
     predict_to_file(
         model, table, output, proba=proba, reasons=reasons, raw=raw, jobs=jobs, **options
     )
 
 
-app.command(cls=Command)(evaluate)
+@_command(ColumnOptions, LearnOptions, ReadOptions, ImportOptions)
+def evaluate(
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="A table with the label column.")],
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="Score this model instead of learning any."),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", help="Folds of the cross-validation. Default: 5.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write the figures as JSON.")] = False,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """Measure accuracy on held-out rows, beside a do-nothing baseline.
+
+    \b
+    Examples:
+      treegen evaluate diabetes.csv --learner forest
+      treegen evaluate auto.csv --model model.json --json
+    """
+    import json
+
+    check_output(output, table, model or "")
+    result = treegen.evaluate(table, model=model, folds=folds, **options)
+    write_text(f"{json.dumps(result, indent=2) if as_json else result}\n", output)
 
 
-@app.command(cls=Command)
-@with_options(*_COMPILE_OPTIONS)
+@_command(*_COMPILE_OPTIONS)
 def verify(
     source: Source,
     data: Annotated[str | None, typer.Option(metavar="TABLE", help="Rows to check too.")] = None,

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from treegen.display import printable
 from treegen.errors import OptionError
 from treegen.files import replacing, reporting_failure
 
@@ -31,3 +32,12 @@ def write_text(text: str, output: str | None = None) -> None:
         open(sys.stdout.fileno(), "wb", closefd=False) as stream,
     ):
         stream.write(text.encode())
+
+
+def discard_stdout() -> None:
+    """After a failed write, keep Python from trying again, and complaining, on its way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

@@ -3,49 +3,49 @@
 import csv
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
+from treegen.errors import OptionError
 from treegen.options import OptionGroup, flag
 from treegen.options.group import Names, value_type
 
 Action = Callable[..., None]
 
-Output = Annotated[
-    str | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Write here instead of to stdout.",
-        callback=lambda value: None if value == "-" else value,
-    ),
-]
 
-
-def with_options(*groups: type[OptionGroup]) -> Callable[[Action], Action]:
+def with_options(command: Action, groups: Sequence[type[OptionGroup]]) -> Action:
     """Add each group's options to a command, which gets the given ones as `**options`."""
+    *own, _ = inspect.signature(command).parameters.values()
     declared = {each.name: (each, group.title) for group in groups for each in fields(group)}
+    parameters = own + [_parameter(each, title) for each, title in declared.values()]
+    annotations = {parameter.name: parameter.annotation for parameter in parameters}
 
-    def decorate(command: Action) -> Action:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            for name in declared:
-                value = arguments.pop(name)
-                if value is not None:
-                    arguments[name] = _split_names(value) if isinstance(value, list) else value
-            command(**arguments)
+    @functools.wraps(command)
+    def run(**typed: Any) -> None:
+        given = {name: value for name, value in typed.items() if value is not None}
+        command(**{name: _value(name, annotations[name], given[name]) for name in given})
 
-        *own, _ = inspect.signature(command).parameters.values()
-        parameters = own + [_parameter(each, title) for each, title in declared.values()]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = annotations
+    return run
 
-    return decorate
+
+def _value(name: str, annotation: Any, typed: Any) -> Any:
+    """What the API takes for this text. The API checks its range."""
+    if isinstance(typed, list):
+        return _split_names(typed)
+    if name == "output" and typed == "-":
+        return None
+    for number, wanted in ((int, "a whole number"), (float, "a number")):
+        if number in get_args(get_args(annotation)[0]):
+            try:
+                return number(typed)
+            except ValueError:
+                raise OptionError(f"{flag(name)} takes {wanted}, not {typed!r}.") from None
+    return typed
 
 
 def _parameter(declared: Field[Any], panel: str) -> inspect.Parameter:
