@@ -15,20 +15,18 @@ ORDERS = ("dmy", "mdy", "ymd")
 NO_FORMAT_FOR = r"(?i:sept)[^eE]|(?:GMT|UTC)[-+]\d(?:\d|:?\d\d)?$"
 """Spellings that no `strptime` format reads: Sept, and GMT+1."""
 
+# Patterns are left to compile when first used, since most tables have no dates.
 _MONTH = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?"
-    "|september|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 _WEEKDAY = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
 _FIELD = rf"(\d{{4}}|\d\d?|{_MONTH})"
 _GAP = r"([-/]|[.,]? |\.|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))"
-_DATE = re.compile(
-    rf"(?:({_WEEKDAY})(,? ))?{_FIELD}{_GAP}{_FIELD}(?:{_GAP}{_FIELD})?(T|:|,? +| at )?",
-    re.IGNORECASE | re.ASCII,
-)
+_DATE = rf"(?ai)(?:({_WEEKDAY})(,? ))?{_FIELD}{_GAP}{_FIELD}(?:{_GAP}{_FIELD})?(T|:|,? +| at )?"
 _ZONE = r" ?(?:Z|(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?)?|[+-]\d\d(?::?\d\d)?)"
 _HALF = "[ \u202f]?[AaPp][Mm]"
-_CLOCK = re.compile(rf"(?<!\d)\d\d?:\d\d(:\d\d)?(\.\d+)?({_HALF})?({_ZONE})?$", re.ASCII)
+_CLOCK = rf"(?a)(?<!\d)\d\d?:\d\d(:\d\d)?(\.\d+)?({_HALF})?({_ZONE})?$"
 _ISO = r"^(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?)?|\d\d:[\d:.]+)$"
 _MOST_FORMATS = 8
 _TEXTS_TO_TRY = 50
@@ -108,7 +106,7 @@ def format_of(text: str, order: str) -> str | None:
     """The `strptime` format that `text` seems to have."""
     if len(text) > 60:
         return None
-    clock = _CLOCK.search(text)
+    clock = re.search(_CLOCK, text)
     if clock is None:
         return _date_format(text, order)
     seconds, fraction, half, zone = clock.groups("")
@@ -120,7 +118,7 @@ def format_of(text: str, order: str) -> str | None:
 
 
 def _date_format(text: str, order: str) -> str | None:
-    if (match := _DATE.fullmatch(text)) is None:
+    if (match := re.fullmatch(_DATE, text)) is None:
         return None
     weekday, after_weekday, first, gap, second, last_gap, third, end = match.groups("")
     fields = [first, second, third] if third else [first, second]

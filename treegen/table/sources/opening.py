@@ -1,4 +1,4 @@
-"""Tell what kind of table a source is, and open it."""
+"""Tell what kind of table a source is, and open it. Each kind's reader is imported when needed."""
 
 import os
 import re
@@ -12,10 +12,6 @@ import polars as pl
 from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
 from treegen.table.raw.rows import Rows, numbered, rows_of
-from treegen.table.sources.columnar import ColumnarFile
-from treegen.table.sources.frames import column_rows, memory_rows
-from treegen.table.sources.json_lines import JsonLinesFile
-from treegen.table.sources.workbooks import is_workbook, sheet_as_text
 from treegen.table.text.delimited import DelimitedFile
 from treegen.table.text.streams import TableFile, table_file
 
@@ -33,6 +29,8 @@ def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> 
     try:
         if not isinstance(source, str | os.PathLike):
             _refuse(options, "query", "sheet")
+            from treegen.table.sources.frames import memory_rows
+
             yield _Loaded(memory_rows(source))
         elif isinstance(source, str) and _is_url(source):
             _refuse(options, "sheet")
@@ -65,7 +63,9 @@ def _refuse(options: ReadOptions, *names: str) -> None:
 
 def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str]) -> Iterator[Table]:
     start = file.start(4096)
-    if is_workbook(start):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from treegen.table.sources.workbooks import sheet_as_text
+
         with sheet_as_text(file, options.sheet) as text:
             yield DelimitedFile(text, replace(options, delimiter=","), expected)
         return
@@ -73,6 +73,8 @@ def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str])
     if start.startswith(b"SQLite format 3\0"):
         raise TableError(f"{file.name} is a database. Give it as sqlite:///PATH, with --query.")
     if start.startswith((b"PAR1\x15", b"PAR1\x00", b"ARROW1\0")):
+        from treegen.table.sources.columnar import ColumnarFile
+
         with file.unpacked() as path:
             scan = pl.scan_parquet if start.startswith(b"PAR1") else pl.scan_ipc
             yield ColumnarFile(scan(path, glob=False), file.name)
@@ -83,6 +85,8 @@ def _open_file(file: TableFile, options: ReadOptions, expected: Collection[str])
 def _open_text(file: TableFile, options: ReadOptions, expected: Collection[str]) -> Table:
     start = next(file.pieces())
     if match := re.match(rb'\s*(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\})', start):
+        from treegen.table.sources.json_lines import JsonLinesFile
+
         return JsonLinesFile(file, is_array=match[1] is not None)
     if 8 * start[:1000].count(0) > len(start[:1000]):
         raise TableError(
@@ -116,6 +120,7 @@ class _Query:
 
     def batches(self) -> Iterator[Rows]:
         from treegen.databases import read_query
+        from treegen.table.sources.frames import column_rows
 
         return numbered(
             column_rows(names, list(zip(*records, strict=True)) or [()] * len(names), "The query")

@@ -14,10 +14,6 @@ from treegen.table.raw.names import check_width, listed
 from treegen.table.text.streams import TableFile
 
 
-def is_workbook(start: bytes) -> bool:
-    return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-
-
 @contextmanager
 def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[TableFile]:
     """A CSV file whose lines are the sheet's rows."""

@@ -14,12 +14,11 @@ from treegen.table.text.records import FAILED_CELL, is_figure, is_word
 _LONGEST_FOOTER = 30
 _ROWS_TO_SEARCH = 1000
 _FEWEST_TERMS = 5
-_TOTAL = re.compile(
-    r"(?:\w+ )?(?:totals?|sum|summe|gesamt|insgesamt|totale|totaal|(?P<mean>average|mean))"
-    r"(?: \w+| \(.*\))?:?",
-    re.IGNORECASE,
+_TOTAL = (
+    r"(?i)(?:\w+ )?(?:totals?|sum|summe|gesamt|insgesamt|totale|totaal|(?P<mean>average|mean))"
+    r"(?: \w+| \(.*\))?:?"
 )
-_NOTE = re.compile(r"(?:sources?|notes?|generated|exported|created|printed|copyright|©|\*)\W", re.I)
+_NOTE = r"(?i)(?:sources?|notes?|generated|exported|created|printed|copyright|©|\*)\W"
 
 
 def blank_rows(frame: pl.DataFrame) -> Mask:
@@ -120,10 +119,10 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
         return False
     has_figures = any(is_figure(cells[at]) for at in layout.figure_columns if at < len(cells))
     is_sparse = n_filled == 1 or 2 * n_filled <= width
-    if has_figures and not (is_sparse or is_set_apart or _NOTE.match(cells[0])):
+    if has_figures and not (is_sparse or is_set_apart or re.match(_NOTE, cells[0])):
         return False
     is_ragged = bool(block.cell_counts[row] != width)
-    if _NOTE.match(cells[0]):
+    if re.match(_NOTE, cells[0]):
         return is_sparse or is_ragged or (bool(layout.figure_columns) and not has_figures)
     if 0 in layout.figure_columns:
         return (is_sparse or is_ragged) and (is_set_apart or not has_figures)
@@ -136,7 +135,7 @@ def _is_note(cells: list[str], is_set_apart: bool, row: int, block: Block, layou
 def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bool:
     """Whether a row calls itself a total, as no other does, and has numbers that bear that out."""
     position = next((at for at, cell in enumerate(cells) if cell), 0)
-    match = _TOTAL.fullmatch(cells[position])
+    match = re.fullmatch(_TOTAL, cells[position])
     names = frame.to_series(position)
     if match is None or (names.head(row).cast(pl.String) == names[row]).any():
         return False
