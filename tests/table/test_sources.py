@@ -230,15 +230,18 @@ def test_bad_sources_are_explained(make, message, tmp_path):
 def test_long_columns_read_as_short_ones_do_and_warn_in_order(kind, tmp_path, notes):
     strays = {name: [*map(str, range(39)), "oops"] for name in "abcdef"}
     short = pl.DataFrame({**strays, **COLUMNS})
+    short = short.with_columns(level=pl.col("code").cast(pl.Enum(["unused", "12", "007"])))
     long = pl.concat([short] * (LONG_COLUMN // 40))
+    long = long.with_columns(ref=pl.format("r{}", pl.int_range(LONG_COLUMN)))
     source = tmp_path / "table"
     if kind == "pandas":
         source = long.to_pandas()
     else:
         (long.write_csv if kind == "CSV" else long.write_parquet)(source)
 
-    actual = dataset(source)
+    actual = dataset(source, label="y")
 
+    assert "'ref' as a row id" in notes.text
     assert [text[8] for text in notes.messages if "oops" in text] == list(strays)
-    assert_same_data(actual.take(np.arange(LONG_COLUMN)[-40:]), dataset(short))
+    assert_same_data(actual.take(np.arange(LONG_COLUMN)[-40:]), dataset(short, label="y"))
     assert_array_equal(matrix(source, model_using(*actual.inputs)), actual.matrix())

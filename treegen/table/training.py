@@ -132,10 +132,9 @@ def _read_feature(
         if is_numeric_id(found, name, heading.position == 0, len(roles.features)):
             return ROW_ID
         feature, cells = ordered_feature(found, conventions)
+    elif not is_chosen and (reason := why_not_symbols(column, header)):
+        return reason
     else:
-        column = column.distinct()
-        if not is_chosen and (reason := why_not_symbols(column, header)):
-            return reason
         feature, cells = symbolic_feature(column, conventions.added_missing)
     spelling = "" if header == heading.name else _own_spelling(rows, heading.position)
     return (replace(feature, header=spelling) if spelling else feature), cells

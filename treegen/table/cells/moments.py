@@ -72,9 +72,6 @@ def moment_readings(
     texts: pl.Series, orders: tuple[str, ...], wanted: Kind | None
 ) -> dict[str, MomentReading]:
     """How these trimmed texts read in each order of day, month and year, if that matters."""
-    if texts.str.contains(NO_FORMAT_FOR).any():
-        texts = texts.str.replace(r"(?i)(sep)t([^e])", "$1$2")
-        texts = texts.str.replace(r"((?:GMT|UTC)[-+])(\d(?::?\d\d)?)$", "${1}0$2")
     if wanted in (Kind.DATE, Kind.TIME):  # these go by the local clock
         texts = texts.str.replace(rf"(:\d\d(?:\.\d+)?(?:{_HALF})?){_ZONE}$", "$1")
     first = _reading(texts, orders[0], wanted)
@@ -140,7 +137,9 @@ def _date_format(text: str, order: str) -> str | None:
     is_short_month = first.isalpha() and gap == "-"  # Jan-24, as spreadsheets write a month
     if not third and not is_short_month and (len(year) < 4 or gap in ("", ".")):
         return None
-    month_code = "%m" if month.isdigit() else "%b" if len(month) == 3 else "%B"
+    month_code = (
+        "%m" if month.isdigit() else "%b" if len(month) == 3 or month.lower() == "sept" else "%B"
+    )
     codes = {"y": "%Y" if len(year) == 4 else "%y", "m": month_code, "d": "%d"}
     gaps = zip(order, (gap, last_gap, ""), strict=False)
     start = weekday and ("%a" if len(weekday) == 3 else "%A") + after_weekday
@@ -196,6 +195,10 @@ def _has_date(date_format: str) -> bool:
 
 def _parse(texts: pl.Series, date_format: str) -> Floats:
     polars_format = date_format.replace(".%f", "%.f").replace("%z", "%#z")
+    if "%b" in date_format:
+        texts = texts.str.replace("(?i)(sep)t([^e])", "$1$2")
+    if date_format.endswith(("GMT%z", "UTC%z")):
+        texts = texts.str.replace(r"([TC][-+])(\d(?::?\d\d)?)$", "${1}0$2")
     if not _has_date(date_format):
         texts = "1970-01-01 " + texts.str.replace(f"{_ZONE}$", "")
         polars_format = "%Y-%m-%d " + re.sub(" ?(%#z|UTC|GMT)", "", polars_format)
@@ -212,7 +215,8 @@ def _parse(texts: pl.Series, date_format: str) -> Floats:
 
 
 def _date_kind(seconds: Floats, has_zone: bool) -> Kind:
-    return Kind.DATETIME if has_zone or (seconds % SECONDS_PER_DAY > 0).any() else Kind.DATE
+    days = seconds / SECONDS_PER_DAY
+    return Kind.DATETIME if has_zone or (days > np.floor(days)).any() else Kind.DATE
 
 
 def _seconds(moments: pl.Series) -> Floats:

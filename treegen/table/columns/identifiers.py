@@ -1,6 +1,7 @@
 """Columns that name or describe each row, from which a tree could only learn by rote."""
 
 import re
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from treegen.ir import Kind
 from treegen.table.cells.ordered import Ordered
 from treegen.table.raw.column import Column
 from treegen.table.raw.names import words_of
+from treegen.table.raw.sharing import LONG_COLUMN
 
 ROW_ID = "a row id"
 
@@ -52,10 +54,24 @@ def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) 
     )
 
 
+def _is_clearly_unique(column: Column) -> bool:
+    """An estimate for long columns, which spares listing a million ids."""
+    if column.codes is not None or not column.is_text or len(column) < LONG_COLUMN:
+        return False
+    if len(set(column.probe)) < _MOSTLY * len(column.probe):
+        return False
+    # The estimate is within a few percent.
+    n_symbols = cast(int, column.values.approx_n_unique())
+    return n_symbols >= 0.9 * column.values.count() >= len(column) / 10
+
+
 def why_not_symbols(column: Column, header: str) -> str | None:
-    """What a column is, if nearly every row has a symbol of its own. Its values are distinct."""
+    """What a column is, if nearly every row has a symbol of its own."""
     if column.is_categorical and not _is_id_name(header):
         return None
+    if _is_clearly_unique(column):
+        return _what(column)
+    column = column.distinct()
     n_symbols = len(column.values) - column.values.null_count()
     if n_symbols < _ENOUGH_TO_JUDGE:
         is_unique = n_symbols == len(column) >= (3 if _is_id_name(header) else 8)

@@ -16,6 +16,7 @@ from treegen.table.raw.sharing import LONG_COLUMN
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
+Coded = tuple[pl.Series, Positions]
 
 _PROBE_SIZE = 200
 _SHORT_LIST = 2000  # which takes less time to make than a call to gather takes to start
@@ -48,6 +49,7 @@ class Column:
         holds_numbers = self.dtype.is_numeric() or type(self.dtype) is pl.Null
         # Lists, bytes and the like are not.
         self.is_readable = holds_numbers or self.is_text or self.is_boolean or self.holds_moments
+        self._distinct: Column | None = None
 
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
@@ -74,19 +76,17 @@ class Column:
 
     def spread(self, per_value: NDArray[Any]) -> NDArray[Any]:
         """One entry per row, from one per value."""
-        if self.codes is None:
-            return per_value
-        if len(self.codes) < LONG_COLUMN:
-            return per_value.take(self.codes)
-        # Polars reuses its memory, where NumPy would wait longer for new pages than it works.
-        return pl.Series(per_value).gather(pl.Series(self.codes)).to_numpy()
+        return per_value if self.codes is None else _gathered(per_value, self.codes)
 
     def distinct(self) -> "Column":
         """The same cells, with each value listed once."""
         if self.codes is not None:
             return self
-        values, codes = factorize(self.values)
-        return replace(self, values=values, codes=codes)
+        # On Python 3.11 a cached_property would let only one thread in at a time.
+        if self._distinct is None:
+            values, codes = factorize(self.values)
+            self._distinct = replace(self, values=values, codes=codes)
+        return self._distinct
 
     def take(self, is_kept: pl.Series) -> "Column":
         """Only the cells. `Rows.take` sees to their lines."""
@@ -148,34 +148,48 @@ def _listed(values: pl.Series, positions: Positions) -> list[Any]:
     return list(map(values.to_list().__getitem__, positions.tolist()))
 
 
-def without_unused(values: pl.Series, codes: Positions) -> tuple[pl.Series, Positions]:
-    is_used = np.zeros(len(values), np.bool_)
-    is_used[codes] = True
-    if is_used.all():
-        return values, codes
-    return values.filter(is_used), (np.cumsum(is_used, dtype=np.int32) - 1).take(codes)
-
-
 def new_categories() -> pl.Categorical:
     """A type that gives each text a code, counted from 0 for this column alone."""
     return pl.Categorical(pl.Categories.random())
 
 
-def factorize(cells: pl.Series) -> tuple[pl.Series, Positions]:
+def factorize(cells: pl.Series) -> Coded:
     """The distinct values, null among them, and the position there of each cell."""
     if cells.dtype == pl.String:
-        return decoded(cells.cast(new_categories()))
+        return from_categories(cells.cast(new_categories()))
     if cells.null_count() == len(cells):
         return cells.head(1), np.zeros(len(cells), np.intp)
+    if cells.dtype == pl.Boolean:
+        return without_unused(*_with_null(pl.Series([False, True]), cells.cast(pl.UInt32)))
     values = cells.unique().sort()
     return values, values.search_sorted(cells, "left").to_numpy()
 
 
-def decoded(cells: pl.Series) -> tuple[pl.Series, Positions]:
-    """As `factorize`, for a series that was cast to `new_categories()`."""
-    values = cells.dtype.categories.to_series()  # type: ignore[attr-defined]
-    codes = cells.to_physical()
-    if not cells.has_nulls():
-        return values, codes.to_numpy()
-    codes = codes.fill_null(len(values))
-    return values.append(values.clear(1)), codes.to_numpy()
+def from_categories(cells: pl.Series) -> Coded:
+    """For a Categorical or an Enum. The values are all that its type knows."""
+    known = cells.dtype.categories  # type: ignore[attr-defined]
+    values = known.clone() if isinstance(known, pl.Series) else known.to_series()
+    return _with_null(values, cells.to_physical().cast(pl.UInt32))
+
+
+def without_unused(values: pl.Series, codes: Positions) -> Coded:
+    is_used = np.zeros(len(values), np.bool_)
+    for sample in (codes[::100], codes):  # the first is enough for most long columns
+        is_used[sample] = True
+        if is_used.all():
+            return values, codes
+    return values.filter(is_used), _gathered(np.cumsum(is_used, dtype=np.uint32) - 1, codes)
+
+
+def _with_null(values: pl.Series, codes: pl.Series) -> Coded:
+    if codes.has_nulls():
+        codes = codes.fill_null(len(values))
+        values.append(values.clear(1))
+    return values, codes.to_numpy()
+
+
+def _gathered(per_value: NDArray[Any], codes: Positions) -> NDArray[Any]:
+    if len(codes) < LONG_COLUMN:
+        return per_value.take(codes)
+    # Polars reuses its memory, where NumPy would wait longer for new pages than it works.
+    return pl.Series(per_value).gather(pl.Series(codes.astype(np.uint32, copy=False))).to_numpy()

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from treegen.table.raw.column import Column, Mask, Positions
+from treegen.table.raw.column import Column, Mask, Positions, from_categories, without_unused
 from treegen.table.raw.names import check_width, distinct_names
-from treegen.table.raw.sharing import shared_cache
+from treegen.table.raw.sharing import LONG_COLUMN, shared_cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +39,15 @@ class Rows:
 
     def column(self, position: int, name: str | None = None) -> Column:
         column = self.fetch(position)
-        values, is_categorical = column.values, column.is_categorical
+        values, codes, is_categorical = column.values, column.codes, column.is_categorical
         if type(column.dtype) in (pl.Categorical, pl.Enum):
-            values, is_categorical = values.cast(pl.String), True
+            is_categorical = True
+            # The type may know every text in the program, which a short column should not list.
+            if codes is None and len(values) >= LONG_COLUMN:
+                values, codes = without_unused(*from_categories(values))
+            values = values.cast(pl.String)
         name = name or self.names[position]
-        column = Column(
-            values, column.codes, is_categorical, name, bool(self.separator), self.lines
-        )
+        column = Column(values, codes, is_categorical, name, bool(self.separator), self.lines)
         column.check_cell_length()
         return column
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from treegen.table.raw.column import Column, decoded, new_categories
+from treegen.table.raw.column import Column, from_categories, new_categories
 from treegen.table.raw.names import check_width
 from treegen.table.raw.rows import Rows, numbered, rows_of
 from treegen.table.raw.sharing import LONG_COLUMN, shared_cache
@@ -38,7 +38,11 @@ class ColumnarFile:
 
         def fetch(position: int) -> Column:
             cells = group(position - position % step)[position % step]
-            return Column(cells) if cells.dtype == dtypes[position] else Column(*decoded(cells))
+            return (
+                Column(cells)
+                if cells.dtype == dtypes[position]
+                else Column(*from_categories(cells))
+            )
 
         return Rows(self.source, names, self.n_rows, fetch)
 

@@ -13,8 +13,9 @@ import polars as pl
 
 from treegen.display import counted
 from treegen.errors import TableError
-from treegen.table.raw.column import Column, without_unused
+from treegen.table.raw.column import Coded, Column, Positions, without_unused
 from treegen.table.raw.rows import Rows, rows_of
+from treegen.table.raw.sharing import LONG_COLUMN
 from treegen.table.sources.arrays import array_names, as_array, is_instance, is_one_row
 
 IN_MEMORY = "The table"
@@ -95,23 +96,31 @@ def _pandas_column(cells: Any) -> Column:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
         return Column(_series(cells.to_numpy()))
     if cells.dtype.name == "category":
-        codes, uniques = cells.cat.codes.to_numpy(), cells.cat.categories
-        values = _pandas_values(uniques).extend_constant(None, 1)
-        return Column(*without_unused(values, np.where(codes < 0, len(uniques), codes)), True)
-    if cells.dtype.kind in "fM" or getattr(cells.dtype, "storage", None) == "pyarrow":
+        coded = _pandas_coded(cells.array.codes, cells.array.categories)
+        return Column(*without_unused(*coded), is_categorical=True)
+    is_short_arrow = len(cells) < LONG_COLUMN and _is_arrow(cells)
+    if cells.dtype.kind in "fiubM" or is_short_arrow:
         return Column(_pandas_values(cells))
     try:
-        codes, uniques = cells.factorize()
+        return Column(*_pandas_coded(*cells.factorize()))
     except (TypeError, NotImplementedError):  # lists and the like have no hash
         return Column(_series(cells.tolist()))
+
+
+def _pandas_coded(codes: Positions, uniques: Any) -> Coded:
+    """pandas gives a missing cell the code -1."""
     values = _pandas_values(uniques)
-    if codes.min(initial=0) < 0:
-        values, codes = values.extend_constant(None, 1), np.where(codes < 0, len(values), codes)
-    return Column(values, codes)
+    if codes.min(initial=0) >= 0:
+        return values, codes
+    return values.extend_constant(None, 1), np.where(codes < 0, np.int32(len(values)), codes)
+
+
+def _is_arrow(cells: Any) -> bool:
+    return getattr(cells.dtype, "storage", None) == "pyarrow"
 
 
 def _pandas_values(cells: Any) -> pl.Series:
-    if getattr(cells.dtype, "storage", None) == "pyarrow":
+    if _is_arrow(cells):
         return pl.Series(cells.array.__arrow_array__())
     if getattr(cells.dtype, "tz", None) is not None:
         moments = _series(cells.array.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
@@ -121,6 +130,9 @@ def _pandas_values(cells: Any) -> pl.Series:
             return _series(cells.to_numpy(object))
     if cells.dtype.kind == "f":
         return _series(cells.to_numpy(float, na_value=np.nan))
+    if cells.dtype.kind in "iub" and hasattr(cells.dtype, "numpy_dtype"):  # the nullable types
+        filled = _series(cells.to_numpy(cells.dtype.numpy_dtype, na_value=0))
+        return filled.set(pl.Series(np.asarray(cells.isna())), None)
     return _series(cells.to_numpy(object))
 
 
