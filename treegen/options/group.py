@@ -5,8 +5,9 @@ import os
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+from typing import Any, ClassVar, Literal, Self, cast, get_args, get_origin
 
 from treegen.errors import OptionError, suggest
 
@@ -43,25 +44,36 @@ class OptionGroup:
     title: ClassVar[str]
 
     def __post_init__(self) -> None:
-        for declared in fields(self):
-            value = getattr(self, declared.name)
-            checked = declared.default if value is None else _checked(declared, value)
-            object.__setattr__(self, declared.name, checked)
+        for name, declared in _declared(type(self)).items():
+            if (value := getattr(self, name)) is not declared.default:
+                checked = declared.default if value is None else _checked(declared, value)
+                object.__setattr__(self, name, checked)
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> Self:
         """This group's share of `options`."""
-        return cls(**{f.name: options[f.name] for f in fields(cls) if f.name in options})
+        own = {name: value for name, value in options.items() if name in _declared(cls)}
+        return cls(**own) if own else cast(Self, _defaults(cls))
 
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        values = ((declared, getattr(self, declared.name)) for declared in fields(self))
-        return {declared.name: value for declared, value in values if value != declared.default}
+        defaults = vars(_defaults(type(self)))
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+
+@cache
+def _declared(group: type[OptionGroup]) -> dict[str, Field[Any]]:
+    return {declared.name: declared for declared in fields(group)}
+
+
+@cache
+def _defaults(group: type[OptionGroup]) -> OptionGroup:
+    return group()
 
 
 def sort_options(options: Mapping[str, Any], *groups: type[OptionGroup]) -> list[Any]:
     """One instance of each group. An option that belongs to none of them is an error."""
-    known = [declared.name for group in groups for declared in fields(group)]
+    known = [name for group in groups for name in _declared(group)]
     for name in options:
         if name not in known:
             raise OptionError(f"There is no option {name!r} here. {suggest(name, known)}")
