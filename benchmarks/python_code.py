@@ -12,14 +12,21 @@ import m2cgen
 import numpy as np
 
 import treegen
-from benchmarks.code_models import ROW_BY_ROW_CASES, boosted, fitted, problem
-from benchmarks.common import best_seconds, geometric_mean, report
+from benchmarks.code_models import ROW_BY_ROW_CASES, Case, Ratios, boosted, fitted, problem
+from benchmarks.common import best_seconds
 
 N_ROWS = 1_500
+N_GLUED_ROWS = 300
 
 
 def cpu_seconds(work, repeats: int = 7) -> float:
     return best_seconds(work, repeats, time.process_time)
+
+
+def per_row(function, rows, apply=map) -> float:
+    """Slow functions get fewer repeats, since theirs vary less."""
+    first = cpu_seconds(lambda: list(apply(function, rows)), 1)
+    return cpu_seconds(lambda: list(apply(function, rows)), 7 if first < 0.02 else 2) / len(rows)
 
 
 def loaded(code: str) -> dict:
@@ -28,31 +35,50 @@ def loaded(code: str) -> dict:
     return namespace
 
 
-def compare(case: str, estimator, X: np.ndarray) -> tuple[float, float, float]:
+def glued(score, case: Case, has_blanks: bool):
+    """The plain code that does the work of `predict(row)` with m2cgen's function."""
+    names, classes, codes = list(problem(case.problem)[0]), case.model.classes, case.codes
+    cell = 'float(row[name] or "nan")' if has_blanks else "float(row[name])"
+    cell = f"codes[name].get(row[name], -1) if name in codes else {cell}" if codes else cell
+    result = "classes[scores.index(max(scores))]" if classes else "scores"
+    namespace = {"score": score, "names": names, "classes": classes, "codes": codes}
+    exec(
+        f"def predict(row):\n scores = score([{cell} for name in names])\n return {result}",
+        namespace,
+    )
+    return namespace["predict"]
+
+
+def compare(case: Case, ratios: Ratios) -> None:
     """m2cgen gives a classifier's probabilities, so treegen is asked for them too."""
-    proba = hasattr(estimator, "classes_")
+    model = case.model
 
     def generate() -> str:
-        return treegen.compile(treegen.convert(estimator), target="python", proba=proba)
+        source = model if case.estimator is None else treegen.convert(case.fitted)
+        return treegen.compile(source, target="python", proba=bool(model.classes))
 
-    ours, theirs = loaded(generate()), loaded(m2cgen.export_to_python(estimator))["score"]
-    names = treegen.convert(estimator).features
-    # The libraries round cells to float32, which m2cgen leaves to its caller.
-    lists = X[:N_ROWS].astype(np.float32).tolist()
-    mappings = [dict(zip(names, row, strict=True)) for row in lists]
-    values = [tuple(row[name] for name in ours["FEATURES"]) for row in mappings]
-    score, predict = ours["score"], ours["predict"]
-    np.testing.assert_allclose(list(starmap(score, values)), list(map(theirs, lists)), atol=1e-6)
+    exported = []
+    exporting = cpu_seconds(lambda: exported.append(m2cgen.export_to_python(case.peer)), 2)
+    ours, theirs = loaded(generate()), loaded(exported[0])["score"]
+    lists, records = case.matrix(N_ROWS).tolist(), case.records(N_ROWS)
+    values = [tuple(row[name] for name in ours["FEATURES"]) for row in records]
+    if not case.has_stand_in:
+        scores = list(starmap(ours["score"], values))
+        np.testing.assert_allclose(scores, list(map(theirs, lists)), atol=1e-6)
 
-    peer = {"m2cgen": cpu_seconds(lambda: list(map(theirs, lists))) / len(lists)}
-    per_score = cpu_seconds(lambda: list(starmap(score, values))) / len(lists)
-    per_predict = cpu_seconds(lambda: list(map(predict, mappings))) / len(lists)
-    exporting = {"m2cgen": cpu_seconds(lambda: m2cgen.export_to_python(estimator), 2)}
-    return (
-        report(f"score, {case}", per_score, peer),
-        report(f"predict(row), which also checks and cleans cells, {case}", per_predict, peer),
-        report(f"generating, {case}", cpu_seconds(generate, 3), exporting),
+    peer = {"m2cgen": per_row(theirs, lists)}
+    ratios.add("score", case, per_row(ours["score"], values, starmap), peer)
+    ratios.add(
+        "predict(row) beside m2cgen on a list", case, per_row(ours["predict"], records), peer
     )
+    predict = loaded(treegen.compile(model, target="python"))["predict"]
+    for cells, rows in (("numbers", records[:N_GLUED_ROWS]), ("text", case.texts(N_GLUED_ROWS))):
+        glue = glued(theirs, case, any("" in row.values() for row in rows))
+        if not case.has_stand_in and cells == "numbers":
+            np.testing.assert_allclose(list(map(predict, rows)), list(map(glue, rows)), atol=1e-6)
+        peer = {"m2cgen with glue": per_row(glue, rows)}
+        ratios.add(f"predict(row) on {cells}", case, per_row(predict, rows), peer)
+    ratios.add("generating", case, cpu_seconds(generate, 3), {"m2cgen": exporting})
 
 
 def measured(title: str, statement: str) -> None:
@@ -74,20 +100,17 @@ def huge_model(folder: Path) -> None:
     )
     measured("importing the result", f"import runpy; runpy.run_path({module!r})")
     X = problem("delay")[0][:200]
-    predict = runpy.run_path(module)["predict"]
-    rows = [dict(zip(model.features, row, strict=True)) for row in X.tolist()]
-    np.testing.assert_allclose(list(map(predict, rows)), estimator.booster_.predict(X), atol=1e-6)
-    print(f"predict(row): {cpu_seconds(lambda: list(map(predict, rows))) / len(rows):.3g} s")
+    predict, rows = runpy.run_path(module)["predict"], X.to_dict("records")
+    np.testing.assert_allclose(list(map(predict, rows)), estimator.predict(X), atol=1e-6)
+    print(f"predict(row): {per_row(predict, rows):.3g} s")
 
 
 def main() -> None:
-    ratios = [
-        compare(case, fitted(estimator, name), problem(name)[0])
-        for case, estimator, name in ROW_BY_ROW_CASES
-    ]
-    for position, what in enumerate(("score", "predict(row)", "generating")):
-        each = [case[position] for case in ratios]
-        print(f"{geometric_mean(each):7.2f}x  {what}: geometric mean; least {min(each):.2f}x")
+    for title, cases in ROW_BY_ROW_CASES.items():
+        ratios = Ratios()
+        for case in cases:
+            compare(case, ratios)
+        ratios.sum_up(title)
     with tempfile.TemporaryDirectory() as folder:
         huge_model(Path(folder))
 

@@ -27,9 +27,10 @@ const MISSING = new Set([
   "", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL",
   "null", "None", "\\N", "-", ".",
 ]);
-const HEADERS = new Map([
-  ["displacement", "$displacement"], ["horsepower", "$horsepower"],
-  ["weight", "$weight"], ["acceleration", "$acceleration"], ["model", "$model"],
+const OTHER_KEYS = new Map([
+  ["displacement", ["$displacement"]], ["horsepower", ["$horsepower"]],
+  ["weight", ["$weight"]], ["acceleration", ["$acceleration"]],
+  ["model", ["$model"]],
 ]);
 
 /**
@@ -38,7 +39,16 @@ const HEADERS = new Map([
  * @returns {number}
  */
 export function predict(row) {
-  return score(...clean(row));
+  const own = Object.getPrototypeOf(row) === Object.prototype ? row : {};
+  return score(
+    toNumber(own.cylinders) ?? read(row, "cylinders", toWhole),
+    toNumber(own.displacement) ?? read(row, "displacement", toNumber),
+    toNumber(own.horsepower) ?? read(row, "horsepower", toNumber),
+    toNumber(own.weight) ?? read(row, "weight", toNumber),
+    toNumber(own.acceleration) ?? read(row, "acceleration", toNumber),
+    toNumber(own.model) ?? read(row, "model", toNumber),
+    toNumber(own.origin) ?? read(row, "origin", toWhole),
+  );
 }
 
 /**
@@ -48,7 +58,7 @@ export function predict(row) {
 export function score(
   cylinders, displacement, horsepower, weight, acceleration, model, origin,
 ) {
-  if ([3, 6, 8].includes(cylinders)) {
+  if (cylinders === 3 || cylinders === 6 || cylinders === 8) {
     if (horsepower > 139) {
       if (model > 76) {
         return 17.02;
@@ -117,22 +127,11 @@ export function score(
   }
 }
 
-function clean(row) {
-  return [
-    read(row, "cylinders", toWhole),
-    read(row, "displacement", toNumber),
-    read(row, "horsepower", toNumber),
-    read(row, "weight", toNumber),
-    read(row, "acceleration", toNumber),
-    read(row, "model", toNumber),
-    read(row, "origin", toWhole),
-  ];
-}
-
 // One cell as a clean value, or NaN if it is missing. `convert` gives undefined to refuse it.
 function read(row, name, convert, missing = MISSING) {
-  const key = Object.hasOwn(row, name) ? name : (HEADERS.get(name) ?? name);
-  if (!Object.hasOwn(row, key)) {
+  const isThere = (key) => Object.hasOwn(row, key);
+  const key = isThere(name) ? name : OTHER_KEYS.get(name)?.find(isThere);
+  if (key === undefined) {
     throw new RangeError(`The row has no column ${JSON.stringify(name)}.`);
   }
   let cell = row[key] ?? NaN;
@@ -150,14 +149,21 @@ function read(row, name, convert, missing = MISSING) {
   return value;
 }
 
-// Number() alone would take "", "0x10" and [] for numbers.
+// Undefined for a cell that is no number.
 function toNumber(cell) {
-  if (typeof cell === "number") return cell;
+  return typeof cell === "number" ? cell : parsed(cell);
+}
+
+// Number() alone would take "", "0x10" and [] for numbers, and refuse "inf".
+function parsed(cell) {
   if (typeof cell === "bigint" || typeof cell === "boolean") return Number(cell);
   if (typeof cell !== "string") return undefined;
-  if (/^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(cell)) return Number(cell);
-  if (/^[-+]?inf(inity)?$/i.test(cell)) return cell[0] === "-" ? -Infinity : Infinity;
-  return /^[-+]?nan$/i.test(cell) ? NaN : undefined;
+  const text = cell.trim();
+  if (text === "" || (text[0] === "0" && /^0[box]/i.test(text))) return undefined;
+  const number = Number(text);
+  if (!Number.isNaN(number)) return number;
+  if (/^[-+]?inf(inity)?$/i.test(text)) return text[0] === "-" ? -Infinity : Infinity;
+  return /^[-+]?nan$/i.test(text) ? NaN : undefined;
 }
 
 // 4, 4n and "4.0" are one symbol. What is not a number stays as it is, and matches none.

@@ -17,15 +17,27 @@ _MISSING = {
     "", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL",
     "null", "None", "\\N", "-", ".",
 }
-_HEADERS = {
-    "displacement": "$displacement", "horsepower": "$horsepower",
-    "weight": "$weight", "acceleration": "$acceleration", "model": "$model",
+_OTHER_KEYS = {
+    "displacement": ["$displacement"], "horsepower": ["$horsepower"],
+    "weight": ["$weight"], "acceleration": ["$acceleration"], "model": ["$model"],
 }
 
 
 def predict(row):
     """The prediction for a mapping from column names to cells, which may be text."""
-    return score(*_clean(row))
+    try:
+        return score(
+            float(row["cylinders"]),
+            float(row["displacement"]),
+            float(row["horsepower"]),
+            float(row["weight"]),
+            float(row["acceleration"]),
+            float(row["model"]),
+            float(row["origin"]),
+        )
+    except (KeyError, OverflowError, TypeError, ValueError):
+        # A cell is missing or unusual, so take a closer look at each.
+        return score(*_clean(row))
 
 
 def score(cylinders, displacement, horsepower, weight, acceleration, model, origin):
@@ -93,23 +105,18 @@ def score(cylinders, displacement, horsepower, weight, acceleration, model, orig
 def _clean(row):
     return (
         _read(row, "cylinders", _whole),
-        _read(row, "displacement", float),
-        _read(row, "horsepower", float),
-        _read(row, "weight", float),
-        _read(row, "acceleration", float),
-        _read(row, "model", float),
+        _read(row, "displacement"),
+        _read(row, "horsepower"),
+        _read(row, "weight"),
+        _read(row, "acceleration"),
+        _read(row, "model"),
         _read(row, "origin", _whole),
     )
 
 
-def _read(row, name, convert):
+def _read(row, name, convert=float):
     """One cell as a clean value, or NaN if it is missing."""
-    if name in row:
-        cell = row[name]
-    elif name in _HEADERS and _HEADERS[name] in row:
-        cell = row[_HEADERS[name]]
-    else:
-        raise KeyError(f"The row has no column {name!r}.")
+    cell = row[name if name in row else _key(row, name)]
     if convert is float and type(cell) is float:
         return cell
     if isinstance(cell, str):
@@ -118,11 +125,18 @@ def _read(row, name, convert):
     elif isinstance(cell, float):
         is_missing = math.isnan(cell)
     else:  # NumPy, pandas and decimal each have their own kind of None
-        is_missing = str(cell) in {"None", "nan", "NaN", "NaT", "<NA>"}
+        is_missing = cell is None or str(cell) in {"nan", "NaN", "NaT", "<NA>"}
     try:
         return math.nan if is_missing else convert(cell)
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"Column {name!r} cannot hold {cell!r}.") from None
+
+
+def _key(row, name):
+    for key in (name, *_OTHER_KEYS.get(name, ())):
+        if key in row:
+            return key
+    raise KeyError(f"The row has no column {name!r}.") from None
 
 
 def _whole(cell):

@@ -19,7 +19,7 @@ const MISSING = new Set([
   "", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL",
   "null", "None", "\\N", "-", ".",
 ]);
-const HEADERS = new Map([["plas", "$plas"], ["mass", "$mass"]]);
+const OTHER_KEYS = new Map([["plas", ["$plas"]], ["mass", ["$mass"]]]);
 
 /**
  * The prediction for one row.
@@ -27,7 +27,11 @@ const HEADERS = new Map([["plas", "$plas"], ["mass", "$mass"]]);
  * @returns {string}
  */
 export function predict(row) {
-  return score(...clean(row));
+  const own = Object.getPrototypeOf(row) === Object.prototype ? row : {};
+  return score(
+    toNumber(own.plas) ?? read(row, "plas", toNumber),
+    toNumber(own.mass) ?? read(row, "mass", toNumber),
+  );
 }
 
 /**
@@ -46,17 +50,11 @@ export function score(plas, mass) {
   }
 }
 
-function clean(row) {
-  return [
-    read(row, "plas", toNumber),
-    read(row, "mass", toNumber),
-  ];
-}
-
 // One cell as a clean value, or NaN if it is missing. `convert` gives undefined to refuse it.
 function read(row, name, convert, missing = MISSING) {
-  const key = Object.hasOwn(row, name) ? name : (HEADERS.get(name) ?? name);
-  if (!Object.hasOwn(row, key)) {
+  const isThere = (key) => Object.hasOwn(row, key);
+  const key = isThere(name) ? name : OTHER_KEYS.get(name)?.find(isThere);
+  if (key === undefined) {
     throw new RangeError(`The row has no column ${JSON.stringify(name)}.`);
   }
   let cell = row[key] ?? NaN;
@@ -74,12 +72,19 @@ function read(row, name, convert, missing = MISSING) {
   return value;
 }
 
-// Number() alone would take "", "0x10" and [] for numbers.
+// Undefined for a cell that is no number.
 function toNumber(cell) {
-  if (typeof cell === "number") return cell;
+  return typeof cell === "number" ? cell : parsed(cell);
+}
+
+// Number() alone would take "", "0x10" and [] for numbers, and refuse "inf".
+function parsed(cell) {
   if (typeof cell === "bigint" || typeof cell === "boolean") return Number(cell);
   if (typeof cell !== "string") return undefined;
-  if (/^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(cell)) return Number(cell);
-  if (/^[-+]?inf(inity)?$/i.test(cell)) return cell[0] === "-" ? -Infinity : Infinity;
-  return /^[-+]?nan$/i.test(cell) ? NaN : undefined;
+  const text = cell.trim();
+  if (text === "" || (text[0] === "0" && /^0[box]/i.test(text))) return undefined;
+  const number = Number(text);
+  if (!Number.isNaN(number)) return number;
+  if (/^[-+]?inf(inity)?$/i.test(text)) return text[0] === "-" ? -Infinity : Infinity;
+  return /^[-+]?nan$/i.test(text) ? NaN : undefined;
 }

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -109,6 +110,19 @@ def test_trees_for_one_score_beside_trees_for_all(target):
     assert_verifies(model, target, **everything(target, model))
 
 
+def test_missing_values_go_left_in_tables(target, monkeypatch):
+    force_tables(monkeypatch)
+    thresholds = [math.inf, sys.float_info.max, -sys.float_info.max, 0.0]
+    stumps = [Split("x", x, 0.0, 2.0**at, missing_left=True) for at, x in enumerate(thresholds)]
+    model = model_of(X, *stumps)
+    assert_verifies(model, target, **everything(target, model))
+
+
+def test_a_number_may_spell_missing(target):
+    inputs = [Feature("x", missing=("", "-999"))]
+    assert_verifies(model_of(inputs, Split("x", 0, 1.0, 2.0)), target)
+
+
 def test_only_missingness_predicts(target):
     assert_verifies(model_of(X, Split("x", math.inf, 1.0, 2.0)), target)
 
@@ -127,6 +141,10 @@ def test_many_trees_for_several_classes(target):
     model = random_model("softmax", 0, NUMBERS, n_trees=60, depth=4)
     assert model.n_nodes > 1000
     assert_verifies(model, target, proba=True)
+
+
+def test_deep_trees_in_a_sum(target):
+    assert_verifies(random_model("boosted", 0, NUMBERS, n_trees=7, depth=11), target)
 
 
 def test_extra_trees_match_predict_proba(target):

@@ -80,8 +80,17 @@ def test_a_very_wide_row_is_copied_by_loops_into_fewer_lanes(monkeypatch):
     model = random_model("boosted", 0, [CITY, *(Feature(f"x{at}") for at in range(60))], n_trees=12)
     code = treegen.compile(model, target="c")
     assert "MODEL_LANES = 2," in code
-    assert "low_copies" in code
+    assert "negated[]" in code
     assert_verifies(model, "c")
+
+
+@pytest.mark.parametrize("build", [(), SANITIZED], ids=["strict", "sanitized"])
+def test_rows_of_which_little_is_tested_are_read_in_place(build, monkeypatch):
+    force_tables(monkeypatch)
+    model = random_model("softmax", 0, [Feature(f"x{at}") for at in range(30)], n_trees=9, depth=3)
+    assert "model_spread" not in treegen.compile(model, target="c")
+    monkeypatch.setattr(c, "run", functools.partial(c.run, build=build))
+    assert_verifies(model, "c", proba=True)
 
 
 def test_a_wrong_batch_fails_the_check(tmp_path):

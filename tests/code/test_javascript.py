@@ -63,6 +63,20 @@ def test_names_of_object_properties_are_just_data(evaluate):
     ]
 
 
+def test_inherited_properties_are_not_cells(evaluate):
+    model = model_of([Feature("x")], Split("x", 0, 1.0, 2.0))
+    bare = "Object.assign(Object.create(null), {x: 1})"
+    calls = [f"predict({bare})", "predict(Object.create({x: 1}))"]
+    assert evaluate(model, calls) == [2, 'The row has no column "x".']
+
+
+def test_columns_without_names_are_found_by_position_or_blank_heading(evaluate):
+    array = model_of([Feature("x0"), Feature("x1")], Split("x1", 0, 1.0, 2.0))
+    assert evaluate(array, ["predict([0, 1])", "predict({1: -1})"]) == [2, 1]
+    blank = model_of([Feature("column 2", header=" ")], Split("column 2", 0, 1.0, 2.0))
+    assert evaluate(blank, ['predict({"": "1"})']) == [2]
+
+
 def test_dates_and_formatted_numbers_are_read_as_in_python(evaluate):
     forms = ["%d/%m/%y", "%b %Y", "%A, %B %d, %Y", "%Y%m%d", "%m/%d/%Y %I:%M %p", "%H.%M.%S.%f"]
     moments = [datetime(1969, 12, 31, 0, 5, 6), datetime(2024, 2, 29, 12, 30)]
@@ -80,8 +94,8 @@ def test_dates_and_formatted_numbers_are_read_as_in_python(evaluate):
     model = model_of(inputs, *(Split(feature.name, 1, 0.0, 1.0) for feature in inputs))
     row = json.dumps({feature.name: text for feature, text in columns})
     wrong = {"date0": "'30/02/20'", "datetime0": "5", "price": "'12\xa034'"}
-    calls = [f"clean({{...{row}, {name}: {cell}}})" for name, cell in wrong.items()]
-    values, *errors = evaluate(model, [f"clean({row})", *calls])
+    calls = [f"predict({{...{row}, {name}: {cell}}})" for name, cell in wrong.items()]
+    values, *errors = evaluate(model, [f"onRow(Array.of, {row})", *calls], reasons=True)
     assert values == [read_cell(feature, text) for feature, text in columns]
     assert [error.split('"')[1] for error in errors] == list(wrong)
 

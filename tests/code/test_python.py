@@ -1,9 +1,11 @@
 import ast
 import datetime as dt
 import math
+import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,7 +14,7 @@ import pandas as pd
 import pytest
 
 import treegen
-from tests.support.code import force_tables, python_module
+from tests.support.code import assert_verifies, force_tables, python_module
 from tests.support.models import (
     EVERY_KIND_OF_INPUT,
     SHAPES,
@@ -80,6 +82,43 @@ def test_the_header_spelling_is_taken_and_an_absent_key_is_named():
         predict({"Weight": 2})
 
 
+def test_columns_with_numbers_for_names():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)))
+    labelled = frame.assign(y=frame[0] + frame[1])
+    models = [treegen.train(labelled, label="y")]
+    models.append(replace(models[0], inputs=(Feature("x0"), Feature("x1"))))
+    for model in models:
+        predict = python_module(model)["predict"]
+        found = [predict(row) for _, row in frame[[1, 0]].iterrows()]
+        assert found == treegen.predict(model, frame).tolist()
+
+
+def test_a_number_is_never_taken_for_a_position_in_a_row_with_names():
+    model = model_of([Feature("0")], Split("0", 0, 1.0, 2.0))
+    with pytest.raises(KeyError, match="no column '0'"):
+        python_module(model)["predict"](pd.Series({"other": 1.0}))
+
+
+def test_a_blank_heading_is_followed_only_if_it_was_the_only_one():
+    only = model_of([Feature("column 2", header=" ")], Split("column 2", 0, 1.0, 2.0))
+    predict = python_module(only)["predict"]
+    assert [predict({"": "1"}), predict({" ": "0"}), predict({"Unnamed: 1": 1})] == [2, 1, 2]
+    with pytest.raises(KeyError, match="no column 'column 2'"):
+        python_module(replace(only, inputs=(Feature("column 2"),)))["predict"]({"": "1"})
+
+
+def test_a_tree_over_many_columns_converts_only_what_it_tests():
+    inputs = [*EVERY_KIND_OF_INPUT, *(Feature(f"c{at}", header=f"$c{at}") for at in range(90))]
+    model = random_model("class tree", 1, inputs, depth=8)
+    module = python_module(model, proba=True)
+    assert "_clean" not in module
+    assert_verifies(model, "python", proba=True)
+    row = dict.fromkeys(module["FEATURES"])
+    for name in row:
+        with pytest.raises(KeyError, match=re.escape(repr(name))):
+            module["predict"]({key: None for key in row if key != name})
+
+
 def test_score_applies_the_missing_range_and_rounds_codes():
     inputs = [Feature("x", missing_range=(0, 0)), symbolic("code", 1, 2, match=Match.TRUNCATED)]
     root = Split("x", 5, Split("code", [2], 1.0, 2.0, missing_left=True), 3.0)
@@ -113,7 +152,7 @@ def test_it_reads_as_a_person_would_write_it():
 def test_only_the_helpers_that_are_needed_are_written():
     module = ast.parse(treegen.compile(WEIGHT))
     functions = [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
-    assert functions == ["predict", "score", "_clean", "_read"]
+    assert functions == ["predict", "score", "_clean", "_read", "_key"]
 
 
 def test_a_wrong_score_fails_the_check_even_if_predict_is_right(tmp_path):

@@ -1,6 +1,5 @@
 """Run generated Python, JavaScript and C."""
 
-import importlib
 import shutil
 
 import pytest
@@ -21,9 +20,8 @@ TARGETS = (
 
 def force_tables(monkeypatch):
     """Have every model written as tables, however small."""
-    for target in ("python", "javascript", "c"):
-        module = importlib.import_module(f"treegen.emit.{target}")
-        monkeypatch.setattr(module, "is_modest", lambda *_: False)
+    for module in ("python", "javascript.form", "c"):
+        monkeypatch.setattr(f"treegen.emit.{module}.is_modest", lambda *_: False)
 
 
 def assert_verifies(model, target, **options):

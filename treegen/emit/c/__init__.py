@@ -1,13 +1,15 @@
 """The c target: one C99 file that also builds as C++, and allocates nothing."""
 
+from collections.abc import Sequence
+
 from treegen.display import shown
 from treegen.emit.c import rows
-from treegen.emit.c.syntax import C, c_number, field_namer, in_comment, prefix_of, utf8
+from treegen.emit.c.syntax import C, c_number, in_comment, utf8
 from treegen.emit.c.tables import table_parts
 from treegen.emit.job import Job
-from treegen.emit.procedural.columns import columns_of
+from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.statements import is_modest
+from treegen.emit.procedural.statements import Writer, is_modest, leaves_of
 from treegen.emit.procedural.tables import MISSING, UNSEEN
 from treegen.emit.templates import render
 from treegen.errors import LimitError
@@ -23,41 +25,34 @@ _LONGEST_PORTABLE_STRING = 4095
 
 
 def generate(job: Job) -> str:
-    model, prefix = job.model, prefix_of(job.options.name)
-    namer = field_namer(prefix)
-    fields = columns_of(model, namer.names(model.features))
+    model, language = job.model, C(job.options.name)
     most_nodes = MOST_NODES_OF_A_TREE if model.is_single_tree else MOST_NODES_OF_A_FOREST
-    has_statements = is_modest(model, most_nodes, DEEPEST_STATEMENTS)
-    values = rows.clean_values(fields, prefix)
-    columns, opening = rows.with_locals(fields, values) if has_statements else (fields, [])
-    constants = rows.symbol_constants(fields, prefix) if has_statements else {}
-    missing = f"{prefix.upper()}_MISSING"
-    program = Program(job, C(constants, missing), columns, has_statements, namer)
+    program = Program(job, language, is_modest(model, most_nodes, DEEPEST_STATEMENTS))
+    values = rows.clean_values(program.columns, language.prefix)
+    columns, opening = rows.with_locals(program.columns, values)
+    codes_of = language.constants if program.has_statements else rows.slot_codes
+    texts = [(column, codes_of(column)) for column in program.columns if column.has_text]
     leaves_fill = program.leaves_return and job.options.proba
     return render(
         "c/model.c.jinja",
         program=program,
         model=model,
         options=job.options,
-        name=prefix,
-        NAME=prefix.upper(),
+        name=language.prefix,
+        NAME=language.prefix.upper(),
         header=list(map(in_comment, program.header)),
-        listed=program.language.listed,
+        listed=language.listed,
         result_type=result_type(model),
         class_names=[in_comment(shown(label)) for label in model.classes],
         has_long_strings=_has_long_strings(model),
-        field_lines=rows.field_lines(fields),
+        field_lines=rows.field_lines(program.columns),
         codes={"unseen": UNSEEN, "missing": MISSING},
-        constants=[list(names.values()) for names in constants.values() if names],
-        text_columns=[
-            rows.text_column(c, constants.get(c.feature.name) or rows.slot_codes(c), missing)
-            for c in fields
-            if c.has_text
-        ],
+        constants=[name for _, codes in texts if program.has_statements for name in codes.values()],
+        text_columns=[rows.text_column(column, codes, language.missing) for column, codes in texts],
         opening=opening,
         leaves_fill=leaves_fill,
-        body=_filling_lines(program) if leaves_fill else program.body(),
-        tables=None if has_statements else table_parts(program, values, prefix),
+        body=_filling_lines(program, columns) if leaves_fill else program.body(columns),
+        tables=table_parts(program, values, language.prefix) if program.has_tables else None,
     )
 
 
@@ -73,7 +68,7 @@ def result_type(model: Model) -> str:
     return "int " if all(abs(int(label)) < 2**31 for label in model.classes) else "long long "
 
 
-def _filling_lines(program: Program) -> list[str]:
+def _filling_lines(program: Program, columns: Sequence[Column]) -> list[str]:
     """A plain tree whose leaves set the probabilities that are not 0, and return their class."""
     tree, positions = program.model.trees[0], node_classes(program.model).tolist()
 
@@ -82,7 +77,7 @@ def _filling_lines(program: Program) -> list[str]:
         lines = [f"probabilities[{at}] = {c_number(share)};" for at, share in shares if share]
         return "\n".join([*lines, f"return {program.classes[positions[leaf]]};"])
 
-    return program.writer.doing(tree, action)
+    return Writer(program.language, columns).doing(tree, {at: action(at) for at in leaves_of(tree)})
 
 
 def _has_long_strings(model: Model) -> bool:

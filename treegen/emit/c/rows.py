@@ -7,7 +7,6 @@ from typing import NamedTuple
 from treegen.display import shown
 from treegen.emit.c.syntax import c_literal, c_number, in_comment, utf8
 from treegen.emit.procedural.columns import Column
-from treegen.emit.procedural.names import Namer, lower_ascii
 from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING
 from treegen.ir import Feature, Kind, Match
 
@@ -37,19 +36,6 @@ def field_lines(columns: Sequence[Column]) -> list[str]:
         f"{member:{width}} /* {in_comment(_description(column))} */"
         for member, column in zip(members, columns, strict=True)
     ]
-
-
-def symbol_constants(columns: Sequence[Column], prefix: str) -> dict[str, dict[int, str]]:
-    """For each text column by name, a constant for each code that is tested."""
-    namer = Namer((), plain=lower_ascii)
-    return {
-        column.feature.name: {
-            code: f"{prefix}_IS_{namer.name(f'{column.variable} {symbol}')}".upper()
-            for code, symbol in zip(column.tested_codes, column.tested_symbols, strict=True)
-        }
-        for column in columns
-        if column.has_text
-    }
 
 
 def text_column(column: Column, values: Mapping[int, str], missing: str) -> TextColumn:

@@ -7,7 +7,7 @@ from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import WIDTH, Language
 from treegen.emit.procedural.names import Namer, lower_ascii
 from treegen.errors import LimitError, OptionError
-from treegen.ir import Label, Match
+from treegen.ir import Label, Link, Match
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t
@@ -36,10 +36,38 @@ _BYTES = [
 
 
 class C(Language):
-    def __init__(self, constants: Mapping[str, Mapping[int, str]], missing: str) -> None:
-        """`constants` names each text column's symbols, by code, and `missing` a missing one."""
-        self._constants = constants
-        self._missing = missing
+    links: Mapping[Link, str] = {
+        Link.SIGMOID: "1.0 / (1.0 + exp(-{x}))",
+        Link.EXP: "exp({x})",
+        Link.SOFTPLUS: "({x} > 0.0 ? {x} : 0.0) + log1p(exp(-fabs({x})))",
+        Link.SIGNED_SQUARE: "{x} * fabs({x})",
+        Link.STEP: "{x} > 0.0 ? 1.0 : 0.0",
+    }
+
+    def __init__(self, name: str | None) -> None:
+        if name is not None and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+            raise OptionError(
+                f"--name {name!r} cannot start a C name. Use a letter, then letters, digits or '_'."
+            )
+        self.prefix = name or "model"
+        self.missing = f"{self.prefix.upper()}_MISSING"
+        self._constant_namer = Namer((), plain=lower_ascii)
+        self._constants: dict[str, dict[int, str]] = {}
+
+    def namer(self) -> Namer:
+        """Its names are in lower case, since any header may define a macro in upper case."""
+        ours = [f"{self.prefix}_{name}" for name in _OUR_FUNCTIONS.split()]
+        return Namer([*f"{_KEYWORDS} {_MACROS} {_OUR_NAMES}".split(), *ours], plain=lower_ascii)
+
+    def constants(self, column: Column) -> dict[int, str]:
+        """The name by which statements know each symbol of a text column that is tested."""
+        field, name = column.variable, self._constant_namer.name
+        if field not in self._constants:
+            self._constants[field] = {
+                code: f"{self.prefix}_IS_{name(f'{field} {symbol}')}".upper()
+                for code, symbol in zip(column.tested_codes, column.tested_symbols, strict=True)
+            }
+        return self._constants[field]
 
     def number(self, value: float) -> str:
         return c_number(value)
@@ -49,12 +77,12 @@ class C(Language):
 
     def is_missing(self, column: Column) -> str:
         if column.has_text:
-            return f"{column.variable} == {self._missing}"
+            return f"{column.variable} == {self.missing}"
         return f"isnan({column.variable})"
 
     def is_among(self, column: Column, codes: Sequence[int], or_missing: bool) -> str:
         if column.has_text:
-            symbols = [self._constants[column.feature.name][code] for code in codes]
+            symbols = [self.constants(column)[code] for code in codes]
         else:
             symbols = [str(symbol_number(column, code)) for code in codes]
         tests = [f"{column.variable} == {symbol}" for symbol in symbols]
@@ -64,7 +92,7 @@ class C(Language):
 
 
 def c_number(value: float) -> str:
-    return repr(value).replace("inf", "HUGE_VAL")
+    return repr(value).replace("inf", "HUGE_VAL").replace("nan", "NAN")
 
 
 def c_literal(value: Label) -> str:
@@ -90,17 +118,3 @@ def symbol_number(column: Column, code: int) -> int:
 def in_comment(text: str) -> str:
     """Printable text that cannot close a comment, open one, or hold a trigraph."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", text)
-
-
-def prefix_of(name: str | None) -> str:
-    if name is not None and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise OptionError(
-            f"--name {name!r} cannot start a C name. Use a letter, then letters, digits or '_'."
-        )
-    return name or "model"
-
-
-def field_namer(prefix: str) -> Namer:
-    """Its names are in lower case, since any header may define a macro in upper case."""
-    ours = [f"{prefix}_{name}" for name in _OUR_FUNCTIONS.split()]
-    return Namer([*f"{_KEYWORDS} {_MACROS} {_OUR_NAMES}".split(), *ours], plain=lower_ascii)

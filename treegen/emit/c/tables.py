@@ -9,14 +9,16 @@ from treegen.emit.c.syntax import c_number, symbol_number
 from treegen.emit.procedural.bits import set_bits
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import in_rows
+from treegen.emit.procedural.paths import full_steps
 from treegen.emit.procedural.program import Program
 from treegen.emit.procedural.tables import FIRST_SYMBOL, Indexes
-from treegen.ir import Floats, Tree
+from treegen.ir import Floats
 
 _MOST_LANES = 8  # as many as fit in registers
 _LARGEST_BLOCK = 128
 _MOST_STACK_BYTES = 64 * 1024
 _MOST_SLOTS_BY_STATEMENT = 64  # optimising a long run of assignments takes quadratic time
+_STEPS_FOR_A_SLOT = 3  # filling a slot costs about as much as it saves in this many steps
 
 
 class Array(NamedTuple):
@@ -28,37 +30,71 @@ class Array(NamedTuple):
 
 def table_parts(program: Program, values: Sequence[str], prefix: str) -> dict[str, object]:
     """`values` has the expression for each column's clean value."""
-    tables, columns = program.tables, program.columns
+    tables, trees = program.tables, program.model.trees
     n_slots = len(tables.slots) + 1
-    bytes_per_row = (12 if tables.sets else 8) * n_slots + 8 * program.model.n_scores
+    steps = [full_steps(tree, _MOST_LANES) for tree in trees]
+    are_copies = all(
+        value == f"row->{c.variable}" and not c.is_symbolic
+        for c, value in zip(program.columns, values, strict=True)
+    )
+    is_in_place = are_copies and bool(values) and sum(steps) < _STEPS_FOR_A_SLOT * n_slots
+    slot_bytes = 0 if is_in_place else 12 if tables.sets else 8
+    bytes_per_row = slot_bytes * n_slots + 8 * program.model.n_scores
     room = max(1, min(_LARGEST_BLOCK, _MOST_STACK_BYTES // bytes_per_row))
     n_lanes = min(_MOST_LANES, room)
-    block = room - room % n_lanes
+    n_trees_at_once = min(_MOST_LANES, len(trees))
     return {
-        "block": block,
+        "block": room - room % n_lanes,
         "n_lanes": n_lanes,
+        "n_trees_at_once": n_trees_at_once,
         "n_slots": n_slots,
         "has_sets": bool(tables.sets),
-        "arrays": _arrays(program, prefix, n_lanes),
+        "is_in_place": is_in_place,
+        "arrays": [
+            Array("double", "start", "Where each sum starts.", in_rows(program.starts, 6)),
+            _trees(program, prefix, steps, n_trees_at_once),
+            *(_fields(program) if is_in_place else _slots(program)),
+            *_nodes(program, prefix),
+        ],
         **_filling(program, values, prefix),
-        "code_columns": {c.variable: _codes(c) for c in columns if _has_codes(c)},
+        "code_columns": {c.variable: _codes(c) for c in program.columns if _has_codes(c)},
     }
 
 
-def _arrays(program: Program, prefix: str, n_lanes: int) -> list[Array]:
-    tables, model = program.tables, program.model
+def _trees(program: Program, prefix: str, steps: Sequence[int], n_at_once: int) -> Array:
+    tables = program.tables
     trees = [
-        f"{{{root}, {_full_steps(tree, n_lanes)}, {0 if tables.is_wide else tree.output}}}"
-        for root, tree in zip(tables.roots, model.trees, strict=True)
+        f"{{{root}, {n_steps}, {0 if tables.is_wide else tree.output}}}"
+        for root, n_steps, tree in zip(tables.roots, steps, program.model.trees, strict=True)
     ]
+    spares = trees[-1:] * (-len(trees) % n_at_once)
+    comment = "In the order that they are added." + " The last is repeated to fill lanes." * bool(
+        spares
+    )
+    return Array(f"{prefix}_tree", "trees", comment, in_rows(trees + spares, 5))
+
+
+def _slots(program: Program) -> list[Array]:
+    return [_whole("slot", "What each node reads. A leaf reads 0.", program.tables.slot)]
+
+
+def _fields(program: Program) -> list[Array]:
+    """What stands for the slots where rows are read in place."""
+    tables = program.tables
+    fields = np.array([0, *(slot.position for slot in tables.slots)])[tables.slot]
+    signs = np.array(["NAN", *("-1" if slot.is_negated else "1" for slot in tables.slots)])
+    comment = "What each node multiplies its field by."
+    return [
+        _whole("field", "The position in the row of what each node reads.", fields),
+        Array("double", "sign", comment, in_rows(signs[tables.slot].tolist(), 16)),
+    ]
+
+
+def _nodes(program: Program, prefix: str) -> list[Array]:
+    tables = program.tables
     numbers = np.where(tables.slot >= tables.first_symbolic_slot, 0.0, tables.number)
     held = f"position in {prefix}_leaves" if tables.is_wide else "value"
     arrays = [
-        Array("double", "start", "Where each sum starts.", in_rows(program.starts, 6)),
-        Array(f"{prefix}_tree", "trees", "In the order that they are added.", in_rows(trees, 5)),
-        _whole(
-            "slot", "What each node reads, times the lanes. A leaf reads 0.", tables.slot * n_lanes
-        ),
         _whole(
             "right", "Each node's right child, after its left one. A leaf has itself.", tables.right
         ),
@@ -85,16 +121,6 @@ def _doubles(name: str, comment: str, values: Floats) -> Array:
     return Array("double", name, comment, in_rows(list(map(c_number, values.tolist())), 4))
 
 
-def _full_steps(tree: Tree, n_lanes: int) -> int:
-    """The levels that one of so many rows is likely to pass, going by the training rows."""
-    weight = tree.weight
-    shares = (
-        weight[splits].sum() / weight[0] if weight[0] else len(splits) / 2**depth
-        for depth, splits in enumerate(tree.split_levels())
-    )
-    return int(sum(share * n_lanes >= 0.5 for share in shares))
-
-
 def _has_codes(column: Column) -> bool:
     return column.is_symbolic and not column.has_text
 
@@ -111,16 +137,16 @@ def _filling(program: Program, values: Sequence[str], prefix: str) -> dict[str, 
     is_long = len(program.tables.slots) > _MOST_SLOTS_BY_STATEMENT
     fills: list[tuple[int, str, bool]] = []
     copies: dict[bool, list[str]] = {}
-    for slot, (position, missing_is_low) in enumerate(program.tables.slots, 1):
+    for slot, (position, is_negated) in enumerate(program.tables.slots, 1):
         column, value = program.columns[position], values[position]
         if _has_codes(column):
             array, n_codes = f"{prefix}_codes_{column.variable}", len(column.tested_codes) + 1
             value = f"{prefix}_find_code({value}, {array}, {n_codes})"
         elif is_long and value == f"row->{column.variable}":
             copy = f"{{offsetof({prefix}_row, {column.variable}), {slot}}}"
-            copies.setdefault(missing_is_low, []).append(copy)
+            copies.setdefault(is_negated, []).append(copy)
             continue
-        elif missing_is_low:
-            value = f"{prefix}_low_if_missing({value})"
+        elif is_negated:
+            value = f"-({value})" if " " in value else f"-{value}"
         fills.append((slot, value, column.is_symbolic))
     return {"fills": fills, "copies": copies}

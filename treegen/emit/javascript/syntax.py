@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import Language
-from treegen.ir import Label
+from treegen.emit.procedural.names import Namer
+from treegen.ir import Label, Link
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
 
 _KEYWORDS = """
@@ -17,19 +18,28 @@ _KEYWORDS = """
 """
 # What the functions that take the columns as arguments refer to.
 _OUR_NAMES = """
-    CLASSES CODES Infinity Math NaN Number addUp decide link probabilities rawScores slotsOf sums
-
+    CLASSES CODES CODE_OF Infinity Math NaN Number SLOTS addUp decide fillSlots link probabilities
+    rawScores sums
 """
-RESERVED = (*_KEYWORDS.split(), *_OUR_NAMES.split())
 
-_MOST_EQUALITY_TESTS = 2
+_MOST_EQUALITY_TESTS = 4
 
 
 class JavaScript(Language):
     indent = "  "
+    links: Mapping[Link, str] = {
+        Link.SIGMOID: "1 / (1 + Math.exp(-{x}))",
+        Link.EXP: "Math.exp({x})",
+        Link.SOFTPLUS: "Math.max({x}, 0) + Math.log1p(Math.exp(-Math.abs({x})))",
+        Link.SIGNED_SQUARE: "{x} * Math.abs({x})",
+        Link.STEP: "{x} > 0 ? 1 : 0",
+    }
+
+    def namer(self) -> Namer:
+        return Namer([*_KEYWORDS.split(), *_OUR_NAMES.split()])
 
     def number(self, value: float) -> str:
-        return repr(value).removesuffix(".0").replace("inf", "Infinity")
+        return repr(value).removesuffix(".0").replace("inf", "Infinity").replace("nan", "NaN")
 
     def literal(self, value: Label) -> str:
         if isinstance(value, bool):

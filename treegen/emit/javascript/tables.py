@@ -12,35 +12,35 @@ from treegen.emit.procedural.language import filled, in_rows
 from treegen.emit.procedural.program import Program
 from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN, node_values
 
+LANES = 6
+"""The trees that a row walks side by side, so that their waits for memory overlap."""
+
 
 def table_parts(program: Program) -> dict[str, object]:
     tables, columns, model = program.tables, program.columns, program.model
-    numbers = tables.number
-    words: list[str] = []
-    if tables.sets:
-        first_bits, words = set_bits(tables, columns)
-        numbers = np.where(tables.slot >= tables.first_symbolic_slot, first_bits, numbers)
+    n_lanes = min(LANES, len(model.trees))
     arrays = {
-        "START": _array(np.array(model.start, np.float64)),
-        "ROOTS": _array(np.array(tables.roots)),
+        # The last tree fills any lanes that are left over.
+        "ROOTS": _array(np.pad(tables.roots, (0, -len(model.trees) % n_lanes), "edge")),
         "SLOT": _array(tables.slot),
         "RIGHT": _array(tables.right),
-        "NUMBER": _array(numbers),
+        "NUMBER": _array(tables.number),
     }
-    if words:
-        arrays["SETS"] = ("Int32Array", in_rows(words, 8))
-    if model.n_scores > 1 and not tables.is_wide:
+    if tables.sets:
+        first_bits, words = set_bits(tables, columns)
+        arrays |= {"FIRST_BIT": _array(first_bits), "SETS": ("Int32Array", in_rows(words, 8))}
+    if not program.is_scalar and not tables.is_wide:
         arrays["OUTPUTS"] = _array(np.array([tree.output for tree in model.trees]))
     if tables.is_wide and not program.has_statements:
         arrays["LEAVES"] = _array(tables.vectors)
     if program.has_contributions:
         arrays["VALUES"] = _array(node_values(model, tables))
         arrays["COLUMN_OF_SLOT"] = _array(np.array([0, *(at for at, _ in tables.slots)]))
-    symbolic = [columns[at] for at, _ in tables.slots if columns[at].is_symbolic]
     return {
+        "n_lanes": n_lanes,
         "arrays": arrays,
-        "slots": _slot_values(program),
-        "codes": [_codes(column) for column in symbolic],
+        "fills": _fills(program),
+        "codes": [_codes(columns[at]) for at, _ in tables.symbolic_slots],
         "rules": _rules(program) if program.has_rules else [],
     }
 
@@ -51,14 +51,16 @@ def _array(values: NDArray[Any]) -> tuple[str, list[str]]:
     return "Int32Array", in_rows(list(map(str, values.tolist())), 16)
 
 
-def _slot_values(program: Program) -> list[str]:
-    values = []
-    for slot, (position, missing_is_low) in enumerate(program.tables.slots, 1):
-        name = program.columns[position].variable
-        if slot >= program.tables.first_symbolic_slot:
-            name = f"CODES[{slot - program.tables.first_symbolic_slot}].get({name}) ?? {UNSEEN}"
-        values.append(f"Number.isNaN({name}) ? -Infinity : {name}" if missing_is_low else name)
-    return values
+def _fills(program: Program) -> list[str]:
+    fills, first_symbolic = [], program.tables.first_symbolic_slot
+    for slot, (position, is_negated) in enumerate(program.tables.slots, 1):
+        name = program.parameters[position]
+        if slot < first_symbolic:
+            fills.append(f"SLOTS[{slot}] = {'-' * is_negated}{name};")
+        else:
+            code = f"CODE_OF[{slot - first_symbolic}].get({name}) ?? {UNSEEN}"
+            fills.append(f"CODES[{slot}] = {code};")
+    return fills
 
 
 def _codes(column: Column) -> list[str]:

@@ -1,4 +1,5 @@
 """What the Python, JavaScript and C targets share.
 
-A model of modest size becomes if/else `statements`. A larger one becomes `tables` and a loop.
+A target describes its `Language`, and a `Program` then has all that its template lays out. A model
+of modest size becomes if/else `statements`. A larger one becomes `tables` and a loop.
 """

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -45,6 +45,13 @@ class Column:
             return feature.missing
         return tuple(text for text in feature.missing if math.isnan(read_cell(feature, text)))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether a cell that parses as a number, or trims as text, needs no closer look."""
+        if self.is_symbolic:  # a missing symbol may then pass for an unseen one
+            return not self.missing_goes_left and self.feature.match is not Match.BOOLEAN
+        return self.converter == "number" and not _has_number(self.missing_texts)
+
     @cached_property
     def converter(self) -> str:
         """The helper that makes a clean value of a cell. "number" and "string" are the simplest."""
@@ -82,6 +89,11 @@ def _tested_codes(model: Model) -> dict[int, tuple[int, ...]]:
         for index, feature in enumerate(model.inputs)
         if feature.is_symbolic
     }
+
+
+@lru_cache(maxsize=16)  # most columns have the same spellings
+def _has_number(texts: tuple[str, ...]) -> bool:
+    return any(_spells_a_value(text) and text.lower() != "nan" for text in texts)
 
 
 def _spells_a_value(text: str) -> bool:

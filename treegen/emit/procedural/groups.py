@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.statements import Writer
-from treegen.ir import LEAF
+from treegen.ir import LEAF, Tree
 
 
 class Group(NamedTuple):
     """Trees that follow one another."""
 
+    trees: Sequence[Tree]
     first: int
     last: int
     """Both count from 1."""
@@ -19,9 +19,8 @@ class Group(NamedTuple):
     variables: list[str]
     """Of the columns that they test."""
 
-    def lines(self, program: Program, writer: Writer) -> list[str]:
-        trees = program.model.trees[self.first - 1 : self.last]
-        return writer.summing(trees, program.totals, self.first)
+    def lines(self, program: Program) -> list[str]:
+        return program.writer.summing(self.trees, program.totals, self.first)
 
 
 def grouped(program: Program, starts: Sequence[int]) -> list[Group]:
@@ -32,6 +31,6 @@ def grouped(program: Program, starts: Sequence[int]) -> list[Group]:
         scores = {tree.output + offset for tree in trees for offset in range(tree.width)}
         tested = {index for tree in trees for index in tree.feature.tolist()} - {LEAF}
         totals = {score: program.totals[score] for score in sorted(scores)}
-        variables = [program.columns[index].variable for index in sorted(tested)]
-        groups.append(Group(start + 1, stop, totals, variables))
+        variables = [program.parameters[index] for index in sorted(tested)]
+        groups.append(Group(trees, start + 1, stop, totals, variables))
     return groups

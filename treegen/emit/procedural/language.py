@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from treegen.emit.branches import Step
 from treegen.emit.procedural.columns import Column
-from treegen.ir import Label
+from treegen.emit.procedural.names import Namer
+from treegen.ir import Label, Link, Tree
 from treegen.ir.cells import clean_value
 
 WIDTH = 88
@@ -26,6 +27,12 @@ class Language(ABC):
         Step.END: ("}", ""),
     }
     """What stands before and after the condition of each step."""
+    links: Mapping[Link, str]
+    """The expression for each link of one score, which is {x}."""
+
+    @abstractmethod
+    def namer(self) -> Namer:
+        """What names the columns and totals, clear of the language's and the template's names."""
 
     @abstractmethod
     def number(self, value: float) -> str:
@@ -43,6 +50,9 @@ class Language(ABC):
     def is_among(self, column: Column, codes: Sequence[int], or_missing: bool) -> str:
         """A test for these symbols."""
 
+    def is_not_among(self, column: Column, codes: Sequence[int], or_missing: bool) -> str:
+        return self.negated(self.is_among(column, codes, or_missing))
+
     def is_present(self, column: Column) -> str:
         return f"!{self.is_missing(column)}"
 
@@ -58,6 +68,14 @@ class Language(ABC):
         if column.is_number:
             return comparison
         return f"{comparison} /* {clean_value(column.feature, threshold)} */"
+
+    def prefers_left(self, tree: Tree) -> list[bool] | None:
+        """The side to test at each node, where that should not be the one that reads best."""
+        return None
+
+    def sequence(self, items: Sequence[str]) -> str:
+        """A literal of a few values, to be returned."""
+        return self.listed("[", items, "]", 20)
 
     def listed(self, opening: str, items: Iterable[str], closing: str, margin: int = 30) -> str:
         """Items between brackets: on one line if they fit after `margin`, or else on several."""

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 _LONGEST = 60
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Namer:
@@ -21,7 +22,17 @@ class Namer:
 
     def name(self, text: str) -> str:
         """An identifier like `text` that has not been handed out yet."""
-        stem = name = self._legal(text)
+        return self._distinct(self._legal(text))
+
+    def names(self, texts: Iterable[str]) -> list[str]:
+        """One for each text. Those that are legal as they stand get the first pick."""
+        stems = [(self._legal(text), text) for text in texts]
+        order = sorted(range(len(stems)), key=lambda at: stems[at][0] != stems[at][1])
+        chosen = {at: self._distinct(stems[at][0]) for at in order}
+        return [chosen[at] for at in range(len(stems))]
+
+    def _distinct(self, stem: str) -> str:
+        name = stem
         if name in self._reserved:
             name += "_"
         while name in self._taken:
@@ -30,15 +41,9 @@ class Namer:
         self._taken.add(name)
         return name
 
-    def names(self, texts: Iterable[str]) -> list[str]:
-        """One for each text. Those that are legal as they stand get the first pick."""
-        texts = list(texts)
-        order = sorted(range(len(texts)), key=lambda at: self._legal(texts[at]) != texts[at])
-        chosen = {at: self.name(texts[at]) for at in order}
-        return [chosen[at] for at in range(len(texts))]
-
     def _legal(self, text: str) -> str:
-        stem = "_".join(re.findall(r"[^\W_]+", self._plain(text)))[:_LONGEST].rstrip("_")
+        words = _WORD.findall(self._plain(text))
+        stem = "_".join(words)[:_LONGEST].rstrip("_")
         return stem if stem[:1].isalpha() else f"x{stem}"
 
 
@@ -47,6 +52,8 @@ def lower_ascii(text: str) -> str:
 
 
 def _portable_letters(text: str) -> str:
+    if text.isascii():
+        return text
     # Python takes names with the same NFKC form for one name, and an old runtime does not know
     # the letters that Unicode added after it.
     return "".join(

@@ -1,19 +1,17 @@
-"""The parts of a generated program that read alike in all three languages."""
+"""The parts of a generated program that read alike in every language."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from treegen.emit.header import header_lines
 from treegen.emit.job import Job
-from treegen.emit.procedural.columns import Column
+from treegen.emit.procedural.columns import Column, columns_of
 from treegen.emit.procedural.language import Language
-from treegen.emit.procedural.names import Namer
-from treegen.emit.procedural.statements import Writer
+from treegen.emit.procedural.statements import Writer, leaves_of
 from treegen.emit.procedural.tables import Tables, flatten
-from treegen.ir import Link, Model
+from treegen.ir import Link
 from treegen.ir.rules import leaf_rules
 from treegen.passes.keep_only_classes import node_classes
 
@@ -32,68 +30,55 @@ class Decision:
     """The class that it leaves, if that is just one."""
 
 
-@dataclass(frozen=True)
 class Program:
-    job: Job
-    language: Language
-    columns: Sequence[Column]
-    has_statements: bool
-    """Whether the trees are if/else. If not, they are tables."""
-    namer: Namer
-    """It has named the columns already."""
+    def __init__(self, job: Job, language: Language, has_statements: bool) -> None:
+        """Unless it `has_statements`, the trees are tables."""
+        model, options, namer = job.model, job.options, language.namer()
+        self.job, self.model, self.options, self.language = job, model, options, language
+        self.header = header_lines(job.original, model.inputs, options)
+        self.parameters = namer.names(model.features)
+        self.columns = columns_of(model, self.parameters)
+        self.writer = Writer(language, self.columns)
+        self.classes = list(map(language.literal, model.classes))
+        self.starts = [language.number(float(start)) for start in model.start]
 
-    @property
-    def model(self) -> Model:
-        return self.job.model
+        labels = (re.sub("^-", "minus ", str(x).removesuffix(".0")) for x in model.classes)
+        totals = [f"total {label}" for label in labels] if model.n_scores > 1 else ["total"]
+        self.totals = namer.names(totals)
+        """The variable that adds up each score."""
 
-    @cached_property
-    def header(self) -> list[str]:
-        return header_lines(self.job.original, self.model.inputs, self.job.options)
+        self.is_scalar = not model.classes or model.has_shared_score
+        """Whether the result comes from one score, and not from a sequence with one per class."""
 
-    @cached_property
-    def classes(self) -> list[str]:
-        return [self.language.literal(label) for label in self.model.classes]
-
-    @property
-    def starts(self) -> list[str]:
-        return [self.language.number(float(start)) for start in self.model.start]
-
-    @property
-    def leaves_return(self) -> bool:
+        self.has_statements = has_statements
+        self.has_rules = options.reasons and model.is_single_tree
+        self.has_contributions = options.reasons and not model.is_single_tree
+        self.has_tables = not has_statements or self.has_contributions
+        self.leaves_return = has_statements and model.is_plain_tree
         """Whether a leaf's statement returns its result, with no sum to finish."""
-        return self.has_statements and self.model.is_plain_tree
 
     @property
-    def scores_are_probabilities(self) -> bool:
-        return self.model.link is Link.IDENTITY and not self.model.has_shared_score
+    def has_raw_scores(self) -> bool:
+        """Whether probabilities are asked for, and are not the scores themselves."""
+        model = self.model
+        return self.options.proba and (model.link is not Link.IDENTITY or model.has_shared_score)
 
     @property
     def link(self) -> str:
-        """The link that the code must apply. A class alone needs none."""
-        is_needed = self.job.options.proba or not self.model.classes
+        """The link that the code must apply, if any. A class alone needs none."""
+        is_needed = self.options.proba or not self.model.classes
         return self.model.link.value if is_needed and self.model.link is not Link.IDENTITY else ""
 
-    @cached_property
-    def tables(self) -> Tables:
-        return flatten(self.model, self.columns)
+    def linked(self, variable: str) -> str:
+        """The expression for a link that takes one score at a time."""
+        return self.language.links[self.model.link].format(x=variable) if self.link else variable
+
+    def divided(self, total: str) -> str:
+        return total if self.model.divisor == 1 else f"{total} / {self.model.divisor}"
 
     @property
-    def has_tables(self) -> bool:
-        return not self.has_statements or self.has_contributions
-
-    @property
-    def has_rules(self) -> bool:
-        return self.job.options.reasons and self.model.is_single_tree
-
-    @property
-    def has_contributions(self) -> bool:
-        return self.job.options.reasons and not self.model.is_single_tree
-
-    @cached_property
-    def rules(self) -> dict[int, str]:
-        """The literal of each leaf's rule."""
-        rules = leaf_rules(self.job.original)
-        return {leaf: self.language.literal(rule) for leaf, rule in rules.items()}
+    def means(self) -> list[str]:
+        return list(map(self.divided, self.totals))
 
     @property
     def decision(self) -> Decision:
@@ -109,78 +94,35 @@ class Program:
             only_other=self.classes[others[0]] if len(others) == 1 else "",
         )
 
-    @property
-    def writer(self) -> Writer:
-        return Writer(self.language, self.columns)
+    @cached_property
+    def tables(self) -> Tables:
+        return flatten(self.model, self.columns)
 
-    @property
-    def parameters(self) -> list[str]:
-        return [column.variable for column in self.columns]
+    def body(self, columns: Sequence[Column] = ()) -> list[str]:
+        """The trees' statements, if any. `columns` gives the inputs other expressions."""
+        writer = Writer(self.language, columns or self.columns)
+        if self.leaves_return:
+            return writer.returning(self.model.trees[0], self._results)
+        return writer.summing(self.model.trees, self.totals) if self.has_statements else []
 
     @cached_property
-    def totals(self) -> list[str]:
-        """The variable that adds up each score."""
-        if self.model.n_scores == 1:
-            return [self.namer.name("total")]
-        labels = (str(label).removesuffix(".0") for label in self.model.classes)
-        return self.namer.names(f"total {re.sub('^-', 'minus ', label)}" for label in labels)
-
-    def divided(self, total: str) -> str:
-        return total if self.model.divisor == 1 else f"{total} / {self.model.divisor}"
-
-    @property
-    def means(self) -> list[str]:
-        return list(map(self.divided, self.totals))
-
-    def summing_lines(self) -> list[str]:
-        return self.writer.summing(self.model.trees, self.totals)
-
-    def body(self, opening: str = "", closing: str = "") -> list[str]:
-        """The trees' statements, if any. A plain tree returns probabilities in these brackets."""
-        if not self.leaves_return:
-            return self.summing_lines() if self.has_statements else []
-        tree, number = self.model.trees[0], self.language.number
-        if self.model.classes and not self.job.options.proba:
-            positions = node_classes(self.model).tolist()
-            return self.writer.returning(tree, lambda leaf: self.classes[positions[leaf]])
-        values = tree.value.tolist()
+    def _results(self) -> dict[int, str]:
+        """What each leaf of a plain tree returns."""
+        tree, language = self.model.trees[0], self.language
         if not self.model.classes:
-            return self.writer.returning(tree, lambda leaf: number(values[leaf][0]))
-        return self.writer.returning(
-            tree, lambda leaf: self.language.listed(opening, map(number, values[leaf]), closing, 20)
-        )
+            return self.writer.values(tree)
+        leaves = leaves_of(tree)
+        if self.options.proba:
+            rows = zip(leaves, tree.value[leaves].tolist(), strict=True)
+            return {leaf: language.sequence(list(map(language.number, row))) for leaf, row in rows}
+        positions = node_classes(self.model).tolist()
+        return {leaf: self.classes[positions[leaf]] for leaf in leaves}
+
+    @cached_property
+    def rules(self) -> dict[int, str]:
+        """The literal of each leaf's rule."""
+        rules = leaf_rules(self.job.original)
+        return {leaf: self.language.literal(rule) for leaf, rule in rules.items()}
 
     def rule_lines(self) -> list[str]:
-        return self.writer.returning(self.model.trees[0], self.rules.__getitem__)
-
-    @cached_property
-    def missing_sets(self) -> dict[tuple[str, ...], str]:
-        """A constant's name for each distinct set of spellings. The commonest is MISSING."""
-        counts = Counter(column.missing_texts for column in self.columns)
-        return {
-            texts: f"MISSING_{number}" if number > 1 else "MISSING"
-            for number, (texts, _) in enumerate(counts.most_common(), 1)
-        }
-
-    @property
-    def has_text(self) -> bool:
-        return any(column.has_text for column in self.columns)
-
-    @property
-    def may_have_flags(self) -> bool:
-        """Whether a number may be a boolean, as other libraries do not record the difference."""
-        return self.job.original.origin != "treegen" and "number" in self.converters
-
-    @cached_property
-    def converters(self) -> set[str]:
-        return {column.converter for column in self.columns}
-
-    @property
-    def headers(self) -> list[tuple[str, str]]:
-        """The literals of each name and of the table's own spelling of it, where that differs."""
-        literal, names = self.language.literal, set(self.model.features)
-        return [
-            (literal(feature.name), literal(feature.header))
-            for feature in self.model.inputs
-            if feature.header and feature.header not in names
-        ]
+        return self.writer.returning(self.model.trees[0], self.rules)

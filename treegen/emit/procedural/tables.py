@@ -1,8 +1,8 @@
 """Flatten trees into arrays that one small loop can walk.
 
-The loop reads a row's *slots*. A column has a slot that holds NaN when it is missing, for splits
-that send missing values right, and one that holds minus infinity, for the others. So every split
-on a number is the plain test `slots[slot] <= threshold`.
+The loop reads a row's *slots*, and each split on a number is the plain test `slot <= threshold`,
+which is false for a missing value. Splits that send those left are mirrored: their children change
+places, and they read a slot that holds the column's negative.
 """
 
 from collections.abc import Sequence
@@ -19,12 +19,13 @@ from treegen.ir import LEAF, Floats, Model
 UNSEEN, MISSING, FIRST_SYMBOL = range(3)
 
 Indexes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 
 class Slot(NamedTuple):
     position: int
     """Of its column."""
-    missing_is_low: bool
+    is_negated: bool
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Tables:
         return len(self.vectors) > 0
 
     @property
+    def symbolic_slots(self) -> list[Slot]:
+        return self.slots[self.first_symbolic_slot - 1 :]
+
+    @property
     def spans(self) -> list[slice]:
         """The nodes of each tree."""
         ends = [*self.roots[1:], len(self.slot)]
@@ -63,12 +68,16 @@ def flatten(model: Model, columns: Sequence[Column]) -> Tables:
     roots = np.cumsum(sizes) - sizes
     feature = _joined(model, "feature")
     is_split = feature != LEAF
-    source, right = _siblings_together(model, np.repeat(roots, sizes), is_split)
-    slots, slot = _slots(columns, feature, _joined(model, "missing_left"))
+    # LEAF indexes the extra last entry.
+    is_symbolic = np.array([column.is_symbolic for column in columns] + [False])[feature]
+    is_mirrored = _joined(model, "missing_left") & ~is_symbolic
+    source, right = _siblings_together(model, np.repeat(roots, sizes), is_split, is_mirrored)
+    slots, slot = _slots(len(columns), feature, is_symbolic, is_mirrored)
     n_numeric = sum(not columns[each.position].is_symbolic for each in slots)
 
     number = _joined(model, "threshold")
-    sets, number[slot > n_numeric] = _sets(model, columns, slot > n_numeric, roots)
+    number[is_mirrored] = _mirrored(number[is_mirrored])
+    sets, number[is_symbolic] = _sets(model, columns, is_symbolic, roots)
     leaves = _values(model)[~is_split]
     vectors = leaves[:0]
     if leaves.shape[1] == 1:
@@ -109,35 +118,39 @@ def _joined(model: Model, name: str) -> NDArray[Any]:
     return np.concatenate([getattr(tree, name) for tree in model.trees])
 
 
+def _mirrored(thresholds: Floats) -> Floats:
+    """x > t just where -x is at most the double below -t. Nothing is above infinity."""
+    with np.errstate(over="ignore", under="ignore"):
+        return np.where(thresholds < np.inf, np.nextafter(-thresholds, -np.inf), np.nan)
+
+
 def _siblings_together(
-    model: Model, root: Indexes, is_split: NDArray[np.bool_]
+    model: Model, root: Indexes, is_split: Flags, is_mirrored: Flags
 ) -> tuple[Indexes, Indexes]:
     """The node at each new position, and the new position that each node points to."""
     earlier_splits: Indexes = np.cumsum(is_split) - is_split
     right = root + 2 * (earlier_splits - earlier_splits[root]) + 2
     position = root.copy()
-    position[(_joined(model, "left") + root)[is_split]] = right[is_split] - 1
-    position[(_joined(model, "right") + root)[is_split]] = right[is_split]
+    position[(_joined(model, "left") + root)[is_split]] = (right - ~is_mirrored)[is_split]
+    position[(_joined(model, "right") + root)[is_split]] = (right - is_mirrored)[is_split]
     source = np.empty_like(position)
     source[position] = np.arange(len(position))
     return source, np.where(is_split, right, position)
 
 
 def _slots(
-    columns: Sequence[Column], feature: NDArray[Any], missing_left: NDArray[np.bool_]
+    n_columns: int, feature: NDArray[Any], is_symbolic: Flags, is_mirrored: Flags
 ) -> tuple[list[Slot], Indexes]:
-    # LEAF indexes the extra last entry.
-    is_symbolic = np.array([column.is_symbolic for column in columns] + [False])[feature]
-    n_numeric_keys = 2 * len(columns)
-    key = 2 * feature + np.where(is_symbolic, n_numeric_keys, missing_left)
+    n_numeric_keys = 2 * n_columns
+    key = 2 * feature + np.where(is_symbolic, n_numeric_keys, is_mirrored)
     key = np.where(feature == LEAF, 0, key + 1)
     is_used = np.bincount(key) > 0
     halves = (divmod(each % n_numeric_keys, 2) for each in np.flatnonzero(is_used[1:]).tolist())
-    return [Slot(position, bool(low)) for position, low in halves], np.cumsum(is_used)[key] - 1
+    return [Slot(position, bool(half)) for position, half in halves], np.cumsum(is_used)[key] - 1
 
 
 def _sets(
-    model: Model, columns: Sequence[Column], is_symbolic: NDArray[np.bool_], roots: Indexes
+    model: Model, columns: Sequence[Column], is_symbolic: Flags, roots: Indexes
 ) -> tuple[list[tuple[int, ...]], list[int]]:
     """The distinct sets, and the position among them of each symbolic split's."""
     renumbered = [

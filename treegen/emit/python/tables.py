@@ -15,26 +15,24 @@ _AS_NUMBER = {Kind.DATE: "_days", Kind.DATETIME: "_seconds", Kind.TIME: "_second
 
 def table_parts(program: Program) -> dict[str, object]:
     tables, columns = program.tables, program.columns
-    symbolic = [slot.position for slot in tables.slots[tables.first_symbolic_slot - 1 :]]
     return {
         "trees": _tree_texts(program),
-        "slots": [_slot_value(columns[at], at, is_low) for at, is_low in tables.slots],
+        "slots": [_slot_value(columns[at], at, is_negated) for at, is_negated in tables.slots],
         "slot_columns": PYTHON.listed(
             "(", ["None", *(str(slot.position) for slot in tables.slots)], ")"
         ),
-        "codes": {position: _codes(columns[position]) for position in symbolic},
+        "codes": {at: _codes(columns[at]) for at, _ in tables.symbolic_slots},
         "sets": [_compact(members) for members in tables.sets],
     }
 
 
-def _slot_value(column: Column, position: int, missing_is_low: bool) -> str:
-    name = column.variable
+def _slot_value(column: Column, position: int, is_negated: bool) -> str:
+    name, sign = column.variable, "-" * is_negated
     if column.is_symbolic:
         return f"{{_CODES_{position}.get({name}, {UNSEEN})}}"
-    if column.feature.kind.is_temporal:
-        missing = "-math.inf" if missing_is_low else "math.nan"
-        return f"{missing} if {name} is None else {_AS_NUMBER[column.feature.kind]}({name})"
-    return f"-math.inf if math.isnan({name}) else {name}" if missing_is_low else name
+    if column.is_number:
+        return sign + name
+    return f"math.nan if {name} is None else {sign}{_AS_NUMBER[column.feature.kind]}({name})"
 
 
 def _codes(column: Column) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from treegen.emit.c import result_type
-from treegen.emit.c.syntax import field_namer, prefix_of, utf8
+from treegen.emit.c.syntax import C, utf8
 from treegen.emit.templates import render
 from treegen.ir import Feature, Floats, Match, Model
 from treegen.verifier.runners import Results, Trial
@@ -50,7 +50,7 @@ def _without_nul(sample: Sample) -> Sample:
 
 
 def _files(trial: Trial, samples: Sequence[Sample]) -> dict[str, str | bytes]:
-    job, prefix = trial.job, prefix_of(trial.job.options.name)
+    job, language = trial.job, C(trial.job.options.name)
     inputs = job.model.inputs
     position = {name: index for index, name in enumerate(job.original.features)}
     data = b"".join(
@@ -58,10 +58,10 @@ def _files(trial: Trial, samples: Sequence[Sample]) -> dict[str, str | bytes]:
         for feature in inputs
         for sample in samples
     )
-    fields = field_namer(prefix).names(job.model.features)
+    fields = language.namer().names(job.model.features)
     driver = render(
         "c/driver.c.jinja",
-        name=prefix,
+        name=language.prefix,
         fields=list(zip(fields, map(_has_text, inputs), strict=True)),
         result_type=result_type(job.model),
         n_rows=sum(sample.n_rows for sample in samples),
