@@ -41,9 +41,11 @@ def test_the_main_job_gives_code_that_agrees_with_predict(run_treegen, tmp_path)
 
 
 def test_a_small_job_imports_nothing_slow(tmp_path):
-    script = "import sys, treegen; treegen.compile('auto.csv'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert not set(loaded.split()) & {"numba", "sklearn", "pandas", "pyarrow", "joblib", "rich"}
+    command = [sys.executable, "-X", "importtime", "-m", "treegen", "compile", "auto.csv"]
+    done = subprocess.run(command, cwd=tmp_path, text=True, capture_output=True, check=True)
+    loaded = {name.partition(".")[0] for name in done.stderr.split()}
+    assert "polars" in loaded
+    assert not loaded & {"numba", "sklearn", "pandas", "pyarrow", "joblib", "rich", "pydantic"}
 
 
 def test_predict_adds_probabilities_and_reasons(run_treegen, tmp_path):
@@ -75,6 +77,8 @@ def test_verify_exits_1_on_a_difference(run_treegen, tmp_path):
         ("compile auto.csv --dialect duckdb", "--dialect does not apply"),
         ("compile auto.csv --proba", "needs classes"),
         ("compile auto.csv --max-depth -1", "at least 0"),
+        ("compile auto.csv --max-depth 2.5", "--max-depth takes a whole number"),
+        ("compile auto.csv --learner forrest", "Did you mean 'forest'"),
         ("compile model.json --seed 0", "--seed is a learning option"),
         ("compile model.json --no-prune", "--no-prune is a learning option"),
         ("verify model.json --delimiter ;", "there is no --data"),
@@ -133,6 +137,11 @@ def test_the_api_refuses_an_unknown_keyword():
 def test_a_dash_for_the_output_means_stdout(run_treegen, tmp_path):
     assert "def predict" in run_treegen("compile", "auto.csv", "-o", "-").stdout
     assert not (tmp_path / "-").exists()
+
+
+def test_a_model_can_be_piped_in(run_treegen):
+    piped = run_treegen("compile", "-", input=run_treegen("train", "auto.csv").stdout)
+    assert piped.stdout == run_treegen("compile", "auto.csv").stdout != ""
 
 
 def test_the_api_refuses_what_is_not_a_path():

@@ -1,7 +1,9 @@
 """Tell model files from tables, and from each other, by their content."""
 
 import os
+import sys
 from importlib import import_module
+from io import BufferedReader
 from pathlib import Path
 from types import ModuleType
 
@@ -17,6 +19,8 @@ _HEAD_BYTES = 65_536
 
 
 def is_model_file(path: StrPath) -> bool:
+    if path == "-" and isinstance(stdin := getattr(sys.stdin, "buffer", None), BufferedReader):
+        return stdin.peek().startswith(json.SIGNATURE)  # as `treegen train` writes it
     if not os.path.isfile(path):  # a look into a pipe would use it up
         return False
     head = _head(path)
@@ -39,7 +43,7 @@ def _open(path: StrPath, options: ImportOptions) -> Model:
         if not is_ours and importers.recognise(head):
             imported = importers.import_file(Path(path), options)
             return Model.of(imported.model, library=imported.library)
-    content = read_bytes(path)
+    content = sys.stdin.buffer.read() if path == "-" else read_bytes(path)
     if (own_format := _own_format(content[:_HEAD_BYTES])) is None:
         raise ModelError(
             f"It is {'not a model' if content.strip() else 'empty'}. A model is a file from "

@@ -4,10 +4,9 @@ import math
 import os
 import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import Field, dataclass, field, fields
-from functools import cache
+from dataclasses import Field, dataclass, field
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self, cast, get_args, get_origin
+from typing import Any, Literal, Self, get_args, get_origin
 
 from treegen.errors import OptionError, suggest
 
@@ -41,10 +40,10 @@ def value_type(declared: Field[Any]) -> Any:
 
 @dataclass(frozen=True)
 class OptionGroup:
-    title: ClassVar[str]
+    title = ""
 
     def __post_init__(self) -> None:
-        for name, declared in _declared(type(self)).items():
+        for name, declared in self.__dataclass_fields__.items():
             if (value := getattr(self, name)) is not declared.default:
                 checked = declared.default if value is None else _checked(declared, value)
                 object.__setattr__(self, name, checked)
@@ -52,28 +51,19 @@ class OptionGroup:
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> Self:
         """This group's share of `options`."""
-        own = {name: value for name, value in options.items() if name in _declared(cls)}
-        return cls(**own) if own else cast(Self, _defaults(cls))
+        return cls(**{name: options[name] for name in options if name in cls.__dataclass_fields__})
 
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        defaults = vars(_defaults(type(self)))
-        return {name: value for name, value in vars(self).items() if value != defaults[name]}
-
-
-@cache
-def _declared(group: type[OptionGroup]) -> dict[str, Field[Any]]:
-    return {declared.name: declared for declared in fields(group)}
-
-
-@cache
-def _defaults(group: type[OptionGroup]) -> OptionGroup:
-    return group()
+        declared = self.__dataclass_fields__
+        return {
+            name: value for name, value in vars(self).items() if value != declared[name].default
+        }
 
 
 def sort_options(options: Mapping[str, Any], *groups: type[OptionGroup]) -> list[Any]:
     """One instance of each group. An option that belongs to none of them is an error."""
-    known = [name for group in groups for name in _declared(group)]
+    known = [name for group in groups for name in group.__dataclass_fields__]
     for name in options:
         if name not in known:
             raise OptionError(f"There is no option {name!r} here. {suggest(name, known)}")
