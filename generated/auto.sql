@@ -8,53 +8,53 @@
 -- Options: defaults
 SELECT
   t.*,
-  CAST(CASE
-    WHEN CAST(t."cylinders" AS DOUBLE PRECISION) IN (3, 6, 8) AND t."cylinders" = CAST(t."cylinders" AS DOUBLE PRECISION) THEN CASE
-      WHEN NULLIF(CAST(t."horsepower" AS DOUBLE PRECISION), 'NaN') > 139 THEN CASE
-        WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 76 THEN 17.02
-        WHEN NULLIF(CAST(t."weight" AS DOUBLE PRECISION), 'NaN') > 4358 THEN CASE
-          WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 74 THEN 15.32
-          ELSE 13.24
+  CASE
+    WHEN CAST(t."cylinders" AS FLOAT8) IN (3, 6, 8) AND t."cylinders" = CAST(t."cylinders" AS FLOAT8) THEN CASE
+      WHEN NULLIF(CAST(t."horsepower" AS FLOAT8), 'NaN') > 139 THEN CASE
+        WHEN NULLIF(CAST(t."model" AS FLOAT8), 'NaN') > 76 THEN 17.02
+        WHEN NULLIF(CAST(t."weight" AS FLOAT8), 'NaN') > 4358 THEN CASE
+          WHEN NULLIF(CAST(t."model" AS FLOAT8), 'NaN') > 74 THEN 15.32
+          ELSE CAST(13.24 AS FLOAT8)
         END
         ELSE 14.94
       END
-      WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 79 THEN 24.43
-      WHEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN') > 240 THEN CASE
-        WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 77 THEN 19.1
-        WHEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN') > 280 THEN 15.84
-        WHEN t."acceleration" <= CAST(16.75 AS DOUBLE PRECISION) THEN 18.46
-        ELSE 17.05
+      WHEN NULLIF(CAST(t."model" AS FLOAT8), 'NaN') > 79 THEN 24.43
+      WHEN NULLIF(CAST(t."displacement" AS FLOAT8), 'NaN') > 240 THEN CASE
+        WHEN NULLIF(CAST(t."model" AS FLOAT8), 'NaN') > 77 THEN 19.1
+        WHEN t."displacement" > CAST(280 AS FLOAT8) THEN 15.84
+        WHEN t."acceleration" <= CAST(16.75 AS FLOAT8) THEN 18.46
+        ELSE CAST(17.05 AS FLOAT8)
       END
-      WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 78 THEN 22.24
+      WHEN NULLIF(CAST(t."model" AS FLOAT8), 'NaN') > 78 THEN 22.24
       ELSE 19.66
     END
-    WHEN t."weight" <= CAST(2216 AS DOUBLE PRECISION) THEN CASE
-      WHEN t."model" <= CAST(77 AS DOUBLE PRECISION) THEN CASE
-        WHEN t."displacement" <= CAST(88 AS DOUBLE PRECISION) THEN 30.74
-        WHEN t."model" <= CAST(74 AS DOUBLE PRECISION) THEN 27.21
-        ELSE 29.54
+    WHEN t."weight" <= CAST(2216 AS FLOAT8) THEN CASE
+      WHEN t."model" <= CAST(77 AS FLOAT8) THEN CASE
+        WHEN t."displacement" <= CAST(88 AS FLOAT8) THEN 30.74
+        WHEN t."model" <= CAST(74 AS FLOAT8) THEN 27.21
+        ELSE CAST(29.54 AS FLOAT8)
       END
-      WHEN NULLIF(CAST(t."horsepower" AS DOUBLE PRECISION), 'NaN') > 58 THEN CASE
-        WHEN t."displacement" <= CAST(87 AS DOUBLE PRECISION) THEN 36.45
-        ELSE 34.32
+      WHEN NULLIF(CAST(t."horsepower" AS FLOAT8), 'NaN') > 58 THEN CASE
+        WHEN t."displacement" <= CAST(87 AS FLOAT8) THEN 36.45
+        ELSE CAST(34.32 AS FLOAT8)
       END
       ELSE 38.62
     END
-    WHEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN') > 78 THEN CASE
-      WHEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN') > 137 THEN 27.13
-      WHEN t."origin" = CAST(2 AS DOUBLE PRECISION) THEN 34.29
-      WHEN t."weight" <= CAST(2460 AS DOUBLE PRECISION) THEN 31.53
-      ELSE 29.52
+    WHEN NULLIF(CAST(t."model" AS FLOAT8), 'NaN') > 78 THEN CASE
+      WHEN NULLIF(CAST(t."displacement" AS FLOAT8), 'NaN') > 137 THEN 27.13
+      WHEN t."origin" = CAST(2 AS FLOAT8) THEN 34.29
+      WHEN t."weight" <= CAST(2460 AS FLOAT8) THEN 31.53
+      ELSE CAST(29.52 AS FLOAT8)
     END
-    WHEN NULLIF(CAST(t."weight" AS DOUBLE PRECISION), 'NaN') > 2770 THEN 21.67
-    WHEN NULLIF(CAST(t."acceleration" AS DOUBLE PRECISION), 'NaN') > 18.35 THEN 22.06
-    WHEN t."displacement" <= CAST(107 AS DOUBLE PRECISION) THEN 26.33
+    WHEN NULLIF(CAST(t."weight" AS FLOAT8), 'NaN') > 2770 THEN 21.67
+    WHEN NULLIF(CAST(t."acceleration" AS FLOAT8), 'NaN') > 18.35 THEN 22.06
+    WHEN t."displacement" <= CAST(107 AS FLOAT8) THEN 26.33
     ELSE 24.46
-  END AS DOUBLE PRECISION) AS "prediction"
+  END AS "prediction"
 FROM "auto" AS t
 WHERE ABS(
-  -- Only SQLite, where 1 <> '1', lets text into a column of numbers. Text that is
-  -- neither a number nor a spelling of missing stops the query with an overflow.
+  -- Always true. Only SQLite, where 1 <> '1', lets text into a column of numbers.
+  -- Text that is neither a number nor a spelling of missing stops it with an overflow.
   -9223372036854775807 - CASE
     WHEN 1 = '1' THEN 0
     WHEN t."displacement" <> CAST(t."displacement" AS NUMERIC)

@@ -8,16 +8,16 @@
 SELECT
   t.*,
   CASE
-    WHEN NULLIF(CAST(t."plas" AS DOUBLE PRECISION), 'NaN') > 127 THEN CASE
-      WHEN t."mass" <= CAST(29.95 AS DOUBLE PRECISION) THEN 'tested_negative'
+    WHEN NULLIF(CAST(t."plas" AS FLOAT8), 'NaN') > 127 THEN CASE
+      WHEN t."mass" <= CAST(29.95 AS FLOAT8) THEN 'tested_negative'
       ELSE 'tested_positive'
     END
     ELSE 'tested_negative'
   END AS "prediction"
 FROM "diabetes" AS t
 WHERE ABS(
-  -- Only SQLite, where 1 <> '1', lets text into a column of numbers. Text that is
-  -- neither a number nor a spelling of missing stops the query with an overflow.
+  -- Always true. Only SQLite, where 1 <> '1', lets text into a column of numbers.
+  -- Text that is neither a number nor a spelling of missing stops it with an overflow.
   -9223372036854775807 - CASE
     WHEN 1 = '1' THEN 0
     WHEN t."plas" <> CAST(t."plas" AS NUMERIC)

@@ -223,3 +223,22 @@ def test_moments_with_a_zone_are_taken_in_utc(database):
     cells = ["'2020-01-02T14:00:00+02:00'", "'2020-01-02 07:01-05:00'", "'2020-01-02T12:00:00Z'"]
     model = cut_at(noon, kind=Kind.DATETIME)
     assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, LOW]
+
+
+@on(DUCKDB, POSTGRES, *ANSI[1:])
+def test_yes_and_no_still_match_once_a_loader_has_made_them_booleans(database):
+    feature = symbolic("x", "No", "Yes", match=Match.TEXT)
+    model = model_of([feature], Split("x", ["Yes"], HIGH, Split("x", ["No"], LOW, MISSING)))
+    assert predictions(database, model, "BOOLEAN", ["TRUE", "FALSE", "NULL"]) == [2, 1, 0]
+    assert predictions(database, model, "TEXT", ["'Yes'", "'yes'", "'true'"]) == [2, 0, 0]
+
+
+@on(DUCKDB, *ANSI)
+@pytest.mark.parametrize("missing_left", [False, True])
+def test_a_long_list_of_symbols(database, missing_left):
+    symbols = [f"{'é' * (n % 3)}s{n}" for n in range(300)]
+    database.verify(
+        model_of(
+            [symbolic("x", *symbols)], Split("x", symbols[::-1][:250], LOW, HIGH, missing_left)
+        )
+    )

@@ -2,11 +2,12 @@
 
 import functools
 
+import numpy as np
 import pytest
 
 import treegen
 from tests.support import large_models
-from tests.support.engines import ANSI, NAMED, POSTGRES, on
+from tests.support.engines import ANSI, DUCKDB, NAMED, POSTGRES, on
 from tests.support.models import Split, model_of, symbolic
 from treegen.emit.job import Job
 from treegen.errors import LimitError
@@ -54,22 +55,22 @@ def test_a_long_sum_in_ansi_runs_on_duckdb(database):
     assert_agrees(database, large("stumps"))
 
 
-@on(ANSI[1])
-def test_ansi_keeps_the_order_of_rows_for_a_tree_on_duckdb(database):
-    inputs = [Feature("x"), symbolic("code", *range(9)), symbolic("word", "a", "b")]
-    by_word = Split("word", ["a"], 1.5, 2.5, missing_left=True)
-    by_code = Split("code", [1, 2, 3, 5, 7], 3.5, 4.5, missing_left=True)
-    model = model_of(inputs, Split("x", 500.0, by_word, by_code, missing_left=True))
-    sql = database.compile(model)
-    assert sql.count("SELECT") == 1
+@on(ANSI[1], DUCKDB)
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_duckdb_keeps_the_order_of_rows(database, n_classes):
+    words = [f"w{n}" for n in range(12)]
+    inputs = [Feature("x"), symbolic("code", *range(9)), symbolic("word", *words)]
+    a, b, c = np.random.default_rng(0).dirichlet(np.ones(n_classes), 3) if n_classes else (1, 2, 3)
+    by_code = Split("code", [1, 2, 3, 5, 7, 8], a, b, missing_left=True)
+    root = Split("word", words[:11], Split("x", 500.0, by_code, c), b, missing_left=True)
+    model = model_of(inputs, *[root] * (1 + bool(n_classes)), classes="abc"[:n_classes])
     with database.opened() as engine:
-        engine.execute(
+        engine.execute(  # on several threads, a join gives each part of a table as it is ready
             "CREATE TEMP TABLE data AS SELECT range AS id, range * 7919 % 1009 AS x,"
-            " range % 9 AS code, ['a', 'b', '?'][range % 3 + 1] AS word FROM range(20000)"
+            " range % 9 AS code, 'w' || range % 13 AS word FROM range(130000)"
         )
-        rows = engine.query(sql)[1]
-    assert [row[0] for row in rows] == list(range(20_000))
-    assert {row[-1] for row in rows} == {1.5, 2.5, 3.5, 4.5}
+        rows = engine.driver.execute(database.compile(model)).fetchnumpy()
+    assert (rows["id"] == np.arange(130_000)).all()
 
 
 @on(ANSI[0])
@@ -81,8 +82,11 @@ def test_a_large_tree_leaves_room_for_a_query_around_it(database):
         assert database.query(wrapped, types, [["1"] * len(types)]) == []
 
 
-@on(POSTGRES)
-@pytest.mark.parametrize("form", ["select", "view", "expression"])
+@pytest.mark.parametrize(
+    ("database", "form"),
+    [*((POSTGRES, form) for form in ("select", "view", "expression")), (ANSI[2], "view")],
+    ids=str,
+)
 def test_postgres_does_not_compile_a_forest(database, form):
     model = large_models.forest(30)
     assert_agrees(database, model, form=form)
@@ -99,6 +103,19 @@ def test_postgres_does_not_compile_a_forest(database, form):
         else:
             sql = f"SELECT {sql} FROM data"
         assert ("JIT:",) not in engine.query(f"EXPLAIN {sql}")[1]
+
+
+@on(POSTGRES, ANSI[2])
+def test_postgres_can_score_a_forest_in_parallel(database):
+    model = large_models.forest(20, depth=4, classes=("a", "b"))
+    with database.opened() as engine:
+        columns = ", ".join(f"random() AS {name}" for name in model.features)
+        engine.execute(f"CREATE TABLE data AS SELECT {columns} FROM generate_series(1, 1e3)")
+        engine.execute("SET min_parallel_table_scan_size = 0")
+        engine.execute("SET parallel_setup_cost = 0")
+        sql = database.compile(model).split(";\n")[-1]
+        plan = engine.query(f"EXPLAIN SELECT MAX(prediction) FROM ({sql}) AS scored")[1]
+    assert "Partial Aggregate" in str(plan)
 
 
 @pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])

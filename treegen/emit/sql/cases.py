@@ -7,14 +7,13 @@ import numpy as np
 
 from treegen.emit.branches import Step, lay_out
 from treegen.emit.sql.dialects import Dialect
-from treegen.emit.sql.in_place import CodeInPlace
-from treegen.emit.sql.inputs import Input, SymbolInput
+from treegen.emit.sql.inputs import Input, Ordered
 from treegen.emit.sql.plan import Plan
+from treegen.emit.sql.thresholds import MOST_LEAVES_TO_READ
 from treegen.ir import LEAF, Floats, Model, Tree
 from treegen.passes.merge_equal_leaves import merged
 
 _MOST_LEAVES_ON_OWN_LINES = 500
-_MOST_LEAVES_TO_READ = 100
 _MOST_LEAVES_REPEATED = 32
 
 
@@ -24,6 +23,8 @@ class Outline:
 
     texts: list[str]
     leaves: list[int]
+    closing: list[int]
+    """The position in `leaves` of the last result of each CASE that holds no other CASE."""
 
     def filled(self, results: Sequence[str]) -> str:
         pieces = [""] * (2 * len(self.leaves) + 1)
@@ -37,7 +38,8 @@ class Cases:
     def __init__(self, model: Model, inputs: Sequence[Input], dialect: Dialect, plan: Plan) -> None:
         self.model, self.inputs, self.dialect, self.plan = model, inputs, dialect, plan
         self.is_spread = model.is_single_tree or model.n_leaves <= _MOST_LEAVES_ON_OWN_LINES
-        self.tests_rarer_side = dialect.is_vectorized and model.n_leaves > _MOST_LEAVES_TO_READ
+        is_small = model.n_leaves <= MOST_LEAVES_TO_READ
+        self._leaf = dialect.leaf if is_small else dialect.number
         self._outlines: dict[Tree, Outline] = {}
         self._leaf_numbers: dict[Tree, str] = {}
 
@@ -50,7 +52,10 @@ class Cases:
             listed = values[self._outline(tree).leaves].tolist()
             return dialect.look_up(listed, self._leaf_number(tree))
         outline, listed = self._shortest(tree, values)
-        sql = dialect.doubles(outline.filled([dialect.leaf(value) for value in listed]))
+        results = list(map(self._leaf, listed))
+        for position in outline.closing:
+            results[position] = dialect.typed(results[position])
+        sql = outline.filled(results)
         if dialect.names_each_tree and not self.is_spread and len(listed) > 1:
             return self.plan.add_tree("tree", sql)
         return sql
@@ -92,10 +97,14 @@ class Cases:
         limit = self.dialect.max_nesting
         breaks = ["\n" + "  " * level if self.is_spread else " " for level in range(limit + 1)]
         feature, threshold = tree.feature.tolist(), tree.threshold.tolist()
-        missing_left = tree.missing_left.tolist()
-        texts, leaves, text = [], [], ""
+        missing_left = _missing_sides(tree)
+        prefers_left = _preferred_sides(tree, missing_left)
+        texts: list[str] = []
+        leaves: list[int] = []
+        closing: list[int] = []
         above: list[str] = []
-        for step, nesting, node, tests_left in lay_out(tree, limit, self._preferred_sides(tree)):
+        text, is_innermost = "", False
+        for step, nesting, node, tests_left in lay_out(tree, limit, prefers_left):
             if step is Step.LEAF:
                 if nesting >= limit and above:
                     text += f"{breaks[limit]}WHEN {' AND '.join(above)} THEN "
@@ -103,28 +112,52 @@ class Cases:
                 leaves.append(node)
                 text = ""
             elif step is Step.END:
-                text += f"{breaks[nesting]}END" if nesting < limit else ""
+                if nesting < limit:
+                    text += f"{breaks[nesting]}END"
+                    closing += [len(leaves) - 1] * is_innermost
+                    is_innermost = False
             elif step is Step.ELSE:
                 del above[max(nesting - limit + 1, 0) :]
                 text += f"{breaks[nesting + 1]}ELSE " if nesting < limit else ""
             else:
-                tested = self.inputs[feature[node]]
-                if isinstance(tested, SymbolInput | CodeInPlace):
-                    codes = tree.left_symbols[node]
-                    condition = tested.condition(codes, missing_left[node], tests_left)
+                tested, side = self.inputs[feature[node]], missing_left[node]
+                takes_missing = None if side is None else side == tests_left
+                if isinstance(tested, Ordered):
+                    condition = tested.condition(threshold[node], tests_left, takes_missing)
                 else:
-                    condition = tested.condition(threshold[node], missing_left[node], tests_left)
+                    condition = tested.condition(tree.left_symbols[node], tests_left, takes_missing)
                 condition = condition.replace("\n", breaks[min(nesting + 1, limit)])
-                text += "CASE" if step is Step.IF and nesting < limit else ""
+                if step is Step.IF and nesting < limit:
+                    text, is_innermost = text + "CASE", True
                 if nesting < limit - 1:
                     text += f"{breaks[nesting + 1]}WHEN {condition} THEN "
                 else:
                     above[nesting - limit + 1 :] = [condition]
-        return Outline([*texts, text], leaves)
+        return Outline([*texts, text], leaves, closing or [0])
 
-    def _preferred_sides(self, tree: Tree) -> list[bool] | None:
-        """A vectorized engine copies the rows that go into THEN, so those should be few."""
-        if not self.tests_rarer_side:
-            return None
-        sides: list[bool] = np.less_equal(tree.weight[tree.left], tree.weight[tree.right]).tolist()
-        return sides
+
+def _missing_sides(tree: Tree) -> list[bool | None]:
+    """`missing_left`, with None where a split above has sent that column's missing values away."""
+    sides: list[bool | None] = tree.missing_left.tolist()
+    present = [0] * tree.n_nodes  # a bit for each input
+    links = zip(tree.feature.tolist(), tree.left.tolist(), tree.right.tolist(), strict=True)
+    for node, (feature, left, right) in enumerate(links):
+        if feature != LEAF:
+            present[left] = present[right] = present[node]
+            present[right if sides[node] else left] |= 1 << feature
+            if present[node] >> feature & 1:
+                sides[node] = None
+    return sides
+
+
+def _preferred_sides(tree: Tree, missing_left: Sequence[bool | None]) -> list[bool]:
+    """Whether to test the left side: the one with the plain condition, or else the rarer one.
+
+    A vectorized engine copies the rows that go into THEN, so those should be few.
+    """
+    has_symbols = (np.diff(tree.left_symbols.starts) > 0).tolist()
+    is_rarer = np.less_equal(tree.weight[tree.left], tree.weight[tree.right]).tolist()
+    return [
+        lists or (rarer if side is None else not side)
+        for lists, rarer, side in zip(has_symbols, is_rarer, missing_left, strict=True)
+    ]

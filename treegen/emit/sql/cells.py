@@ -1,5 +1,7 @@
 """SQL that reads a number or a symbol from a raw cell as `ir.cells.read_cell` does, or fails."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from treegen.display import printable
@@ -10,6 +12,7 @@ from treegen.ir.cells import is_finite_number
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
 _AND = "\nAND "
+_LONGEST_LIST_SCANNED, _CHARACTERS_TRIED = 200, 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,22 @@ class Cell:
     def is_present(self, text: str) -> str:
         """Whether `text` is neither NULL nor a spelling of missing."""
         return self.dialect.is_in(text, self.missing, negated=True)
+
+    def is_symbol(self, text: str, symbols: Sequence[str], negated: bool) -> str:
+        """Whether `text` is one of these. A long list is divided by its most telling character."""
+        dialect = self.dialect
+        if negated or len(symbols) <= _LONGEST_LIST_SCANNED or not dialect.scans_lists:
+            return dialect.is_in(text, symbols, negated)
+
+        def largest_part(position: int) -> int:
+            return max(Counter(symbol[position : position + 1] for symbol in symbols).values())
+
+        position = min(range(min(max(map(len, symbols)), _CHARACTERS_TRIED)), key=largest_part)
+        parts = defaultdict(list)
+        for symbol in symbols:
+            parts[symbol[position : position + 1]].append(symbol)
+        arms = [(dialect.string(key), dialect.is_in(text, part)) for key, part in parts.items()]
+        return case(arms, subject=dialect.substring(text, position + 1, 1))
 
     def staged(self, part: str, sql: str, is_text: bool = True) -> str:
         """A helper column for one part of the reading, or with no `part`, for the whole."""
@@ -156,13 +175,30 @@ def boolean_symbol(cell: Cell) -> str:
     return case([*arms, (cell.is_present(cell.text), "-1")])
 
 
+def has_whole_symbols(feature: Feature) -> bool:
+    return any(str(symbol).removeprefix("-").isdecimal() for symbol in feature.symbols)
+
+
+def _boolean_words(feature: Feature) -> list[tuple[str, str]]:
+    """For symbols such as No and Yes: the text of each boolean, and the symbol as a literal."""
+    pair = sorted(map(str, feature.symbols[:3]), key=str.lower)
+    if [word.lower() for word in pair] not in (["no", "yes"], ["false", "true"], ["f", "t"]):
+        return []
+    return [("false", f"'{pair[0]}'"), ("true", f"'{pair[1]}'")]
+
+
 def text_symbol(cell: Cell, tells_missing: bool) -> str:
     """The text to look up. Unless `tells_missing`, a spelling of missing stays as it is."""
     dialect, feature = cell.dialect, cell.feature
     text = dialect.as_exact_text(cell.sql)
     if feature.padding:
-        text = dialect.trim(text, feature.padding)
-    if any(str(symbol).removeprefix("-").isdecimal() for symbol in feature.symbols):
+        is_exact = dialect.trim_drops_collation
+        text = dialect.trim(dialect.as_text(cell.sql) if is_exact else text, feature.padding)
+    if dialect.has_words_for_booleans and (words := _boolean_words(feature)):
+        # A loader may have taken the two words for a boolean, which the engine then compares to.
+        arms = [(f"{cell.sql} = {word} AND {text} = '{value}'", word) for value, word in words]
+        text = case(arms, text)
+    elif has_whole_symbols(feature):
         # The number 4.0 is the symbol "4", though the text "4.0" is not.
         text = cell.staged("text", text)
         stripped = dialect.trim(text, "0", "R")

@@ -1,11 +1,11 @@
 """The kinds of SQL that `--form` chooses between."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from treegen.emit.header import header_lines
 from treegen.emit.job import Job
-from treegen.emit.sql import queries
+from treegen.emit.sql import in_place, queries
 from treegen.emit.sql.cases import Cases
 from treegen.emit.sql.cells import Cell
 from treegen.emit.sql.dialects import Dialect
@@ -13,6 +13,7 @@ from treegen.emit.sql.inputs import read_inputs
 from treegen.emit.sql.names import Names
 from treegen.emit.sql.outputs import Outputs
 from treegen.emit.sql.plan import Plan, indented
+from treegen.emit.sql.thresholds import MOST_LEAVES_TO_READ
 from treegen.emit.templates import render
 from treegen.errors import LimitError, OptionError
 from treegen.ir import Feature, Kind, Model
@@ -48,8 +49,7 @@ class Script:
         settings = self.dialect.settings(query)
         # Those who read the view will not have made these settings.
         if settings and (alone := self._without_settings(self._expressions(outputs))):
-            query = queries.select(Plan(), self.dialect, table, self.names.keep, alone)
-            settings = []
+            query, settings = replace(self, plan=Plan())._query(table, alone), []
         return self._file(
             "view",
             *(f"Whoever reads the view must first run: {setting}" for setting in settings),
@@ -137,9 +137,9 @@ class Script:
             Cell(column, feature, self.dialect, self.plan, self._plain_name(feature), is_typed)
             for column, feature in zip(columns, model.inputs, strict=True)
         ]
-        inputs = read_inputs(model, cells)
-        cases = Cases(model, inputs, self.dialect, self.plan)
-        expressions = Outputs(self.job, cases, prediction).expressions()
+        is_in_place = in_place.suits(self.job, self.dialect)
+        cases = Cases(model, read_inputs(model, cells, is_in_place), self.dialect, self.plan)
+        expressions = Outputs(self.job, cases, is_in_place, prediction).expressions()
         names = map(self.dialect.identifier, self.names.outputs)
         return dict(zip(names, expressions, strict=True))
 
@@ -148,7 +148,19 @@ class Script:
         return self.dialect.identifier(name) if self.dialect.legal_name(name) == name else ""
 
     def _query(self, table: str, outputs: dict[str, str]) -> str:
-        return queries.select(self.plan, self.dialect, table, self.names.keep, outputs)
+        dialect, plan, keep = self.dialect, self.plan, self.names.keep
+        steps = [step.sql for stage in plan.stages_for(outputs.values()) for step in stage]
+        n_tests = sum(sql.count("WHEN ") for sql in [*steps, *outputs.values()])
+        filters = [dialect.hint(cell, n_tests) for cell in self._cells(queries.ALIAS)[:1]]
+        filters += [dialect.is_sound(plan.faults)] if plan.faults else []
+        lines = [f"{table} AS {queries.ALIAS}"]
+        if conditions := "\nAND ".join(filter(None, filters)):
+            lines.append(f"WHERE {conditions}")
+        # Elsewhere the order is lost anyway, and a window would keep filters from the table.
+        is_bare = self.job.options.form in (None, "select")
+        if steps and is_bare and dialect.row_order and not keep:
+            lines.append(dialect.row_order)
+        return queries.select(plan, dialect, "\n".join(lines), keep, outputs)
 
     def _expressions(self, outputs: dict[str, str]) -> dict[str, str]:
         return {
@@ -181,7 +193,7 @@ class Script:
         job, dialect = self.job, self.dialect
         note = f"Dialect: {dialect.name}" + ("" if dialect.is_run else " (not run on its engine)")
         if self.plan.faults:
-            how = "NULLIF" if job.model.is_single_tree else "-x < -c for x > c"
+            how = "NULLIF" if job.model.n_leaves <= MOST_LEAVES_TO_READ else "-x < -c for x > c"
             notes += (f"CAST and {how} make each test exact, and false for a missing number.",)
         header = header_lines(job.original, job.model.inputs, job.options, [note, *notes])
         comments = [dialect.comment(line) for line in header]

@@ -14,6 +14,7 @@ from treegen.emit.sql.cases import Cases
 from treegen.ir import LEAF, Floats, Model, Tree
 
 _LARGEST_TOTAL = 2**30  # engines add 32-bit integers, and fail on an overflow
+_EXACT_SCALE = 2**20  # sums below this, of multiples of its inverse, need only 40 bits
 _LEAST_LEAVES = 100
 _MOST_TREES = 1_000  # two chains of sums must fit the stages
 _WIDEST_CLOSE_SHARE = 0.02
@@ -36,17 +37,34 @@ class Margin:
         return cases.dialect.look_up(values[tree.feature == LEAF].tolist(), position)
 
 
+def score_bound(model: Model) -> float:
+    """No sum of the model is further from 0."""
+    return sum(map(abs, model.start)) + sum(float(np.abs(t.value).max()) for t in model.trees)
+
+
+def exact_leans(model: Model) -> list[Floats] | None:
+    """How much each node favours the second class, if no sum is ever rounded, as with votes."""
+    if not _is_forest(model) or any(model.start) or score_bound(model) > _EXACT_SCALE:
+        return None
+    if any((tree.value[tree.feature == LEAF] * _EXACT_SCALE % 1).any() for tree in model.trees):
+        return None
+    return [tree.value[:, 1] - tree.value[:, 0] for tree in model.trees]
+
+
+def _is_forest(model: Model) -> bool:
+    return model.cutoff is None and all(tree.width == 2 for tree in model.trees)
+
+
 def margin_of(model: Model, cases: Cases) -> Margin | None:
     """None unless this is a two-class forest that gains by it."""
     trees = model.trees
-    is_forest = len(set(trees)) == len(trees) > 1 and all(tree.width == 2 for tree in trees)
-    if not is_forest or model.cutoff is not None or model.n_leaves < _LEAST_LEAVES:
+    if not _is_forest(model) or not len(set(trees)) == len(trees) > 1:
         return None
-    if len(trees) > _MOST_TREES:
+    if len(trees) > _MOST_TREES or model.n_leaves < _LEAST_LEAVES:
         return None
     leans = [np.diff(tree.value[tree.feature == LEAF])[:, 0] for tree in trees]
     spread = sum(float(np.ptp(lean)) for lean in leans)
-    size = sum(map(abs, model.start)) + sum(float(np.abs(tree.value).max()) for tree in trees)
+    size = score_bound(model)
     modulus = max(tree.n_leaves for tree in trees)
     error = (len(trees) + 1) * modulus
     is_scalable = 1 < size < 1e9 and spread > _LEAST_SPREAD * size

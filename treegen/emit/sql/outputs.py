@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from treegen.emit.job import Job
 from treegen.emit.sql.cases import Cases
-from treegen.emit.sql.margins import Margin, margin_of
+from treegen.emit.sql.margins import Margin, exact_leans, margin_of, score_bound
 from treegen.emit.sql.plan import case, indented
 from treegen.errors import LimitError
 from treegen.ir import LEAF, Floats, Link, Tree
@@ -18,27 +19,33 @@ from treegen.passes.keep_only_classes import node_classes
 _EXP_RANGE = 708
 _MOST_SCORES_COMPARED_IN_PAIRS = 4
 _STAGES_BESIDE_SUMS = 20
+_SHORT_SUM, _SHORT_LIST = 10, 5
 
 
 class Outputs:
-    def __init__(self, job: Job, cases: Cases, prediction: str | None = None) -> None:
+    def __init__(self, job: Job, cases: Cases, is_in_place: bool, prediction: str | None) -> None:
         """`prediction` is the first output's column, if later ones should read the class there."""
-        self.prediction = prediction
+        self.is_in_place, self.prediction = is_in_place, prediction
         self.job, self.model, self.cases = job, job.model, cases
         self.dialect, self.plan = cases.dialect, cases.plan
         self.labels = [self.dialect.label(label) for label in self.model.classes]
 
     def expressions(self) -> list[str]:
         """The prediction, then the probabilities, then the reasons, as far as they are wanted."""
+        outputs = self._of_plain_tree() if self.model.is_plain_tree else self._of_scores()
+        return [self._shielded(sql) for sql in outputs] if self.is_in_place else outputs
+
+    def _of_scores(self) -> list[str]:
         model, options = self.model, self.job.options
-        if model.is_plain_tree:
-            return self._of_plain_tree() + self._rule()
-        needs_scores = options.proba or options.reasons or not self.dialect.gains_by_margins
-        if not needs_scores and (margin := margin_of(model, self.cases)):
-            return [self._by_margin(margin)]
+        if model.n_scores == 2 and not options.proba and not options.reasons:
+            if leans := exact_leans(model):
+                return [self._by_lean(leans)]
+            if self.dialect.gains_by_margins and (margin := margin_of(model, self.cases)):
+                return [self._by_margin(margin)]
         scores = [self._score(position) for position in range(model.n_scores)]
         if model.link is not Link.IDENTITY or model.n_scores > 1 or options.proba:
-            scores = [self.plan.add(f"score {n}", score) for n, score in enumerate(scores, 1)]
+            stems = [f"score {label}" for label in model.classes[-model.n_scores :]] or ["score"]
+            scores = list(map(self._named, stems, scores))
         outputs = [self._chosen(scores, self.labels) if model.classes else self._linked(scores[0])]
         if options.proba:
             outputs += self._probabilities(scores)
@@ -46,14 +53,31 @@ class Outputs:
             outputs += self._rule() if model.is_single_tree else self._contributions(scores)
         return outputs
 
+    def _named(self, stem: str, sql: str) -> str:
+        if not self.is_in_place:
+            return self.plan.add(stem, sql)
+        return _bracketed(sql) if self.model.divisor == 1 else sql
+
+    def _shielded(self, sql: str) -> str:
+        model, inputs = self.model, self.cases.inputs
+        roots = (tree.left_symbols[0] for tree in model.trees)
+        is_slow = len(model.trees) > _SHORT_SUM or any(len(each) > _SHORT_LIST for each in roots)
+        return self.dialect.shielded(sql, inputs[0].cell.sql) if inputs and is_slow else sql
+
     def _of_plain_tree(self) -> list[str]:
         tree = self.model.trees[0]
         if not self.model.classes:
-            return [self.cases.numbers(tree, tree.value[:, 0], False)]
+            return [self.cases.numbers(tree, tree.value[:, 0], False), *self._rule()]
         classes = node_classes(self.model).astype(np.float64)
         columns = tree.value.T if self.job.options.proba else ()
         prediction = self.cases.choices(tree, classes, self.labels)
-        return [prediction, *(self.cases.numbers(tree, values, True) for values in columns)]
+        probabilities = [self.cases.numbers(tree, values, True) for values in columns]
+        return [prediction, *probabilities, *self._rule()]
+
+    def _by_lean(self, leans: Sequence[Floats]) -> str:
+        trees = zip(self.model.trees, leans, strict=True)
+        total = self._sum("lean", [self.cases.numbers(tree, lean, False) for tree, lean in trees])
+        return case([(f"{_bracketed(total)} > 0", self.labels[1])], self.labels[0])
 
     def _by_margin(self, margin: Margin) -> str:
         total = self.plan.add("margin", self._sum("margin", list(margin.codes.values())))
@@ -86,15 +110,17 @@ class Outputs:
         return self._divided(self._sum(f"sum {position + 1}", terms))
 
     def _constant(self, value: float) -> str:
-        return self.dialect.doubles(self.dialect.number(value))
+        return self.dialect.typed(self.dialect.number(value))
 
     def _divided(self, total: str) -> str:
         divisor = self.model.divisor
-        return total if divisor == 1 else f"(\n  {indented(total)}\n) / {divisor}"
+        return total if divisor == 1 else f"{_bracketed(total)} / {divisor}"
 
     def _sum(self, stem: str, terms: Sequence[str], only_if: str = "") -> str:
         """The terms added from left to right. A long sum goes on from stage to stage."""
         dialect = self.dialect
+        if self.is_in_place:
+            return "\n+ ".join(terms)
         n_stages = dialect.max_stages - _STAGES_BESIDE_SUMS
         size = max(dialect.terms_per_sum, math.ceil(len(terms) / n_stages))
         if size > dialect.max_terms:
@@ -152,14 +178,21 @@ class Outputs:
         return [f"1 - {linked[0]}", linked[0]] if self.model.has_shared_score else linked
 
     def _exp(self, number: str) -> str:
-        return case([(f"{number} < -{_EXP_RANGE}", "0")], self.dialect.exp(number))
+        power = self.dialect.exp(number)
+        return power if self._is_tame else case([(f"{number} < -{_EXP_RANGE}", "0")], power)
+
+    @cached_property
+    def _is_tame(self) -> bool:
+        """Whether every score, and every difference of two, is within the range of exp()."""
+        return 2 * score_bound(self.model) / self.model.divisor < _EXP_RANGE
 
     def _linked(self, score: str) -> str:
         dialect = self.dialect
         match self.model.link:
             case Link.SIGMOID:
+                sigmoid = f"1 / (1 + {dialect.exp(f'-{score}')})"
                 arms = [(f"{score} < -{_EXP_RANGE}", "0"), (f"{score} > {_EXP_RANGE}", "1")]
-                return case(arms, f"1 / (1 + {dialect.exp(f'-{score}')})")
+                return sigmoid if self._is_tame else case(arms, sigmoid)
             case Link.EXP:
                 return self._exp(score)
             case Link.SOFTPLUS:
@@ -168,9 +201,7 @@ class Outputs:
             case Link.SIGNED_SQUARE:
                 return f"{score} * ABS({score})"
             case Link.STEP:
-                return dialect.doubles(
-                    case([(f"{score} > 0", dialect.number(1.0))], dialect.number(0.0))
-                )
+                return case([(f"{score} > 0", dialect.number(1.0))], self._constant(0.0))
             case _:
                 return score
 
@@ -200,6 +231,10 @@ class Outputs:
             self._sum(f"reason {position + 1}", each or [self._constant(0.0)]) for each in terms
         ]
         return [self._constant(base / self.model.divisor), *map(self._divided, sums)]
+
+
+def _bracketed(sql: str) -> str:
+    return f"(\n  {indented(sql)}\n)"
 
 
 def _amounts_by_input(tree: Tree, values: Floats) -> dict[int, Floats]:

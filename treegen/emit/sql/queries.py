@@ -22,15 +22,12 @@ Stages = Sequence[Sequence[Step]]
 
 
 def select(
-    plan: Plan, dialect: Dialect, table: str, keep: Sequence[str], outputs: dict[str, str]
+    plan: Plan, dialect: Dialect, source: str, keep: Sequence[str], outputs: dict[str, str]
 ) -> str:
-    """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
-    passed = [dialect.column(ALIAS, column) for column in keep] or [f"{ALIAS}.*"]
-    source = f"{table} AS {ALIAS}"
-    if plan.faults:
-        source += f"\nWHERE {dialect.is_sound(plan.faults)}"
+    """A query for the `keep` columns of `source`, or else all, and for the outputs by name."""
     if has_subquery_per_output(dialect, keep):
         return _with_subqueries(plan, dialect, source, outputs)
+    passed = [dialect.column(ALIAS, column) for column in keep] or [f"{ALIAS}.*"]
     stages = _checked_stages(plan, dialect, list(outputs.values()))
     columns = [f"{sql} AS {name}" for name, sql in outputs.items()]
     if dialect.layout is Layout.LATERAL:
@@ -99,6 +96,7 @@ def _query(
     sources: Sequence[str],
     fence: str = "",
     ctes: Sequence[tuple[str, str]] = (),
+    is_materialized: bool = False,
 ) -> str:
     return render(
         "sql/query.sql.jinja",
@@ -106,6 +104,7 @@ def _query(
         columns=[indented(column) for column in columns],
         sources=sources,
         fence=fence,
+        is_materialized=is_materialized,
     ).rstrip("\n")
 
 
@@ -133,9 +132,12 @@ def _chain(
         name = f"{plan.prefix}stage{number}"
         ctes.append((name, _query(added, sources, dialect.fence if table else dialect.row_fence)))
         sources = [f"{name} AS {alias}"]
-    if len(ctes) == 1:  # the model reads better ahead of the cleaning of its inputs
+    is_materialized = dialect.materializes_row_stages and not table
+    if (
+        len(ctes) == 1 and not is_materialized
+    ):  # the model reads better ahead of the cleaning of its inputs
         return _query(columns, [f"(\n  {indented(ctes[0][1])}\n) AS {alias}"])
-    return _query(columns, sources, ctes=ctes)
+    return _query(columns, sources, ctes=ctes, is_materialized=is_materialized)
 
 
 def _carried(plan: Plan, stages: Stages, columns: Sequence[str]) -> list[list[str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, with_nan
-from treegen.emit.sql.dialects.postgres import Postgres
+from treegen.emit.sql.dialects.postgres import MOST_TESTS_WORTH_COMPILING, Postgres
 from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly
 from treegen.emit.sql.plan import case, indented
 
@@ -12,6 +12,7 @@ ON_SQLITE = "1 <> '1'"
 """False on DuckDB and PostgreSQL, whose planners then drop whatever depends on it."""
 
 _OVERFLOW = "ABS(CAST(-9223372036854775808 AS DECIMAL(19)))"
+_TESTS_TIMES_NUMBERS = 1_800
 _SHORT = re.compile(r"-?\d{1,7}\.\d{1,8}")
 
 
@@ -20,15 +21,18 @@ class Ansi(SQLite):
     longest_name = Postgres.longest_name
     cuts_long_names = True
 
-    double_type = "DOUBLE PRECISION"
+    double_type = "FLOAT8"
     fence = "LIMIT 9223372036854775807 OFFSET 0"
+    row_fence = ""
+    materializes_row_stages = True
+    row_order = "-- DuckDB would otherwise change the rows' order.\nORDER BY ROW_NUMBER() OVER ()"
+    is_vectorized = scans_lists = True  # both for DuckDB
     reading_notes = (
         *Dialect.reading_notes,
         "1 <> '1' is true only on SQLite, which lets text into a column of numbers.",
         "The ABS() of a huge number is that error: SQLite would read such text as 0.",
-        "LIMIT stops the engine from copying this work into every test above.",
     )
-    tests_in_place = True
+    tests_in_place = has_words_for_booleans = True
     max_terms = 300
     max_stages = 90
     max_columns = Postgres.max_columns
@@ -45,11 +49,13 @@ class Ansi(SQLite):
         return Dialect.number(self, value) if is_read_exactly(value) else self.long_number(value)
 
     def leaf(self, value: float) -> str:
-        # Any mix of such numbers fits a DECIMAL of 15 digits, which DuckDB converts exactly.
-        return self.threshold(value) if _SHORT.fullmatch(repr(value)) else self.number(value)
+        # Such a number fits a DECIMAL of 15 digits, which DuckDB converts exactly.
+        is_short = _SHORT.fullmatch(repr(value)) and is_read_exactly(value)
+        return repr(value) if is_short else self.number(value)
 
-    def doubles(self, case: str) -> str:
-        return self.as_double(case)  # PostgreSQL reads even 1e0 as NUMERIC
+    def typed(self, number: str) -> str:
+        # PostgreSQL reads even 1e0 as NUMERIC. It would cast a whole CASE row by row, and slowly.
+        return self.as_double(number)
 
     def is_typed(self, cell: str) -> str:
         # In SQLite every number sorts before any text. In the others, a literal takes the type of
@@ -88,13 +94,28 @@ class Ansi(SQLite):
         return case([(is_present, self.as_double(cell))])
 
     def is_sound(self, faults: Sequence[str]) -> str:
-        arms = [("1 = '1'", "0"), *((fault, "1") for fault in faults)]
         notes = [
-            "Only SQLite, where 1 <> '1', lets text into a column of numbers. Text that is",
-            "neither a number nor a spelling of missing stops the query with an overflow.",
+            "Always true. Only SQLite, where 1 <> '1', lets text into a column of numbers.",
+            "Text that is neither a number nor a spelling of missing stops it with an overflow.",
         ]
-        lines = [*map(self.comment, notes), f"-9223372036854775807 - {case(arms, '0')}"]
+        is_stray = case([("1 = '1'", "0"), *((fault, "1") for fault in faults)], "0")
+        lines = [*map(self.comment, notes), f"-9223372036854775807 - {is_stray}"]
         return "ABS(\n  " + indented("\n".join(lines)) + "\n) > 0"
+
+    def hint(self, cell: str, n_tests: int) -> str:
+        if n_tests <= MOST_TESTS_WORTH_COMPILING:
+            return ""
+        # PostgreSQL expects a row in 200 for each number. Too few would rule out a parallel plan.
+        numbers = list(map(str, range(max(_TESTS_TIMES_NUMBERS // n_tests, 1))))
+        note = "Always true. PostgreSQL then expects few rows, and skips its slow JIT compiler."
+        zero = f"CASE\n  {self.comment(note)}\n  WHEN {cell} IS NULL THEN 0 ELSE 0\nEND"
+        return self.is_among(zero, numbers)
+
+    def shielded(self, sql: str, value: str) -> str:
+        # Outside a CASE, DuckDB compares all partial sums, and turns IN lists into unordered joins.
+        note = self.comment("Always true. DuckDB plans what is inside a CASE better.")
+        is_true = f"{value} IS NULL OR {value} IS NOT NULL"
+        return indented(f"CASE\n{note}\nWHEN {is_true} THEN\n{sql}") + "\nEND"
 
     def fail(self, message: str, cell: str) -> str:
         # The cast stops DuckDB and PostgreSQL. SQLite takes it for 0, and then overflows.

@@ -59,6 +59,9 @@ class Dialect:
     """False where a number column is simply cast, so that text such as '?' is an error."""
     tests_in_place = False
     """Whether plain numbers and codes are tested as `in_place` describes. It needs `is_sound`."""
+    trim_drops_collation = False
+    has_words_for_booleans = False
+    """Whether a boolean column can be compared with 'yes', and is 'true' as text."""
     length_function = "LENGTH"
     substring_function = "SUBSTR"
     greatest_function = "GREATEST"
@@ -71,9 +74,15 @@ class Dialect:
     """Ends a stage that the optimiser would otherwise copy into each of its uses."""
     row_fence = ""
     """The same for a stage of one row."""
+    materializes_row_stages = False
+    """Whether a stage of one row is fenced by `AS MATERIALIZED` instead."""
     has_correlated_subqueries = True
+    row_order = ""
+    """Ends a query whose correlated subqueries would put its rows in another order."""
     is_vectorized = False
     """Whether the engine runs each test on a batch of rows, so that the order of arms matters."""
+    scans_lists = False
+    """Whether IN takes time in line with the length of its list."""
     names_each_tree = False
     """Whether a sum plans faster over a helper column per tree than over the trees themselves."""
     has_arrays = False
@@ -151,13 +160,13 @@ class Dialect:
             return self.boolean(value)
         return self.number(value) if isinstance(value, float) else str(value)
 
-    def doubles(self, case: str) -> str:
-        """A CASE whose results came from `leaf`, made sure to be a double."""
-        return case
-
     def leaf(self, value: float) -> str:
-        """As `number`, for a result of a CASE that goes through `doubles`."""
+        """As `number`, for people to read in a CASE that also has a `typed` result."""
         return self.number(value)
+
+    def typed(self, number: str) -> str:
+        """A literal from `number` or `leaf`, made sure to be a double."""
+        return number
 
     def look_up(self, values: Sequence[float], position: str) -> str:
         """One of `values`, counting from 1. Needed if `has_arrays`."""
@@ -229,6 +238,14 @@ class Dialect:
     def is_sound(self, faults: Sequence[str]) -> str:
         """A condition that stops the query if a row has one of these faults, and else is true."""
         raise NotImplementedError
+
+    def hint(self, cell: str, n_tests: int) -> str:
+        """A true condition on any cell, if that gets a query of this many tests a better plan."""
+        return ""
+
+    def shielded(self, sql: str, value: str) -> str:
+        """A forest's `sql`, out of reach of slow optimisations. `value` is any that it reads."""
+        return sql
 
     def exp(self, number: str) -> str:
         return f"EXP({number})"

@@ -13,9 +13,12 @@ class DuckDB(Dialect):
     name = "duckdb"
     longest_name = 10_000
 
+    has_words_for_booleans = True
+
     except_keyword = "EXCLUDE"
     is_vectorized = True
     names_each_tree = True
+    scans_lists = True
     has_arrays = True
     gains_by_margins = True
     function = Function("duckdb_macro", is_typed=False)
@@ -45,9 +48,12 @@ class DuckDB(Dialect):
     def plain_number(
         self, cell: str, missing: Sequence[str], otherwise: str, is_small: bool
     ) -> str | None:
+        text = self.trim(self.as_text(cell))
+        if not is_small:  # the cast itself refuses other text. Planning drops the rest for numbers.
+            is_missing = f"typeof({cell}) ~ 'VARCHAR|ENUM.*'\nAND {self.is_in(text, missing)}"
+            return case([(is_missing, "NULL")], f"NULLIF({self.as_double(cell)}, 'NaN')")
         arms = [(f"NOT isnan(TRY_CAST({cell} AS DOUBLE))", self.as_double(cell))]
         if otherwise != "NULL":
-            text = self.trim(self.as_text(cell))
             arms += [(self.is_in(text, with_nan(missing), negated=True), otherwise)]
         return case(arms)
 
@@ -55,14 +61,18 @@ class DuckDB(Dialect):
         if len(choices) <= _LONGEST_LIST_OF_LITERALS or any("|" in choice for choice in choices):
             return super().is_in(text, choices, negated)
         # Each literal takes as long to plan as a test does.
-        joined = self.string("|".join(choices))
-        return f"{text} {'NOT IN' if negated else 'IN'}\n  string_split({joined}, '|')"
+        return _is_listed(text, f"string_split({self.string('|'.join(choices))}, '|')", negated)
 
     def is_among(self, value: str, literals: Sequence[str], negated: bool = False) -> str:
         if len(literals) <= _LONGEST_PLAIN_LIST:
             return super().is_among(value, literals, negated)
-        # A longer IN (...) becomes a join, which runs for every row and loses the rows' order.
-        return f"{value} {'NOT IN' if negated else 'IN'} [{listed(literals)}]"
+        return _is_listed(value, f"[{listed(literals)}]", negated)
 
     def in_utc(self, text: str) -> str | None:
         return f"make_timestamp(epoch_us({text}::TIMESTAMPTZ))::VARCHAR"
+
+
+def _is_listed(value: str, items: str, negated: bool) -> str:
+    """A long IN plans slowly, and becomes a join that runs for every row and loses their order."""
+    position = f"list_position({items}, {value})"
+    return f"({position} IS NULL\n  AND {value} IS NOT NULL)" if negated else f"{position} > 0"

@@ -7,9 +7,9 @@ from treegen.emit.sql.dialects.base import Dialect, Function, Layout
 from treegen.emit.sql.plan import indented
 
 NUMBER_PATTERN = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
+MOST_TESTS_WORTH_COMPILING = 100
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_MOST_TESTS_WORTH_COMPILING = 100
 
 
 class Postgres(Dialect):
@@ -21,9 +21,10 @@ class Postgres(Dialect):
     double_type = "float8"
     text_type = "text"
     reads_missing_text = False
+    has_words_for_booleans = True
 
     layout = Layout.RECORD
-    fence = row_fence = "OFFSET 0"
+    fence = row_fence = "LIMIT ALL"  # OFFSET 0 would also rule out a parallel plan
     has_arrays = True
     gains_by_margins = True
     function = Function("postgres_function", has_variables=True)
@@ -72,7 +73,7 @@ class Postgres(Dialect):
 
     def settings(self, query: str) -> list[str]:
         # The planner counts every arm of a CASE, so it spends seconds on compiling them all.
-        return ["SET jit = off"] if query.count("WHEN ") > _MOST_TESTS_WORTH_COMPILING else []
+        return ["SET jit = off"] if query.count("WHEN ") > MOST_TESTS_WORTH_COMPILING else []
 
     def without_settings(self, expression: str) -> str | None:
         # The planner does not count the cost of a subquery in a list of rows, so long as it depends

@@ -30,6 +30,7 @@ class SQLite(Dialect):
     text_type = "TEXT"
     has_nan = False
     casts_strictly = False
+    trim_drops_collation = True
     greatest_function = "MAX"
 
     layout = Layout.SUBQUERY
