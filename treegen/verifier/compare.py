@@ -34,7 +34,7 @@ def mismatches(job: Job, sample: Sample, results: Results) -> Iterator[Mismatch]
     absolute = max(relative, results.rounding)
     if model.classes:
         indexes = batch.class_indexes(model, scores)
-        labels = [model.classes[index] for index in indexes.tolist()]
+        labels = np.array(model.classes, object)[indexes].tolist()
         yield from _unequal("prediction", labels, results.predictions)
     else:
         yield from _far("prediction", outputs[:, 0], results.predictions, relative, absolute)
@@ -54,6 +54,14 @@ def batch_mismatches(model: Model, matrix: Floats) -> Iterator[Mismatch]:
     expected = [reference.scores(model, reference.leaves(model, row)) for row in rows.tolist()]
     for row, *rest in _unequal("scores", expected, batch.scores(model, matrix)[::stride].tolist()):
         yield (row * stride, *rest)  # type: ignore[misc]
+
+
+def largest_sums(model: Model) -> Floats:
+    """For each score, a size that no running total of its leaves can pass."""
+    nodes, largest = model.nodes, np.abs(np.array(model.start, np.float64))
+    fed = nodes.outputs[:, None] + np.arange(nodes.width)
+    np.add.at(largest, fed, np.maximum.reduceat(np.abs(nodes.value), nodes.roots))
+    return largest
 
 
 def _unequal(output: str, expected: Sequence[Any], got: Sequence[Any]) -> Iterator[Mismatch]:
@@ -86,7 +94,6 @@ def _wrong_reasons(
     used = list(model.used_inputs)
     names = [model.inputs[index].name for index in used]
     got = [[base, *(parts.get(name) for name in names)] for base, parts in reasons]
-    largest = max(map(abs, model.start)) + sum(np.abs(tree.value).max() for tree in model.trees)
-    tolerance = CONTRIBUTION_TOLERANCE * largest / model.divisor
+    tolerance = CONTRIBUTION_TOLERANCE * largest_sums(model).max() / model.divisor
     wanted = np.column_stack([bases, amounts[:, used]])
     yield from _far("base and contributions", wanted, got, 0.0, tolerance)

@@ -2,27 +2,32 @@
 
 import math
 import random
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, chain
 
 import numpy as np
 
 from treegen.interpret import batch
 from treegen.ir import LEAF, Feature, Floats, Kind, Match, Model, Tree
 from treegen.ir.cells import UNSEEN
-from treegen.ir.regions import ANYTHING, Allowed, Region, codes_in, regions
+from treegen.ir.regions import ANYTHING, Allowed, Region, regions
 from treegen.ir.validate import TEMPORAL_RANGE
 
 # Rows beyond one per leaf are made only while rows times trees stays below this.
 _MOST_TREE_VISITS = 8_000_000
 _MOST_CROSSING_ROWS = 20_000
 _MOST_CROSSING_CELLS = 1_000_000
+_SHARE_MISSING = 0.1
 
 # The corners of a leaf's region: on its upper thresholds, just above its lower ones, just below
 # its upper ones, and missing wherever it may be. Between them, all leaves touch every threshold.
 _TOP, _BOTTOM, _BELOW_TOP, _MISSING = _CORNERS = range(4)
 
 Cells = dict[int, float]
+Choices = Sequence[float] | Floats
 
 
 @dataclass(frozen=True)
@@ -40,59 +45,62 @@ def make_probes(model: Model) -> Probes:
     is_thorough = n_trees == 1 or model.n_leaves * len(_CORNERS) * n_trees <= _MOST_TREE_VISITS
     room = min(_MOST_CROSSING_ROWS, _MOST_CROSSING_CELLS // max(len(model.used_inputs), 1))
     crossings_per_leaf = min(room, _MOST_TREE_VISITS // n_trees // 4) / model.n_leaves
-    firsts = np.cumsum([0, *(tree.n_nodes for tree in model.trees)])
-    is_covered = np.zeros(firsts[-1], np.bool_)
+    nodes = model.nodes
+    is_covered = np.zeros(nodes.n_nodes, np.bool_)
     blocks, n_reachable = [], 0
-    for tree, first in zip(model.trees, firsts.tolist(), strict=False):
-        rows: list[Cells] = []
+    rows: list[Cells] = []
+    for tree, root in zip(model.trees, nodes.roots.tolist(), strict=True):
         for leaf, region in maker.leaf_regions(tree):
             n_reachable += 1
             if is_thorough:
                 rows += (maker.corner(region, corner) for corner in _CORNERS)
-            elif not is_covered[first + leaf]:
+            elif not is_covered[root + leaf]:
                 rows.append(maker.corner(region, n_reachable % len(_CORNERS)))
             rows += maker.crossings(region, crossings_per_leaf)
-        blocks.append(maker.filled(rows))
-        is_covered[batch.leaves(model, blocks[-1]) + firsts[:-1]] = True
+        # A row reaches a leaf in every tree, which spares later trees most rows of their own.
+        if rows and (not is_thorough or tree is model.trees[-1]):
+            blocks.append(maker.filled(rows))
+            is_covered[batch.leaves(model, blocks[-1]) + nodes.roots] = True
+            rows = []
     return Probes(np.concatenate(blocks), n_reachable, int(is_covered.sum()), is_thorough)
 
 
 class _RowMaker:
     def __init__(self, model: Model) -> None:
-        self.inputs = model.inputs
+        self.inputs, self.used = model.inputs, list(model.used_inputs)
         self.random = random.Random(0)
         self.generator = np.random.default_rng(0)
-        tested = np.concatenate([tree.feature for tree in model.trees])
-        threshold = np.concatenate([tree.threshold for tree in model.trees])
-        self.pools = {
-            index: _pool(self.inputs[index], threshold[tested == index])
-            for index in model.used_inputs
-        }
-        self.is_narrow = {
-            index: bool(feature.missing_range) or feature.match is Match.BOOLEAN
+        order = np.argsort(model.nodes.feature, kind="stable")
+        starts = np.searchsorted(model.nodes.feature[order], self.used)
+        thresholds = np.split(model.nodes.threshold[order], starts)[1:]
+        pools = [_pool(self.inputs[at], own) for at, own in zip(self.used, thresholds, strict=True)]
+        self.pooled = np.concatenate([[], *pools])
+        self.pool_sizes = np.array(list(map(len, pools)), np.intp)
+        # Only in these can a range or a set that has room in it still hold no value.
+        self.narrow = {
+            index
             for index, feature in enumerate(self.inputs)
+            if feature.missing_range or feature.match is Match.BOOLEAN
         }
+        # Neighbouring leaves have most of their region in common.
+        remembering = lru_cache(maxsize=256)
+        self.corners = remembering(lambda index, allowed: _corners(self.inputs[index], allowed))
+        self.edges = remembering(lambda index, allowed: _edges(self.inputs[index], allowed))
 
     def leaf_regions(self, tree: Tree) -> Iterator[tuple[int, Region]]:
         is_leaf = (tree.feature == LEAF).tolist()
         for node, region in regions(tree, self.inputs):
             if is_leaf[node] and all(
-                allowed.missing or _values(self.inputs[index], allowed)
-                for index, allowed in region.items()
-                if self.is_narrow[index]
+                region[index].missing or not math.isnan(self.corners(index, region[index])[_TOP][0])
+                for index in self.narrow.intersection(region)
             ):
                 yield node, region
 
     def corner(self, region: Region, corner: int) -> Cells:
-        cells = {}
+        cells, chance = {}, self.random.random
         for index, allowed in region.items():
-            values = _values(self.inputs[index], allowed)
-            if not values or (corner == _MISSING and allowed.missing):
-                cells[index] = math.nan
-            elif corner == _MISSING or self.inputs[index].is_symbolic:
-                cells[index] = self.random.choice(values)
-            else:
-                cells[index] = values[min(corner, len(values) - 1)]
+            choices = self.corners(index, allowed)[corner]
+            cells[index] = choices[int(chance() * len(choices))]
         return cells
 
     def crossings(self, region: Region, about: float) -> list[Cells]:
@@ -103,24 +111,26 @@ class _RowMaker:
         most = int(about + self.random.random())
         if not most:
             return []
-        changes = [
-            (index, value)
-            for index, allowed in region.items()
-            for value in _edges(self.inputs[index], allowed)
-        ]
-        return [
-            self.corner(region, self.random.choice(_CORNERS)) | {index: value}
-            for index, value in self.random.sample(changes, min(most, len(changes)))
-        ]
+        edges = [(index, self.edges(index, allowed)) for index, allowed in region.items()]
+        firsts = [0, *accumulate(len(values) for _, values in edges)]
+        rows = []
+        for drawn in self.random.sample(range(firsts[-1]), min(most, firsts[-1])):
+            at = bisect_right(firsts, drawn) - 1
+            index, values = edges[at]
+            rows.append(self.corner(region, self.random.choice(_CORNERS)))
+            rows[-1][index] = values[drawn - firsts[at]]
+        return rows
 
     def filled(self, rows: list[Cells]) -> Floats:
         """The rows as a matrix, with their free cells drawn from values that matter elsewhere."""
+        shape, sizes = (len(rows), len(self.used)), self.pool_sizes
+        free = self.pooled[sizes.cumsum() - sizes + self.generator.integers(sizes, size=shape)]
+        free[self.generator.random(shape) < _SHARE_MISSING] = np.nan
         matrix = np.full((len(rows), len(self.inputs)), np.nan)
-        for index, pool in self.pools.items():
-            drawn = pool[self.generator.integers(len(pool), size=len(rows))]
-            matrix[:, index] = np.where(self.generator.random(len(rows)) < 0.1, np.nan, drawn)
-        for position, cells in enumerate(rows):
-            matrix[position, list(cells)] = list(cells.values())
+        matrix[:, self.used] = free
+        positions = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        columns = np.fromiter(chain.from_iterable(rows), np.intp)
+        matrix[positions, columns] = np.fromiter(chain.from_iterable(map(dict.values, rows)), float)
         return matrix
 
 
@@ -132,21 +142,35 @@ def _step(feature: Feature, x: float, direction: int) -> float:
     return max(x + direction, TEMPORAL_RANGE[feature.kind][0])
 
 
-def _pool(feature: Feature, thresholds: Floats) -> Floats:
+def _pool(feature: Feature, thresholds: Floats) -> Choices:
     if feature.is_symbolic:
-        return np.array(_values(feature, ANYTHING))
+        return _symbols(feature, ANYTHING)
     cuts = np.unique(thresholds[np.isfinite(thresholds)]).tolist() or [0.0]
-    return np.array(cuts + [_step(feature, cut, 1) for cut in cuts])
+    return cuts + [_step(feature, cut, 1) for cut in cuts]
 
 
-def _values(feature: Feature, allowed: Allowed) -> list[float]:
-    """Allowed values that are not missing: every symbol, or else one for each corner in turn."""
-    if not allowed.has_values:
-        return []
+def _corners(feature: Feature, allowed: Allowed) -> list[Choices]:
+    """For each corner, the allowed values that it may take."""
+    values = (_symbols if feature.is_symbolic else _numbers)(feature, allowed)
+    missing = [math.nan] * allowed.missing
+    if not len(values):
+        return [[math.nan]] * len(_CORNERS)
     if feature.is_symbolic:
-        known: list[float] = [*codes_in(allowed.mask & ((1 << len(feature.symbols)) - 1))]
-        may_be_unseen = allowed.mask < 0 and feature.match is not Match.BOOLEAN
-        return known + [UNSEEN] * may_be_unseen
+        return [values, values, values, missing or values]
+    edges = [[values[min(corner, len(values) - 1)]] for corner in (_TOP, _BOTTOM, _BELOW_TOP)]
+    return [*edges, missing or values]
+
+
+def _symbols(feature: Feature, allowed: Allowed) -> Choices:
+    count = len(feature.symbols)
+    mask = (allowed.mask & ((1 << count) - 1)).to_bytes(count // 8 + 1, "little")
+    known = np.unpackbits(np.frombuffer(mask, np.uint8), bitorder="little").view(bool).nonzero()[0]
+    may_be_unseen = allowed.mask < 0 and feature.match is not Match.BOOLEAN
+    return np.append(known, [UNSEEN] * may_be_unseen)
+
+
+def _numbers(feature: Feature, allowed: Allowed) -> Choices:
+    """Allowed numbers, one for each corner in turn."""
     low, high = allowed.low, allowed.high
     bottom = _step(feature, low, 1) if low > -math.inf else None
     top = high if high < math.inf else 0.0 if bottom is None else bottom
@@ -157,8 +181,8 @@ def _values(feature: Feature, allowed: Allowed) -> list[float]:
     return [x for x in values if low < x <= high]
 
 
-def _edges(feature: Feature, allowed: Allowed) -> list[float]:
+def _edges(feature: Feature, allowed: Allowed) -> Choices:
     if feature.is_symbolic:
-        return [math.nan, *_values(feature, ANYTHING)]
+        return np.append(math.nan, _symbols(feature, ANYTHING))
     cuts = [cut for cut in (allowed.low, allowed.high) if math.isfinite(cut)]
     return [math.nan, *cuts, *(_step(feature, cut, 1) for cut in cuts)]

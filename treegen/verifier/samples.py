@@ -1,16 +1,19 @@
 """Turn encoded rows into the raw cells that generated code meets."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from enum import Enum
+from functools import lru_cache
+from itertools import compress, cycle
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from treegen.ir import Feature, Floats, Kind, Match, Model, NumberFormat
+from treegen.ir import Feature, Floats, Kind, Match, Model, NumberFormat, Symbol
 from treegen.ir.cells import UNSEEN, clean_value, read_cell
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
@@ -49,6 +52,13 @@ class Sample:
     def n_rows(self) -> int:
         return len(self.matrix)
 
+    def part(self, is_kept: NDArray[np.bool_]) -> "Sample":
+        if is_kept.all():
+            return self
+        flags = is_kept.tolist()
+        cells = {name: list(compress(column, flags)) for name, column in self.cells.items()}
+        return Sample(self.spelling, cells, self.matrix[is_kept])
+
 
 def make_samples(model: Model, matrix: Floats) -> list[Sample]:
     """All rows as clean values, then a spread of them in each other spelling."""
@@ -58,27 +68,31 @@ def make_samples(model: Model, matrix: Floats) -> list[Sample]:
     n_rows = max(50, min(_RESPELLED_ROWS, _RESPELLED_CELLS // max(len(used), 1), 4 * len(matrix)))
     rows = np.resize(np.random.default_rng(0).permutation(len(matrix)), n_rows).tolist()
     for spelling, spellings_of in _SPELLERS.items():
-        cells: dict[str, list[Any]] = {}
+        cells = {}
         for feature in used.values():
+            values = [clean[feature.name][row] for row in rows]
             # Each value takes its spellings in turn, so that all of them come up.
-            turns: Counter[Any] = Counter()
-            column = cells[feature.name] = []
-            for value in (clean[feature.name][row] for row in rows):
-                choices = spellings_of(feature, value)
-                column.append(choices[turns[value] % len(choices)])
-                turns[value] += 1
+            turns = {value: cycle(spellings_of(feature, value)) for value in set(values)}
+            cells[feature.name] = [next(turns[value]) for value in values]
         samples.append(Sample.of_cells(model, spelling, cells, n_rows))
     return samples
 
 
 def _clean_cells(feature: Feature, column: Floats) -> list[Any]:
+    cells: NDArray[np.object_]
     if feature.kind is Kind.NUMBER:
-        return [None if x != x else x for x in column.tolist()]
-    unseen = _unseen_symbol(feature) if feature.is_symbolic else None
-    return [
-        unseen if feature.is_symbolic and x == UNSEEN else clean_value(feature, x)
-        for x in column.tolist()
-    ]
+        cells = column.astype(object)
+        cells[np.isnan(column)] = None
+    else:
+        distinct, position = np.unique(column, return_inverse=True)
+        cells = np.array([_clean_cell(feature, x) for x in distinct.tolist()], object)[position]
+    listed: list[Any] = cells.tolist()
+    return listed
+
+
+def _clean_cell(feature: Feature, encoded: float) -> Any:
+    is_unseen = feature.is_symbolic and encoded == UNSEEN
+    return _unseen_symbol(feature) if is_unseen else clean_value(feature, encoded)
 
 
 def _unseen_symbol(feature: Feature) -> str | int | None:
@@ -107,13 +121,14 @@ def _retyped(feature: Feature, value: Any) -> list[Any]:
         return [feature.codes[value]]
     if feature.match.is_numeric:
         return [float(value), float(value), value + 0.5, value - 0.5]
-    if all(_is_plain_digits(str(symbol)) for symbol in feature.symbols):
+    if _are_plain_digits(feature.symbols):
         return [int(value) if value in feature.codes else -1]
     return [value]
 
 
-def _is_plain_digits(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 10 and str(int(text)) == text
+@lru_cache(maxsize=1)  # asked for each value of a column
+def _are_plain_digits(symbols: tuple[Symbol, ...]) -> bool:
+    return all(re.fullmatch("0|[1-9][0-9]{0,8}", str(symbol)) for symbol in symbols)
 
 
 def _text(feature: Feature, value: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from treegen.importers.library import FLOAT64_ROUNDOFF, Library
 from treegen.ir import Floats, Link, Model
+from treegen.verifier.compare import largest_sums
 from treegen.verifier.library.asking import ask_library
 
 _OTHER_ROUNDINGS = 16
@@ -58,12 +59,11 @@ def compare_with_library(
 
 def tolerance(model: Model, roundoff: float, outputs: Floats) -> Floats:
     """How far from each of the library's `outputs` the model's may be."""
-    largest, n_trees = np.abs(model.start), np.zeros(model.n_scores)
-    for tree in model.trees:
-        scores = slice(tree.output, tree.output + tree.width)
-        largest[scores] += np.abs(tree.value).max(axis=0)
-        n_trees[scores] += 1
-    on_scores = ((n_trees + _OTHER_ROUNDINGS) * roundoff * largest).max() / model.divisor
+    # Trees that feed every score all have the output 0.
+    n_trees = np.bincount(model.nodes.outputs, minlength=model.n_scores // model.nodes.width)
+    on_scores = (
+        (n_trees + _OTHER_ROUNDINGS) * roundoff * largest_sums(model)
+    ).max() / model.divisor
     size = np.abs(outputs)
     slopes = {Link.EXP: size, Link.SIGNED_SQUARE: 2 * np.sqrt(size), Link.SIGMOID: 0.25}
     is_bounded = bool(model.classes) or model.link in (Link.SIGMOID, Link.SOFTPLUS)

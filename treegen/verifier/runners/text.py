@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from functools import cache, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.emit.text.leaves import LEAST_DECIMALS, with_rounded_means
 from treegen.errors import TreegenError
 from treegen.interpret import batch
-from treegen.ir import Floats, Label, Model
+from treegen.ir import Floats, Kind, Label, Model
+from treegen.ir.cells import read_cell
 from treegen.modelfile.text.reading import parse
+from treegen.verifier.compare import largest_sums
 from treegen.verifier.runners import CodeError, Results, Trial
-from treegen.verifier.samples import Sample
+from treegen.verifier.samples import Sample, Spelling
 
 
 def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
@@ -21,7 +22,7 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
     rounded = original if trial.job.options.exact else with_rounded_means(original)
     try:
         model = parse(trial.code)
-        matrices = [_as_read(model, sample) for sample in trial.samples]
+        matrices = [_as_read(model, original, sample) for sample in trial.samples]
     except TreegenError as error:
         raise CodeError(str(error)) from None
     # Without --exact, a lone tree's leaves give only their class.
@@ -36,29 +37,37 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
         is_rounded = predictions == batch.predict(rounded, sample.matrix)
         for rows, rounding in ((is_rounded, _most_rounding(original)), (~is_rounded, 0.0)):
             if rows.any():
-                yield _part(sample, rows), Results(predictions[rows].tolist(), rounding=rounding)
+                yield sample.part(rows), Results(predictions[rows].tolist(), rounding=rounding)
 
 
 def _most_rounding(model: Model) -> float:
     """Half of the last decimal, and a last bit of the sum for each leaf that is added to it."""
-    largest = sum(float(np.abs(tree.value).max()) for tree in model.trees)
-    return 0.5 * 10.0**-LEAST_DECIMALS + 2 * math.ulp(largest + max(map(abs, model.start)))
+    return 0.5 * 10.0**-LEAST_DECIMALS + 2 * math.ulp(largest_sums(model).max())
 
 
-def _as_read(model: Model, sample: Sample) -> Floats:
+def _as_read(model: Model, original: Model, sample: Sample) -> Floats:
+    """The sample as the features of the text read it."""
+    numbers = {f.name: at for at, f in enumerate(original.inputs) if f.kind is Kind.NUMBER}
+    matrix = np.full((sample.n_rows, len(model.inputs)), np.nan)
     for index in model.used_inputs:
-        if model.inputs[index].name not in sample.cells:
-            raise CodeError(f"It tests {model.inputs[index].name!r}, which the model does not.")
-    return Sample.of_cells(model, sample.spelling, sample.cells, sample.n_rows).matrix
+        feature = model.inputs[index]
+        if feature.name not in sample.cells:
+            raise CodeError(f"It tests {feature.name!r}, which the model does not.")
+        is_number = feature.kind is Kind.NUMBER and feature.name in numbers
+        if is_number and sample.spelling is not Spelling.TEXT:  # any feature reads a float as it is
+            matrix[:, index] = sample.matrix[:, numbers[feature.name]]
+        else:
+            matrix[:, index] = list(
+                map(cache(partial(read_cell, feature)), sample.cells[feature.name])
+            )
+    return matrix
 
 
 def _probabilities(model: Model, matrix: Floats, classes: Sequence[Label]) -> list[list[float]]:
     """In the order of `classes`, which an edit may have changed."""
-    rows = batch.predict(model, matrix, proba=True).tolist()
-    by_class = (dict(zip(model.classes, row, strict=False)) for row in rows)
-    return [[shares.get(label, 0.0) for label in classes] for shares in by_class]
-
-
-def _part(sample: Sample, rows: NDArray[np.bool_]) -> Sample:
-    cells = {name: list(compress(column, rows)) for name, column in sample.cells.items()}
-    return Sample(sample.spelling, cells, sample.matrix[rows])
+    by_class = dict(zip(model.classes, batch.predict(model, matrix, proba=True).T, strict=False))
+    absent = np.zeros(len(matrix))
+    shares: list[list[float]] = np.array(
+        [by_class.get(each, absent) for each in classes]
+    ).T.tolist()
+    return shares
