@@ -21,10 +21,10 @@ def test_rows_cells_and_codes_are_found_across_words(rows, end):
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=";")
     starts = [0, *(reader.line_num for _ in reader)]
 
-    block = Block(text.encode(), b";", b"\n")
+    block = Block(text.encode(), b";", b"\n", first_line=0)
 
     assert block.with_standard_quotes() is block
     assert block.cell_counts.tolist() == list(map(len, rows))
-    assert [*block.row_lines(), block.count_lines()] == starts
+    assert [*block.row_lines(), block.n_lines] == starts
     codes = {at for row in rows for at, cell in enumerate(row) if cell == "007"}
     assert block.columns_with_leading_zeros() == codes

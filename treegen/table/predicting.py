@@ -9,14 +9,18 @@ from treegen.ir import Floats, Model
 from treegen.options.reading import ReadOptions
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.encoding import Encoder
-from treegen.table.columns.labels import read_known_target, read_weights
+from treegen.table.columns.labels import (
+    labelled_rows,
+    read_known_target,
+    read_weights,
+    require_rows,
+)
 from treegen.table.columns.matching import match_columns
 from treegen.table.columns.roles import find_columns
 from treegen.table.dataset import Batch, Dataset
 from treegen.table.raw.names import NameIndex
 from treegen.table.raw.rows import Rows
 from treegen.table.sources.opening import open_table
-from treegen.table.training import labelled_rows, require_rows
 
 logger = logging.getLogger("treegen")
 

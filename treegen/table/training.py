@@ -1,25 +1,28 @@
-"""Type a table's columns for learning, and say what was decided."""
+"""Type a table's columns for learning."""
 
 import logging
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from treegen.display import counted
 from treegen.errors import OptionError, TableError
-from treegen.ir import Feature, Floats, Kind
+from treegen.ir import Feature, Floats
 from treegen.options.reading import ColumnOptions, ReadOptions
+from treegen.table import summary
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.inference import force_numbers, infer_ordered, ordered_feature
-from treegen.table.cells.moments import order_of
 from treegen.table.cells.symbols import symbolic_feature
 from treegen.table.columns.identifiers import ROW_ID, is_numeric_id, why_not_symbols
-from treegen.table.columns.labels import Target, read_target, read_weights
+from treegen.table.columns.labels import (
+    Target,
+    labelled_rows,
+    read_target,
+    read_weights,
+    require_rows,
+)
 from treegen.table.columns.roles import Roles, assign_roles, delimiter_advice
 from treegen.table.dataset import Dataset
-from treegen.table.raw.column import Column, Mask
-from treegen.table.raw.names import Heading, listed
+from treegen.table.raw.column import Column
+from treegen.table.raw.names import Heading
 from treegen.table.raw.rows import Rows
 from treegen.table.raw.sharing import map_columns
 from treegen.table.sources.arrays import array_names
@@ -43,7 +46,7 @@ def to_dataset(rows: Rows, columns: ColumnOptions, options: ReadOptions) -> Data
         weights = read_weights(labelled.column(roles.weight.position), conventions)
     y = target.y if is_kept is None else target.y[is_kept]
     dataset = Dataset(inputs, arrays, roles.label.name, target.classes, y, weights)
-    _tell(rows, roles, columns, dataset, left_out)
+    summary.tell(rows, roles, columns, dataset, left_out)
     return dataset
 
 
@@ -62,23 +65,6 @@ def to_features(rows: Rows, options: ReadOptions) -> list[Encoded]:
         return symbolic_feature(column, conventions.added_missing)
 
     return map_columns(read, range(len(names)), rows.n_rows)
-
-
-def require_rows(rows: Rows) -> None:
-    if not rows.n_rows or not rows.header:
-        raise TableError(f"{rows.source} {'has no rows' if rows.header else 'is empty'}.")
-
-
-def labelled_rows(rows: Rows, label: str, target: Target) -> Mask | None:
-    """The rows that have a label, or None if all do."""
-    is_kept = ~np.isnan(target.y)
-    if not is_kept.any():
-        raise TableError(f"{rows.source} has no value in the label {label!r}. See --label.")
-    n_dropped = len(is_kept) - np.count_nonzero(is_kept)
-    if n_dropped:
-        dropped = counted(int(n_dropped), "row")
-        rows.notes.append(f"left out {dropped} without a label, keeping {is_kept.sum():,}")
-    return is_kept if n_dropped else None
 
 
 def _read_label(rows: Rows, roles: Roles, task: str | None, conventions: Conventions) -> Target:
@@ -156,51 +142,6 @@ def _is_empty(column: Column) -> bool:
 def _no_features(rows: Rows, roles: Roles, left_out: dict[str, str]) -> TableError:
     advice = delimiter_advice(rows) if rows.separator and len(rows.header) == 1 else ""
     if left_out:
-        advice = f"Left out {_reasons(left_out)}; --numeric or --symbolic keeps a column."
+        advice = f"Left out {summary.reasons(left_out)}; --numeric or --symbolic keeps a column."
     problem = f"{rows.source} has no column to learn {roles.label.name!r} from."
     return TableError(f"{problem} {advice}".strip())
-
-
-def _reasons(left_out: dict[str, str]) -> str:
-    groups: dict[str, list[str]] = {}
-    for name, reason in left_out.items():
-        groups.setdefault(reason, []).append(name)
-    return " and ".join(f"{listed(names)} as {reason}" for reason, names in groups.items())
-
-
-def _tell(
-    rows: Rows, roles: Roles, columns: ColumnOptions, dataset: Dataset, left_out: dict[str, str]
-) -> None:
-    if not logger.isEnabledFor(logging.INFO):
-        return
-    notes = "".join(f"; {note}" for note in rows.notes)
-    logger.info(f"Read {counted(rows.n_rows, 'row')}{notes}.")
-    why = roles.why_label and f", {roles.why_label} (--label),"
-    n_classes = len(dataset.classes)
-    what = f"one of {counted(n_classes, 'class', 'classes')}" if n_classes else "a number"
-    logger.info(
-        f"Predicting {dataset.label!r}{why} as {what}{'' if columns.task else ' (--task)'}."
-    )
-    groups: dict[str, list[str]] = {}
-    for feature in dataset.inputs:
-        groups.setdefault(_described(feature), []).append(feature.name)
-    parts = [
-        f"{len(names):,} {kind}" + ("" if kind == "numeric" else f" ({listed(names)})")
-        for kind, names in groups.items()
-    ]
-    logger.info(f"Features: {', '.join(parts)}. To change: --numeric, --symbolic, --ignore.")
-    if roles.skipped:
-        logger.info(f"Left out {listed([each.name for each in roles.skipped])}, as sigils ask.")
-    if left_out:
-        logger.info(f"Left out {_reasons(left_out)}. To keep: --numeric or --symbolic.")
-
-
-def _described(feature: Feature) -> str:
-    if feature.kind is Kind.NUMBER:
-        if feature.number_format.decimal == ",":
-            return "numeric with decimal commas"
-        return "numeric with thousands marks" if feature.number_format.thousands else "numeric"
-    if feature.is_symbolic:
-        return "symbolic"
-    order = order_of(feature.date_format)
-    return f"{feature.kind} in the order {order}" if order else str(feature.kind)

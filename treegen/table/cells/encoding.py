@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
-from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ from treegen.ir.cells import UNSEEN, read_cell
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.ordered import Ordered, read_moments, read_numbers
+from treegen.table.cells.percentages import check_scale, shifted
 from treegen.table.cells.symbols import symbol_codes
 from treegen.table.raw.column import Column, Mask, to_mask
 from treegen.table.raw.rows import Rows
@@ -27,7 +27,6 @@ logger = logging.getLogger("treegen")
 _TRUTH = {word: float(word in TRUE_WORDS) for word in FALSE_WORDS + TRUE_WORDS}
 # A text file has no other way to write a gap, and other libraries get these from pandas as gaps.
 _GAPS_IN_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
-_ENOUGH_TO_JUDGE = 10
 _MOST_WARNINGS = 5
 
 
@@ -114,43 +113,15 @@ class Encoder:
         return column.spread(codes)
 
     def _in_model_units(self, index: int, found: Ordered) -> Ordered:
-        """A percentage is 45 to one table and 0.45 to another."""
         has_sign = "%" in found.number_format.units
         if has_sign == ("%" in self.model.inputs[index].number_format.units):
             return found
         if self.conventions.options.percent == "fraction":
-            return replace(found, values=_shifted(found.values, -2 if has_sign else 2))
+            return replace(found, values=shifted(found.values, -2 if has_sign else 2))
         if self.conventions.options.percent is None and index not in self._has_checked_scale:
             self._has_checked_scale.add(index)
-            self._check_percent_scale(index, found, has_sign)
+            check_scale(self.model, index, found)
         return found
-
-    def _check_percent_scale(self, index: int, found: Ordered, has_sign: bool) -> None:
-        cuts = np.concatenate([tree.threshold[tree.feature == index] for tree in self.model.trees])
-        sizes = np.abs(found.values[~np.isnan(found.values)])
-        cuts = np.abs(cuts[np.isfinite(cuts)])
-        if not len(cuts) or not len(sizes):
-            return
-        if has_sign:
-            is_off = cuts.max() <= 1 < np.median(sizes)
-        else:
-            is_off = len(found.column) >= _ENOUGH_TO_JUDGE and 0 < sizes.max() <= 1 < np.median(
-                cuts
-            )
-        if is_off:
-            here, there = ("percentages", "fractions") if has_sign else ("fractions", "percentages")
-            raise TableError(
-                f"Column {found.column.name!r} seems to hold {here}, such as "
-                f"{found.column.first(found.values == found.values)}, and the model {there}. Give "
-                "--percent fraction if 45% means 0.45, or --percent points if it means 45."
-            )
-
-
-def _shifted(numbers: Floats, n_places: int) -> Floats:
-    """Moving the decimal point, where dividing would not, makes 7% the same double as 0.07."""
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    shifted = [float(Decimal(repr(number)).scaleb(n_places)) for number in distinct.tolist()]
-    return np.array(shifted).take(codes)
 
 
 def _has_fitting_type(column: Column, kind: Kind) -> bool:

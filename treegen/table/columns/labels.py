@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from treegen.display import counted
 from treegen.errors import LimitError, TableError
 from treegen.ir import Floats, Kind, Label
 from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS
@@ -14,8 +15,9 @@ from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.inference import force_numbers, infer_ordered, merges_whole_numbers
 from treegen.table.cells.ordered import Ordered, read_numbers
 from treegen.table.cells.symbols import symbolic_feature
-from treegen.table.raw.column import Column, has_large_numbers
+from treegen.table.raw.column import Column, Mask, has_large_numbers
 from treegen.table.raw.names import words_of
+from treegen.table.raw.rows import Rows
 
 _FEW_CODES = 10
 _MANY_CODES = 100
@@ -77,6 +79,23 @@ def read_known_target(
     classes = (*classes, *sorted(unknown, key=str))
     _check_count(column, len(classes))
     return _target(column, classes, labels)
+
+
+def require_rows(rows: Rows) -> None:
+    if not rows.n_rows or not rows.header:
+        raise TableError(f"{rows.source} {'has no rows' if rows.header else 'is empty'}.")
+
+
+def labelled_rows(rows: Rows, label: str, target: Target) -> Mask | None:
+    """The rows that have a label, or None if all do."""
+    is_kept = ~np.isnan(target.y)
+    if not is_kept.any():
+        raise TableError(f"{rows.source} has no value in the label {label!r}. See --label.")
+    n_dropped = len(is_kept) - np.count_nonzero(is_kept)
+    if n_dropped:
+        dropped = counted(int(n_dropped), "row")
+        rows.notes.append(f"left out {dropped} without a label, keeping {is_kept.sum():,}")
+    return is_kept if n_dropped else None
 
 
 def read_weights(column: Column, conventions: Conventions) -> Floats:

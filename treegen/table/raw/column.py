@@ -12,11 +12,10 @@ from treegen.errors import LimitError
 from treegen.ir import Floats
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
 from treegen.limits import MAX_CELL_CHARACTERS
+from treegen.table.raw.codes import Positions, factorize, gathered, without_unused
 from treegen.table.raw.sharing import LONG_COLUMN
 
 Mask = NDArray[np.bool_]
-Positions = NDArray[np.integer[Any]]
-Coded = tuple[pl.Series, Positions]
 
 _PROBE_SIZE = 200
 _SHORT_LIST = 2000  # which takes less time to make than a call to gather takes to start
@@ -76,7 +75,7 @@ class Column:
 
     def spread(self, per_value: NDArray[Any]) -> NDArray[Any]:
         """One entry per row, from one per value."""
-        return per_value if self.codes is None else _gathered(per_value, self.codes)
+        return per_value if self.codes is None else gathered(per_value, self.codes)
 
     def distinct(self) -> "Column":
         """The same cells, with each value listed once."""
@@ -146,50 +145,3 @@ def _listed(values: pl.Series, positions: Positions) -> list[Any]:
     if len(values) > _SHORT_LIST:
         return values.gather(positions).to_list()
     return list(map(values.to_list().__getitem__, positions.tolist()))
-
-
-def new_categories() -> pl.Categorical:
-    """A type that gives each text a code, counted from 0 for this column alone."""
-    return pl.Categorical(pl.Categories.random())
-
-
-def factorize(cells: pl.Series) -> Coded:
-    """The distinct values, null among them, and the position there of each cell."""
-    if cells.dtype == pl.String:
-        return from_categories(cells.cast(new_categories()))
-    if cells.null_count() == len(cells):
-        return cells.head(1), np.zeros(len(cells), np.intp)
-    if cells.dtype == pl.Boolean:
-        return without_unused(*_with_null(pl.Series([False, True]), cells.cast(pl.UInt32)))
-    values = cells.unique().sort()
-    return values, values.search_sorted(cells, "left").to_numpy()
-
-
-def from_categories(cells: pl.Series) -> Coded:
-    """For a Categorical or an Enum. The values are all that its type knows."""
-    known = cells.dtype.categories  # type: ignore[attr-defined]
-    values = known.clone() if isinstance(known, pl.Series) else known.to_series()
-    return _with_null(values, cells.to_physical().cast(pl.UInt32))
-
-
-def without_unused(values: pl.Series, codes: Positions) -> Coded:
-    is_used = np.zeros(len(values), np.bool_)
-    for sample in (codes[::100], codes):  # the first is enough for most long columns
-        is_used[sample] = True
-        if is_used.all():
-            return values, codes
-    return values.filter(is_used), _gathered(np.cumsum(is_used, dtype=np.uint32) - 1, codes)
-
-
-def _with_null(values: pl.Series, codes: pl.Series) -> Coded:
-    if codes.has_nulls():
-        codes = codes.fill_null(len(values))
-        values.append(values.clear(1))
-    return values, codes.to_numpy()
-
-
-def _gathered(per_value: NDArray[Any], codes: Positions) -> NDArray[Any]:
-    if len(codes) < LONG_COLUMN:
-        return per_value.take(codes)
-    # Polars reuses its memory, where NumPy would wait longer for new pages than it works.
-    return pl.Series(per_value).gather(pl.Series(codes.astype(np.uint32, copy=False))).to_numpy()

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from treegen.table.raw.column import Column, Mask, Positions, from_categories, without_unused
+from treegen.table.raw.codes import Positions, from_categories, without_unused
+from treegen.table.raw.column import Column, Mask
 from treegen.table.raw.names import check_width, distinct_names
 from treegen.table.raw.sharing import LONG_COLUMN, shared_cache
 
@@ -36,6 +37,13 @@ class Rows:
     @cached_property
     def names(self) -> list[str]:
         return distinct_names([name.strip() if self.separator else name for name in self.header])
+
+    def whole(self) -> "Rows":
+        """Rows that are in memory can stand for an open table."""
+        return self
+
+    def batches(self) -> Iterator["Rows"]:
+        yield self
 
     def column(self, position: int, name: str | None = None) -> Column:
         column = self.fetch(position)

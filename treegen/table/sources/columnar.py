@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from treegen.table.raw.column import Column, from_categories, new_categories
+from treegen.table.raw.codes import from_categories, new_categories
+from treegen.table.raw.column import Column
 from treegen.table.raw.names import check_width
 from treegen.table.raw.rows import Rows, numbered, rows_of
 from treegen.table.raw.sharing import LONG_COLUMN, shared_cache

@@ -13,7 +13,8 @@ import polars as pl
 
 from treegen.display import counted
 from treegen.errors import TableError
-from treegen.table.raw.column import Coded, Column, Positions, without_unused
+from treegen.table.raw.codes import Coded, Positions, without_unused
+from treegen.table.raw.column import Column
 from treegen.table.raw.rows import Rows, rows_of
 from treegen.table.raw.sharing import LONG_COLUMN
 from treegen.table.sources.arrays import array_names, as_array, is_instance, is_one_row

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
 import polars as pl
 
 from treegen.errors import OptionError, TableError
 from treegen.options.reading import ReadOptions
-from treegen.table.raw.rows import Rows, numbered, rows_of
+from treegen.table.raw.rows import Rows
 from treegen.table.text.delimited import DelimitedFile
 from treegen.table.text.streams import TableFile, table_file
 
@@ -31,10 +31,12 @@ def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> 
             _refuse(options, "query", "sheet")
             from treegen.table.sources.frames import memory_rows
 
-            yield _Loaded(memory_rows(source))
+            yield memory_rows(source)
         elif isinstance(source, str) and _is_url(source):
             _refuse(options, "sheet")
-            yield _Query(source, options.query)
+            from treegen.table.sources.queries import Query
+
+            yield Query(source, options.query)
         else:
             _refuse(options, "query")
             with table_file(os.fspath(source), options.encoding) as file:
@@ -94,35 +96,3 @@ def _open_text(file: TableFile, options: ReadOptions, expected: Collection[str])
             "order mark, give --encoding utf-16-le."
         )
     return DelimitedFile(file, options, expected)
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    rows: Rows
-
-    def whole(self) -> Rows:
-        return self.rows
-
-    def batches(self) -> Iterator[Rows]:
-        yield self.rows
-
-
-class _Query:
-    def __init__(self, url: str, query: str | None) -> None:
-        if query is None:
-            raise OptionError('To read a database, give --query, as in --query "SELECT * FROM t".')
-        self.url, self.query = url, query
-
-    def whole(self) -> Rows:
-        batches = [(rows.header, rows.frame()) for rows in self.batches()]
-        frame = pl.concat([frame for _, frame in batches], how="vertical_relaxed")
-        return rows_of(frame, "The query", header=batches[0][0])
-
-    def batches(self) -> Iterator[Rows]:
-        from treegen.databases import read_query
-        from treegen.table.sources.frames import column_rows
-
-        return numbered(
-            column_rows(names, list(zip(*records, strict=True)) or [()] * len(names), "The query")
-            for names, records in read_query(self.url, self.query)
-        )

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.table.raw.column import Mask, Positions
+from treegen.table.raw.codes import Positions
+from treegen.table.raw.column import Mask
 
 Bits = NDArray[np.uint64]
 """Position 0 is the lowest bit of the first word. There is room for one past the text's end."""

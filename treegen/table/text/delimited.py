@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import starmap
 
 import numpy as np
 import polars as pl
@@ -10,15 +10,15 @@ import polars as pl
 from treegen.errors import TableError
 from treegen.limits import MAX_ROW_BYTES
 from treegen.options.reading import ReadOptions
-from treegen.table.raw.column import Positions, has_large_numbers
-from treegen.table.raw.names import check_width
+from treegen.table.raw.codes import Positions
+from treegen.table.raw.column import has_large_numbers
 from treegen.table.raw.rows import Rows, rows_of
 from treegen.table.raw.sharing import map_parts, shared_cache
 from treegen.table.text import streams
 from treegen.table.text.layout import find_layout
 from treegen.table.text.parse_types import ALL_TEXT, ParseTypes, guess_types
 from treegen.table.text.quoting import Block
-from treegen.table.text.sieve import Parsed, Sieve
+from treegen.table.text.sieve import Sieve
 from treegen.table.text.streams import TableFile
 
 _MOST_SPARE_CELLS = 16
@@ -32,7 +32,6 @@ class DelimitedFile:
     def __init__(self, file: TableFile, options: ReadOptions, expected: Collection[str]) -> None:
         self.file, self.options = file, options
         self.layout = find_layout(file, options, expected)
-        check_width(len(self.layout.header), file.name)
         file.notes += self.layout.notes
         self.sieve = Sieve(file, self.layout, options, expected)
 
@@ -62,36 +61,32 @@ class DelimitedFile:
 
     def _frames(self, types: ParseTypes) -> Iterator[tuple[pl.DataFrame, Positions]]:
         """The rows of data in each block, and the lines that they start on."""
-        line = self.layout.first_line + 1
-        for parsed in map_parts(partial(self._parse, types), self._blocks()):
-            yield self.sieve.data_rows(parsed, line)
-            line += parsed.n_lines
 
-    def _blocks(self) -> Iterator[tuple[Block, bool]]:
-        """Runs of whole rows from the first one on, each with whether it is the last."""
-        separator, line_end = self.layout.separator.encode(), self.file.line_end
+        def parse(block: Block) -> tuple[pl.DataFrame, Block]:
+            return self._with_numbers(block, types) if types.numbers else self._as_text(
+                block
+            ), block
+
+        return starmap(self.sieve.data_rows, map_parts(parse, self._blocks()))
+
+    def _blocks(self) -> Iterator[Block]:
+        """Runs of whole rows, from the first one on."""
+        marks = self.layout.separator.encode(), self.file.line_end
         # Each block costs a little per column, so wide tables get larger ones.
         size = streams.BLOCK_BYTES * min(1 + len(self.layout.header) // 100, 16)
-        carried = b""
+        line, carried = self.layout.first_line + 1, b""
         for text, is_last in self.file.blocks(size, self.layout.first_line):
-            block, carried = Block(carried + text, separator, line_end).with_standard_quotes(), b""
-            if block.ends_inside_quotes and not is_last:
-                block, carried = block.split_at_open_row()
-                if len(carried) > MAX_ROW_BYTES:
-                    raise self.file.too_long("a quoted cell, or an unclosed quote,")
-            yield block, is_last
-
-    def _parse(self, types: ParseTypes, part: tuple[Block, bool]) -> Parsed:
-        block, is_last = part
-        if block.ends_inside_quotes:  # the sieve says on which line
-            frame = pl.DataFrame()
-        elif types.numbers:
-            frame = self._with_numbers(block, types)
-        else:
-            frame = self._as_text(block)
-        return Parsed(
-            block, frame, block.count_lines() if block.has_quotes else len(frame), is_last
-        )
+            block = Block(carried + text, *marks, line, is_last).with_standard_quotes()
+            if block.ends_inside_quotes and is_last:
+                raise TableError(
+                    f"{self.file.name}: a quote on line {block.row_lines()[-1]} is never closed. "
+                    'Write a quote inside a cell as "", and quote the whole cell.'
+                )
+            block, carried = block.split_at_open_row()
+            if len(carried) > MAX_ROW_BYTES:
+                raise self.file.too_long("a quoted cell, or an unclosed quote,")
+            line += block.n_lines
+            yield block
 
     def _with_numbers(self, block: Block, types: ParseTypes) -> pl.DataFrame:
         if types.whole and not types.whole.isdisjoint(block.columns_with_leading_zeros()):

@@ -22,16 +22,17 @@ _NOTE = r"(?i)(?:sources?|notes?|generated|exported|created|printed|copyright|©
 
 
 def blank_rows(frame: pl.DataFrame) -> Mask:
+    if any(not cells.has_nulls() and cells.dtype != pl.String for cells in frame.iter_columns()):
+        return np.zeros(frame.height, np.bool_)
     is_blank = np.ones(frame.height, np.bool_)
-    # Columns of numbers come first, since one without gaps settles the matter at no cost.
-    for cells in sorted(frame.get_columns(), key=lambda cells: cells.dtype == pl.String):
-        if cells.dtype != pl.String:
-            is_blank &= cells.has_nulls() and to_mask(cells.is_null())
-        elif (is_blank := is_blank & ~to_mask((cells >= "!") & (cells <= "~"))).any():
-            rows = np.flatnonzero(is_blank)  # those that start with neither a letter nor a sign
-            is_blank[rows] = ~to_mask(cells.gather(rows).str.contains(r"\S"))
-        if not is_blank.any():
+    for cells in frame.iter_columns():
+        is_text = cells.dtype == pl.String
+        # Text in this range starts with no white space, which spares most cells the search.
+        is_blank &= ~to_mask((cells >= "!") & (cells <= "~") if is_text else cells.is_not_null())
+        if not len(rows := np.flatnonzero(is_blank)):
             break
+        if is_text:
+            is_blank[rows] = ~to_mask(cells.gather(rows).str.contains(r"\S"))
     return is_blank
 
 

@@ -1,12 +1,12 @@
 """Where the rows of delimited text begin and end, given its quotes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from treegen.table.raw.column import Positions
+from treegen.table.raw.codes import Positions
 from treegen.table.text import bits
 from treegen.table.text.bits import Bits
 
@@ -18,6 +18,8 @@ class Block:
     text: bytes
     separator: bytes
     line_end: bytes
+    first_line: int = 1
+    is_last: bool = True
 
     def with_standard_quotes(self) -> "Block":
         """The same cells, without the two things that people write and Polars refuses.
@@ -41,7 +43,7 @@ class Block:
             f'([^{ends}"]*+"[^{ends}]*?){cell_end}',
         )
         pattern = f"(?<![^{ends}])(?:{'|'.join(choices)})".encode()
-        return Block(re.sub(pattern, _requoted, self.text), self.separator, self.line_end)
+        return replace(self, text=re.sub(pattern, _requoted, self.text))
 
     @cached_property
     def has_quotes(self) -> bool:
@@ -53,22 +55,25 @@ class Block:
 
     def split_at_open_row(self) -> tuple["Block", bytes]:
         """The rows that are complete, and the start of the one that is not."""
+        if not self.ends_inside_quotes:
+            return self, b""
         cut = int(self._row_starts[-1])
-        return Block(self.text[:cut], self.separator, self.line_end), self.text[cut:]
+        return replace(self, text=self.text[:cut]), self.text[cut:]
 
     def is_blank(self, row: int) -> bool:
         start, end, *_ = *self._row_starts[row : row + 2], len(self.text)
         return not self.text[start:end].translate(None, self.separator + b'"').decode().strip()
 
-    def count_lines(self) -> int:
+    @cached_property
+    def n_lines(self) -> int:
         return bits.count(self._line_ends) + (self.text[-1:] not in (b"", self.line_end))
 
     def count_separators(self) -> int:
         return bits.count(self._outside_quotes(self._separators))
 
     def row_lines(self) -> Positions:
-        """The line that each row starts on, counted from 0."""
-        return bits.counts_before(self._line_ends, self._row_starts)
+        """The line that each row starts on."""
+        return self.first_line + bits.counts_before(self._line_ends, self._row_starts)
 
     @cached_property
     def cell_counts(self) -> Positions:

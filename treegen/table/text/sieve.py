@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,8 @@ import polars as pl
 from treegen.display import counted
 from treegen.errors import TableError
 from treegen.options.reading import ReadOptions
-from treegen.table.raw.column import Mask, Positions, quoted
+from treegen.table.raw.codes import Positions
+from treegen.table.raw.column import Mask, quoted
 from treegen.table.raw.names import loosely
 from treegen.table.text import fringes
 from treegen.table.text.layout import Layout
@@ -18,14 +18,6 @@ from treegen.table.text.quoting import Block
 from treegen.table.text.streams import TableFile
 
 logger = logging.getLogger("treegen")
-
-
-class Parsed(NamedTuple):
-    block: Block
-    frame: pl.DataFrame
-    """A row for each of the block's, whether data or not."""
-    n_lines: int
-    is_last: bool
 
 
 class Sieve:
@@ -36,28 +28,22 @@ class Sieve:
         self.width = len(layout.header)
         self._warned: set[str] = set()
 
-    def data_rows(self, parsed: Parsed, first_line: int) -> tuple[pl.DataFrame, Positions]:
-        """The rows, and the lines that they start on."""
-        block, frame = parsed.block, parsed.frame
-        if block.ends_inside_quotes:
-            raise TableError(
-                f"{self.file.name}: a quote on line {first_line + block.row_lines()[-1]} is "
-                'never closed. Write a quote inside a cell as "", and quote the whole cell.'
-            )
-        if parsed.n_lines > len(frame):
-            lines = first_line + block.row_lines()
+    def data_rows(self, frame: pl.DataFrame, block: Block) -> tuple[pl.DataFrame, Positions]:
+        """The rows of a parsed block that are data, and the lines that they start on."""
+        if block.n_lines > len(frame):
+            lines = block.row_lines()
             self._check_line_breaks(frame, lines)
         else:
-            lines = np.arange(first_line, first_line + len(frame))
-        is_data = self._is_data(parsed, lines)
+            lines = np.arange(block.first_line, block.first_line + len(frame))
+        is_data = self._is_data(frame, block, lines)
         self._check_widths(frame, block, lines, is_data)
         if frame.width > self.width:
             frame = frame[:, : self.width]
         return (frame, lines) if is_data.all() else (frame.filter(is_data), lines[is_data])
 
-    def _is_data(self, parsed: Parsed, lines: Positions) -> Mask:
-        block, frame, layout = parsed.block, parsed.frame, self.layout
-        is_blank = self._is_blank(parsed)
+    def _is_data(self, frame: pl.DataFrame, block: Block, lines: Positions) -> Mask:
+        layout = self.layout
+        is_blank = self._is_blank(frame, block)
         if is_blank.any() and not is_blank[is_blank.argmax() :].all():
             self._note("skipped blank rows", int(lines[is_blank.argmax()]))
         is_remark = fringes.comment_rows(frame, block, layout)
@@ -65,8 +51,8 @@ class Sieve:
         if is_remark.any():
             self._note("skipped comments or repeated headers", int(lines[is_remark.argmax()]))
         is_data = ~(is_blank | is_remark)
-        is_first = len(lines) > 0 and lines[0] == layout.first_line + 1
-        if parsed.is_last and self.options.footer is not False:
+        is_first = block.first_line == layout.first_line + 1
+        if block.is_last and self.options.footer is not False:
             start = fringes.footer_start(frame, is_data, block, layout, is_first)
             if start < frame.height:
                 words = next(str(cell) for cell in frame.row(start) if cell is not None)
@@ -78,8 +64,7 @@ class Sieve:
             )
         return is_data
 
-    def _is_blank(self, parsed: Parsed) -> Mask:
-        block, frame = parsed.block, parsed.frame
+    def _is_blank(self, frame: pl.DataFrame, block: Block) -> Mask:
         is_blank = fringes.blank_rows(frame)
         if not is_blank.any():
             return is_blank
@@ -95,7 +80,7 @@ class Sieve:
             return is_blank
         # In a single column, a blank line is how a missing cell is written.
         is_empty = is_blank & frame.to_series(0).is_null().to_numpy()
-        return np.logical_and(np.logical_and.accumulate(is_empty[::-1])[::-1], parsed.is_last)
+        return np.logical_and(np.logical_and.accumulate(is_empty[::-1])[::-1], block.is_last)
 
     def _warn(self, line: int, problem: str) -> None:
         if problem not in self._warned:
