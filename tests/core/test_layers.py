@@ -18,7 +18,8 @@ learn importers emit modelfile
 passes interpret
 table
 ir
-databases options progress jit files threads
+databases options progress jit
+files threads
 display limits
 errors
 """

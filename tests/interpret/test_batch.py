@@ -23,6 +23,7 @@ from tests.support.models import (
     symbolic,
     tree_of,
 )
+from treegen import jit
 from treegen.errors import TableError
 from treegen.interpret import batch, engine, plan, reference, schedule
 from treegen.ir import Combine, Feature, Link, Model
@@ -31,15 +32,20 @@ LARGEST, SMALLEST = sys.float_info.max, 5e-324
 EXTREMES = [-LARGEST, -1e300, -1.0, -SMALLEST, -0.0, 0.0, SMALLEST, 0.1, 1e300, LARGEST, math.inf]
 
 
-@pytest.fixture(params=["numpy", "walk", "walk on cells", "sweep"])
+@pytest.fixture(params=["numpy", "walk", "sweep"])
 def way(request, monkeypatch):
     """Force one way, as far as the model allows it."""
-    monkeypatch.setattr(schedule, "is_numba_worthwhile", lambda _: request.param != "numpy")
-    fewest = 0 if request.param == "sweep" else math.inf
-    monkeypatch.setattr(engine, "_FEWEST_ROWS_TO_PLAN", fewest)
-    monkeypatch.setattr(engine, "_FEWEST_ROWS_TO_SWEEP", min(fewest, engine._FEWEST_ROWS_TO_SWEEP))
-    monkeypatch.setattr(engine, "plan_sweep", lambda model, _: plan.plan_sweep(model, math.inf))
-    monkeypatch.setattr(engine, "_KEYS_PER_STEP", 0 if "cells" in request.param else math.inf)
+
+    def machine_code(entry, examples, _):
+        return None if request.param == "numpy" else jit.specialised(entry, examples)
+
+    def sweep_steps(model):
+        is_swept = request.param == "sweep" and plan.sweep_steps(model) < math.inf
+        return 0 if is_swept else math.inf
+
+    monkeypatch.setattr(schedule, "machine_code", machine_code)
+    monkeypatch.setattr(engine, "sweep_steps", sweep_steps)
+    monkeypatch.setattr(engine, "_PLAN_SECONDS", -math.inf)
     return request.param
 
 
@@ -66,7 +72,7 @@ def test_each_shape_of_model_agrees_with_the_reference(way, shape):
         assert_allclose(batch.predict(model, matrix, proba=True), outputs, rtol=1e-14, atol=1e-15)
     else:
         assert_allclose(batch.predict(model, matrix), outputs[:, 0], rtol=1e-14)
-    was_swept = vars(engine.engine_of(model)).get("plan") is not None
+    was_swept = bool(engine.engine_of(model)._sweeps)
     assert was_swept == (way == "sweep" and shape != "lone leaf")
 
 
@@ -137,7 +143,7 @@ def test_symmetric_trees_of_several_depths(way, is_symmetric):
     model = model_of(PLAIN_INPUTS, *roots)
 
     assert_agrees(model, random_rows(model, 300))
-    assert plan.plan_sweep(model, math.inf).is_symmetric == is_symmetric
+    assert plan.plan_sweep(model, np.dtype(float)).is_symmetric == is_symmetric
 
 
 def test_narrow_and_wide_trees_in_one_model(way):
@@ -166,8 +172,8 @@ def test_every_layout_of_matrix(way):
 
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_blocks_chunks_and_threads_keep_rows_in_order(way, jobs, monkeypatch):
-    monkeypatch.setattr(schedule, "_SHORT_SECONDS", 1e-5)
-    monkeypatch.setattr(schedule, "_CHUNK_BYTES", 60_000)
+    monkeypatch.setattr(schedule, "SHORT_SECONDS", 1e-5)
+    monkeypatch.setattr(batch, "_CHUNK_VALUES", 7500)
     model = random_model("softmax", depth=7)
     few = random_rows(model, 101)
     picks = np.random.default_rng(0).integers(101, size=7001)
@@ -210,7 +216,7 @@ def test_small_work_does_not_import_numba(request):
         "import sys; from tests.support.models import *; from treegen.interpret import batch;"
         "model = random_model('mean forest'); rows = random_rows(model, 50);"
         "batch.predict(model, rows); batch.contributions(model, rows, 0);"
-        "sys.exit(bool({'numba', 'joblib'} & set(sys.modules)))"
+        "sys.exit(bool({'numba', 'llvmlite', 'joblib'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=request.config.rootpath)
 

@@ -1,180 +1,142 @@
-"""Turn cells into bytes, so that each split becomes the test `byte & mask > limit`.
+"""Plan how cells become bytes, so that each split becomes the test `byte & mask > limit`.
 
-A number's bin is how many of its column's thresholds lie below it, and a byte holds a window of
-255 bins. A symbol's byte comes from a table, with a bit for each of seven sets.
+A number's bin is how many of its column's cuts lie below it, and a byte holds a window of 255
+bins. A symbol's byte comes from a table, with a bit for each of seven sets.
 """
 
-from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from treegen.interpret import keys
-from treegen.interpret.rows import Array, Rows, inlined, loop, read_column
-from treegen.ir import Floats
+from treegen.interpret.kernels import Array, inlined
+from treegen.interpret.splits import FIRST_SYMBOL, Splits, positions_within
 
-COLUMN = np.dtype(
-    keys.COLUMN.descr
-    + [(name, "f8") for name in ("low", "scale")]
-    + [(name, "i8") for name in ("n_buckets", "reach", "n_cuts", "n_bytes")]
-)
-WINDOW = np.dtype([("first_bin", "i4"), ("missing", "i1")])
 BYTE_TEST = np.dtype([("byte", "u4"), ("mask", "i1"), ("limit", "i1")])
+WINDOW = np.dtype([("first_bin", "i4"), ("missing", "i1")])
+TABLE = np.dtype([("index", "u4"), ("start", "u4"), ("last_code", "f4")])
 
-BINS_PER_BYTE = 255
 SETS_PER_BYTE = 7  # the eighth bit is the sign, and processors compare signed bytes fastest
-_BUCKETS_PER_CUT = 8
-_FEW_CUTS = 6
+FEW_CUTS = 6
 """Comparing a cell with this many is quicker than a search."""
+_BINS_PER_BYTE = 255
+_BUCKETS_PER_CUT = 8
+_COUNTS = ("index", "first_cut", "first_bucket", "reach", "missing_bin", "end")
 
 
-class Binning(NamedTuple):
-    """One or more columns, with the entries of each following those of the one before."""
-
+class Numbers(NamedTuple):
     columns: Array
-    cuts: Floats = np.zeros(0)
-    """`n_cuts` each: the thresholds, then enough infinities that no search runs off the end."""
-    buckets: Array = np.zeros(0, np.uint32)
-    """`n_buckets` each: the lowest bin in each even slice of the column's range."""
-    windows: Array = np.zeros(0, WINDOW)
-    """`n_bytes` for each column of numbers."""
-    tables: Array = np.zeros(0, np.int8)
-    """`n_bytes` for each column of symbols, each with an entry per key."""
+    """Where each one's entries are. `reach` is the first step of its search, or 0 for none."""
+    cuts: Array
+    """Ascending for each column, and then enough infinities that no search runs off the end."""
+    buckets: Array
+    """The lowest bin in each even slice of a column's range, and then its `missing_bin`."""
+    windows: Array
+    """One for each byte. A column has those up to its `end`."""
 
 
-def bin_numbers(column: Any, thresholds: Floats, missing_left: Array) -> tuple[Binning, Array]:
-    """A `keys.COLUMN`'s binning, and for each of its splits the test that sends a row right."""
-    cuts, bins = np.unique(thresholds, return_inverse=True)
-    tests = np.zeros(len(bins), BYTE_TEST)
-    used, tests["byte"] = np.unique(bins // BINS_PER_BYTE * 2 + missing_left, return_inverse=True)
-    tests["mask"], tests["limit"] = -1, bins % BINS_PER_BYTE - 128
-    windows = np.zeros(len(used), WINDOW)
-    windows["first_bin"] = used // 2 * BINS_PER_BYTE
-    windows["missing"] = np.where(used % 2, -128, 127)
-
-    low, scale, counts = _even_buckets(cuts)
-    reach = (1 << int(counts.max(initial=0)).bit_length()) // 2
-    cuts = np.append(cuts, np.full(2 * reach + _FEW_CUTS, np.inf))
-    columns = np.array([(*column, low, scale, len(counts), reach, len(cuts), len(used))], COLUMN)
-    return Binning(columns, cuts, (np.cumsum(counts) - counts).astype(np.uint32), windows), tests
+class Symbols(NamedTuple):
+    tables: Array
+    """One for each byte."""
+    entries: Array
+    """The byte for each key of each table."""
 
 
-def bin_symbols(column: Any, sets: Sequence[Array], missing_left: Array) -> tuple[Binning, Array]:
-    """As `bin_numbers`, for splits that send these sets of codes left."""
-    names = list(zip((codes.tobytes() for codes in sets), missing_left.tolist(), strict=True))
-    distinct = dict(zip(names, sets, strict=True))
-    n_bytes = -(-len(distinct) // SETS_PER_BYTE)
-    tables = np.full((n_bytes, _n_keys(column[1])), 127, np.int8)
-    for number, ((_, takes_missing), codes) in enumerate(distinct.items()):
-        byte, bit = divmod(number, SETS_PER_BYTE)
-        tables[byte, codes + keys.FIRST_SYMBOL] ^= 1 << bit
-        tables[byte, 0] ^= takes_missing << bit
-    numbering = {name: number for number, name in enumerate(distinct)}
-    tests = np.zeros(len(names), BYTE_TEST)
-    tests["byte"], bits = np.divmod([numbering[name] for name in names], SETS_PER_BYTE)
-    tests["mask"] = 1 << bits
-    columns = np.array([(*column, 0, 0, 0, 0, 0, n_bytes)], COLUMN)
-    return Binning(columns, tables=tables.ravel()), tests
+def bin_numbers(splits: Splits, chosen: Array, cell_type: np.dtype[Any]) -> tuple[Numbers, Array]:
+    """For each chosen split, also the test that sends a row right."""
+    indexes, column = np.unique(splits.feature[chosen], return_inverse=True)
+    distinct, rank = np.unique(
+        _rounded_down(splits.threshold[chosen], cell_type), return_inverse=True
+    )
+    pairs, cut_of = np.unique(column * len(distinct) + rank, return_inverse=True)
+    owner, cuts = pairs // max(len(distinct), 1), distinct[pairs % max(len(distinct), 1)]
+    within, n_cuts = positions_within(owner), np.bincount(owner)
+
+    window, bin_ = np.divmod(within[cut_of], _BINS_PER_BYTE)
+    tests, names = np.empty(len(bin_), BYTE_TEST), column << 32 | window << 1
+    names, tests["byte"] = np.unique(names | splits.missing_left[chosen], return_inverse=True)
+    tests["mask"], tests["limit"] = -1, bin_ - 128
+    windows = np.empty(len(names), WINDOW)
+    windows["first_bin"] = (names % 2**32 >> 1) * _BINS_PER_BYTE
+    windows["missing"] = np.where(names % 2, -128, 127)
+
+    fields = [(name, cell_type) for name in ("low", "scale", "top")]
+    columns = np.zeros(len(indexes), fields + [(name, np.dtype("u4")) for name in _COUNTS])
+    columns["index"], columns["missing_bin"] = indexes, n_cuts + 1
+    columns["end"] = np.cumsum(np.bincount(names >> 32))
+    buckets = _even_buckets(columns, cuts, owner)
+    sizes = n_cuts + 2 * columns["reach"] + FEW_CUTS
+    columns["first_cut"] = np.cumsum(sizes) - sizes
+    padded = np.full(sizes.sum(), np.inf, cell_type)
+    padded[columns["first_cut"][owner] + within] = cuts
+    return Numbers(columns, padded, buckets, windows), tests
+
+
+@np.errstate(over="ignore")
+def _rounded_down(thresholds: Array, cell_type: np.dtype[Any]) -> Array:
+    """No cell lies between a threshold and what it becomes."""
+    cuts = thresholds.astype(cell_type)
+    np.nextafter(cuts, -np.inf, out=cuts, where=cuts > thresholds)
+    return cuts
 
 
 @np.errstate(all="ignore")
-def _even_buckets(cuts: Floats) -> tuple[float, float, Array]:
-    """Where the buckets start, how many there are per unit, and the cuts in each."""
-    if len(cuts) <= _FEW_CUTS:
-        return 0.0, 1.0, np.zeros(0, np.int64)
-    n_buckets, choices = _BUCKETS_PER_CUT * len(cuts), []
+def _even_buckets(columns: Array, cuts: Array, owner: Array) -> Array:
+    """Fill in how each column's range is sliced, and return the buckets."""
+    n_cuts = np.bincount(owner)
+    first_cut, sizes = np.cumsum(n_cuts) - n_cuts, _BUCKETS_PER_CUT * n_cuts + 1
+    first = columns["first_bucket"] = np.cumsum(sizes) - sizes
+    top = columns["top"] = (sizes - 2).astype(cuts.dtype)
+
+    def counts(low: Array, scale: Array) -> Array:
+        own = bucket_of(cuts, low[owner], scale[owner], top[owner])
+        return np.bincount(first[owner] + own, minlength=sizes.sum())
+
+    fullest = n_cuts + 1
     # A few outlying cuts would crowd the others into one bucket, so try leaving them outside.
-    for trim in (0, 1, 5) if len(cuts) > 12 else (0,):
-        low, scale = cuts[trim], (n_buckets - 2) / (cuts[-1 - trim] - cuts[trim])
-        if not 0 < scale < np.inf:
-            low, scale = 0.0, 1.0
-        counts = np.bincount(_bucket(cuts, low, scale, n_buckets), minlength=n_buckets)
-        choices.append((low, scale, counts))
-    return min(choices, key=lambda choice: choice[-1].max())
+    for trim in (0, 1, 5):
+        skipped = np.minimum(trim, n_cuts // 3)
+        low, high = cuts[first_cut + skipped], cuts[first_cut + n_cuts - 1 - skipped]
+        scale = (top - 1) / (high - low)
+        low, scale = np.where((scale > 0) & (scale < np.inf), [low, scale], np.ones_like(low))
+        most = np.maximum.reduceat(counts(low, scale), first)
+        is_better, fullest = most < fullest, np.minimum(most, fullest)
+        columns["low"][is_better], columns["scale"][is_better] = low[is_better], scale[is_better]
+    columns["reach"] = 2 ** np.log2(fullest).astype(int) * (n_cuts > FEW_CUTS)
+    in_each = counts(columns["low"], columns["scale"])
+    buckets = np.cumsum(in_each) - in_each - np.repeat(first_cut, sizes)
+    buckets[first + sizes - 1] = columns["missing_bin"]
+    return np.asarray(buckets, np.uint32)
 
 
 @inlined
-def _n_keys(n_symbols: int) -> int:
-    return n_symbols + keys.FIRST_SYMBOL + 1
+def bucket_of(x: Any, low: Any, scale: Any, top: Any) -> Any:
+    """From 0 to `top`. Never smaller for a larger `x`, which is all that the search relies on."""
+    return np.int32(np.fmin(np.fmax((x - low) * scale + np.float32(1), np.float32(0)), top))
 
 
-@inlined
-def _bucket(x: Any, low: float, scale: float, n_buckets: int) -> Any:
-    """Never smaller for a larger `x`, which is all that the search relies on."""
-    return np.int32(np.fmin(np.fmax((x - low) * scale + 1.0, 0.0), n_buckets - 1.0))
+def bin_symbols(splits: Splits, chosen: Array) -> tuple[Symbols, Array]:
+    """As `bin_numbers`. Splits with the same set share a bit."""
+    keys, counts = splits.left_keys(chosen)
+    indexes, column = np.unique(splits.feature[chosen], return_inverse=True)
+    numberings: list[dict[bytes, int]] = [{} for _ in indexes]
+    spelled, ends = keys.tobytes(), np.append(0, np.cumsum(counts) * keys.itemsize).tolist()
+    numbers = [
+        numberings[own].setdefault(spelled[start:end], len(numberings[own]))
+        for own, (start, end) in zip(column.tolist(), pairwise(ends), strict=True)
+    ]
+    n_bytes = -(-np.array(list(map(len, numberings)), int) // SETS_PER_BYTE)
+    byte, bit = np.divmod(np.array(numbers, int), SETS_PER_BYTE)
+    tests = np.zeros(len(byte), BYTE_TEST)
+    tests["byte"], tests["mask"] = byte + (np.cumsum(n_bytes) - n_bytes)[column], 1 << bit
 
-
-@loop
-def fill_bytes(
-    binning: Binning, rows: Rows, first_row: int, xs: Floats, bins: Array, block: Array
-) -> None:
-    """Write `len(xs)` rows to `block` (bytes, rows). `xs` and `bins` are scratch."""
-    _, cuts, buckets, windows, tables = binning
-    for column in binning.columns:
-        read_column(rows, column["index"], first_row, xs)
-        n_bytes, n_symbols = column["n_bytes"], column["n_symbols"]
-        if n_symbols >= 0:
-            _look_up(n_symbols, tables, xs, bins, block[:n_bytes])
-            tables = tables[n_bytes * _n_keys(n_symbols) :]
-        else:
-            if column["n_buckets"]:
-                _search(column, cuts, buckets, xs, bins)
-            else:
-                _count(cuts, column["scale"], xs, bins)
-            _write_windows(column, windows[:n_bytes], xs, bins, block)
-            cuts, buckets = cuts[column["n_cuts"] :], buckets[column["n_buckets"] :]
-            windows = windows[n_bytes:]
-        block = block[n_bytes:]
-
-
-@loop
-def _look_up(n_symbols: int, tables: Array, xs: Floats, bins: Array, block: Array) -> None:
-    for row in range(len(xs)):
-        bins[row] = keys.symbol_key(xs[row], n_symbols)
-    for byte in range(len(block)):
-        own, table = block[byte], tables[byte * _n_keys(n_symbols) :]
-        for row in range(len(xs)):
-            own[row] = table[bins[row]]
-
-
-@loop
-def _count(cuts: Floats, one: float, xs: Floats, bins: Array) -> None:
-    # Given a constant for `one`, LLVM would count in integers, and spend longer narrowing masks.
-    for row in range(len(xs)):
-        count = 0.0
-        for position in range(_FEW_CUTS):
-            count += one if xs[row] > cuts[position] else 0.0
-        bins[row] = np.int32(count)
-
-
-@loop
-def _search(column: Any, cuts: Floats, buckets: Array, xs: Floats, bins: Array) -> None:
-    # A loop per stage lets the arithmetic run on vectors, and the look-ups overlap.
-    low, scale, n_buckets = column["low"], column["scale"], column["n_buckets"]
-    for row in range(len(xs)):
-        bins[row] = _bucket(xs[row], low, scale, n_buckets)
-    step = np.uint32(column["reach"])
-    for row in range(len(xs)):  # a binary search within the bucket
-        bins[row] = _advance(buckets[bins[row]], step, cuts, xs[row])
-    while step > 1:
-        step = np.uint32(step // 2)
-        for row in range(len(xs)):
-            bins[row] = _advance(bins[row], step, cuts, xs[row])
-
-
-@inlined
-def _advance(bin_: Any, step: Any, cuts: Floats, x: float) -> Any:
-    return bin_ + step * np.uint32(cuts[bin_ + step - np.uint64(1)] < x)
-
-
-@loop
-def _write_windows(column: Any, windows: Array, xs: Floats, bins: Array, block: Array) -> None:
-    gap_low, gap_high = column["gap_low"], column["gap_high"]
-    signed = bins.view(np.int32)  # a missing cell's bin is made negative
-    for row in range(len(xs)):
-        signed[row] -= np.int32(keys.is_missing(xs[row], gap_low, gap_high)) << 30
-    for byte, window in enumerate(windows):
-        own, first_bin, missing = block[byte], window["first_bin"], window["missing"]
-        for row in range(len(xs)):
-            within = min(max(np.int32(signed[row] - first_bin), np.int32(0)), np.int32(255))
-            own[row] = missing if signed[row] < 0 else np.int8(within - 128)
+    clear_key = np.zeros(len(indexes), keys.dtype)
+    np.maximum.at(clear_key, np.repeat(column, counts), keys + 1)
+    sizes = np.repeat(clear_key + 1, n_bytes)
+    tables = np.empty(len(sizes), TABLE)
+    tables["index"], tables["start"] = np.repeat(indexes, n_bytes), np.cumsum(sizes) - sizes
+    tables["last_code"] = sizes - 1 - FIRST_SYMBOL
+    entries = np.full(sizes.sum(), 127, np.int8)
+    places = np.repeat(tables["start"][tests["byte"]], counts) + keys
+    np.bitwise_and.at(entries, places, np.repeat(~tests["mask"], counts))
+    return Symbols(tables, entries), tests

@@ -2,43 +2,49 @@
 
 import numpy as np
 
-from treegen.interpret.rows import Array
-from treegen.ir import LEAF, Floats, Ints, Tree
+from treegen.interpret.kernels import Array
+from treegen.interpret.packed import Packed
+from treegen.ir import Floats
 
-STEP_SECONDS = 1.5e-6
-"""Roughly what `credit` takes for each split without Numba."""
+STEP_SECONDS = 2e-6
+"""Roughly what `credit` takes for each split as plain Python."""
 
 
-def parents(tree: Tree) -> Ints:
-    parent = np.zeros(tree.n_nodes, np.int32)
-    splits = np.flatnonzero(tree.feature != LEAF)
-    parent[tree.left[splits]] = parent[tree.right[splits]] = splits
+def parents(packed: Packed) -> Array:
+    """Each packed node's parent. A root is its own."""
+    parent, child = np.arange(len(packed.nodes), dtype=np.uint32), packed.nodes["child"]
+    splits = np.flatnonzero(child != parent)
+    parent[child[splits]] = parent[child[splits] + 1] = splits
     return parent
 
 
 def credit(
-    feature: Ints,
-    parent: Ints,
-    values: Floats,
-    leaves: Ints,
-    slots: Array,
+    packed: Packed,
+    parent: Array,
+    leaves: Array,
+    score_indexes: Array,
+    path: Array,
     base: Floats,
     amounts: Floats,
 ) -> None:
-    """For one tree, add its root's value to `base` and each step's change to its column.
+    """Add each root's value to `base`, and each step's change to its column in `amounts`.
 
-    `slots` names a column of `values` for each row. A row that names none is left alone.
+    `leaves` is (trees, rows), and `path` is scratch with room for the deepest.
     """
-    path = np.empty(len(feature) // 2 + 1, np.int32)
-    for row, slot in enumerate(slots):
-        if not 0 <= slot < values.shape[1]:
-            continue
-        base[row] += values[0, slot]
-        node, depth = leaves[row], 0
-        while node:
-            path[depth] = node
-            node, depth = parent[node], depth + 1
-        for level in range(depth - 1, -1, -1):
-            child = path[level]
-            amounts[row, feature[node]] += values[child, slot] - values[node, slot]
-            node = child
+    values, nodes = packed.values, packed.nodes
+    for tree in range(len(leaves)):
+        root, output = packed.roots[tree], np.int64(packed.outputs[tree])
+        for row in range(len(base)):
+            slot = score_indexes[row] - output
+            if not 0 <= slot < values.shape[1]:
+                continue
+            base[row] += values[root, slot]
+            node, depth = leaves[tree, row], 0
+            while node != root:
+                path[depth] = node
+                node, depth = parent[node], depth + 1
+            while depth:
+                depth -= 1
+                child = path[depth]
+                amounts[row, nodes[node]["column"]] += values[child, slot] - values[node, slot]
+                node = child

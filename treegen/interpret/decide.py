@@ -1,32 +1,40 @@
-"""From scores (rows, scores) to classes, probabilities and numbers."""
+"""From scores (rows, scores) to classes, probabilities and numbers.
 
-from typing import Any
+This is a kernel because NumPy takes microseconds for one row, and is slow along short rows.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treegen.interpret.kernels import Array, inlined
 from treegen.ir import Floats, Link, Model
 
+SCORE_SECONDS = 1e-6
+"""Roughly what `decide` takes for each score as plain Python."""
 
-def class_indexes(model: Model, scores: Floats) -> NDArray[np.intp]:
-    """Each row's position in `model.classes`: by the cut-off, then the first largest score."""
+_LINKS = (Link.SOFTMAX, Link.SIGMOID, Link.EXP, Link.SOFTPLUS, Link.SIGNED_SQUARE, Link.STEP)
+_SOFTMAX, _SIGMOID, _EXP, _SOFTPLUS, _SIGNED_SQUARE, _STEP = range(len(_LINKS))
+_LARGEST_EXPONENT = 709.782712893384
+
+
+class Rule(NamedTuple):
+    link: int
+    positive: int
+    """The class that has a cut-off, or -1."""
+    cutoff: float
+    inclusive: bool
+
+
+def rule_of(model: Model) -> Rule:
+    link = _LINKS.index(model.link) if model.link in _LINKS else -1
     if model.cutoff is None or model.positive is None:
-        return np.asarray(scores.argmax(axis=1))
-    score = scores[:, 0 if model.has_shared_score else model.positive]
-    wins = score >= model.cutoff.score if model.cutoff.inclusive else score > model.cutoff.score
-    if model.has_shared_score:
-        return wins.astype(np.intp)
-    runner_up = np.delete(scores, model.positive, axis=1).argmax(axis=1)
-    return np.where(wins, model.positive, runner_up + (runner_up >= model.positive))
+        return Rule(link, -1, 0.0, False)
+    return Rule(link, int(model.positive), float(model.cutoff.score), bool(model.cutoff.inclusive))
 
 
-def outputs(model: Model, scores: Floats) -> Floats:
-    """The probabilities (rows, classes), or the predicted numbers (rows, 1)."""
-    linked = scores if model.link is Link.IDENTITY else _link(model.link, scores)
-    return np.concatenate([1 - linked, linked], axis=1) if model.has_shared_score else linked
-
-
-def labels(model: Model) -> NDArray[Any]:
+def labels(model: Model) -> Array:
     """The classes as an array. Text stays `str`, since NumPy's own type pads and trims it."""
     if isinstance(model.classes[0], str):
         return np.array(model.classes, object)
@@ -34,19 +42,62 @@ def labels(model: Model) -> NDArray[Any]:
     return typed if typed.tolist() == list(model.classes) else np.array(model.classes, object)
 
 
-@np.errstate(over="ignore")
-def _link(link: Link, scores: Floats) -> Any:
-    match link:
-        case Link.SOFTMAX:
-            powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-            return powers / powers.sum(axis=1, keepdims=True)
-        case Link.SIGMOID:
-            return 1 / (1 + np.exp(-scores))
-        case Link.EXP:
-            return np.exp(scores)
-        case Link.SOFTPLUS:
-            return np.logaddexp(scores, 0.0)
-        case Link.SIGNED_SQUARE:
-            return scores * np.abs(scores)
-        case _:
-            return (scores > 0).astype(np.float64)
+def decide(rule: Rule, scores: Floats, indexes: Array, outputs: Floats) -> None:
+    """Fill `indexes` with positions in `Model.classes`, and `outputs`. Either may be empty."""
+    for row in range(len(indexes)):
+        indexes[row] = _class_index(rule, scores, row)
+    n_scores = scores.shape[1]
+    for row in range(len(outputs)):
+        if rule.link == _SOFTMAX:
+            _softmax(scores, row, outputs)
+        elif outputs.shape[1] > n_scores:  # two classes share a score
+            outputs[row, 1] = _link(rule.link, scores[row, 0])
+            outputs[row, 0] = 1 - outputs[row, 1]
+        else:
+            for score in range(n_scores):
+                outputs[row, score] = _link(rule.link, scores[row, score])
+
+
+@inlined
+def _class_index(rule: Rule, scores: Floats, row: int) -> int:
+    """By the cut-off, and then by the first largest score."""
+    n_scores, best = scores.shape[1], int(rule.positive == 0)
+    largest = scores[row, min(best, n_scores - 1)]
+    for score in range(best + 1, n_scores):
+        is_larger = (scores[row, score] > largest) & (score != rule.positive)
+        best, largest = (score, scores[row, score]) if is_larger else (best, largest)
+    if rule.positive < 0:
+        return best
+    own = scores[row, min(rule.positive, n_scores - 1)]
+    wins = (own > rule.cutoff) | (rule.inclusive & (own == rule.cutoff))
+    return rule.positive if wins else best
+
+
+@inlined
+def _softmax(scores: Floats, row: int, outputs: Floats) -> None:
+    largest, total = -np.inf, 0.0
+    for score in range(scores.shape[1]):
+        largest = max(largest, scores[row, score])
+    for score in range(scores.shape[1]):
+        outputs[row, score] = math.exp(scores[row, score] - largest)
+        total += outputs[row, score]
+    for score in range(scores.shape[1]):
+        outputs[row, score] /= total
+
+
+@inlined
+def _link(link: int, score: float) -> float:
+    if link == _SIGMOID:
+        return 1 / (1 + _exp(-score))
+    if link == _EXP:
+        return _exp(score)
+    if link == _SOFTPLUS:
+        return max(score, 0.0) + math.log1p(math.exp(-abs(score)))
+    if link == _SIGNED_SQUARE:
+        return score * abs(score)
+    return 1.0 * (score > 0) if link == _STEP else score
+
+
+@inlined
+def _exp(x: float) -> float:
+    return np.inf if x > _LARGEST_EXPONENT else math.exp(x)

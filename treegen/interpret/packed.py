@@ -4,57 +4,58 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treegen.interpret.keys import COLUMN, FIRST_SYMBOL, HIGHEST, describe_column, ordered
-from treegen.interpret.rows import Array, inlined
-from treegen.interpret.splits import Splits, node_values
+from treegen.interpret.kernels import Array, inlined
+from treegen.interpret.splits import FIRST_SYMBOL, Splits, node_values, symbol_key
 from treegen.ir import Floats, Model
 
-NODE = np.dtype(
-    [("bound", "i8"), ("child", "u4"), ("column", "u2"), ("wraps", "u1"), ("n_words", "u1")]
-)
-"""A row goes to `child + 1` if `key - wraps > bound` or the node's set has its key, else `child`.
+NODE = np.dtype([("bound", "f8"), ("child", "u4"), ("column", "u2"), ("sign", "i2")])
+"""A row goes to `child + 1` if `x * sign >= bound` or the node's SET has its key, else to `child`.
 
-`wraps` is 1 where a missing number goes right. A leaf is its own child. A symbolic split has its
-right child first, and a set at word `bound - SETS`: `n_words` words of bits and a clear word, or
-if `n_words` is SPARSE, a count and that many ascending keys.
+NaN fails that test, so where a missing number goes right, `sign` is -1 and the right child comes
+first. So it does at a symbolic split. A leaf is its own child.
 """
-SETS = 2**32
-SPARSE = 255
 
-TREE = np.dtype([("root", "i8"), ("values", "i8"), ("output", "i8"), ("width", "i8")])
-"""Node n adds the `width` values from `values + n * width` to the scores from `output`."""
+SET = np.dtype([("start", "u4"), ("last_code", "f4")])
+"""The words from `start` have a bit for each key up to that of `last_code`, which is clear.
+
+If `last_code` is SPARSE, they are a count and that many ascending keys.
+"""
+SPARSE = -FIRST_SYMBOL - 1
 
 # Bits are quicker than a search, but a large forest on thousands of symbols would need too many.
 _FREE_WORDS, _FREE_WORDS_PER_SET, _WORDS_PER_KEY = 8_000_000, 16, 2
-_NODES_PER_BATCH = 50_000
 
 
 class Packed(NamedTuple):
-    columns: Array
-    trees: Array
+    roots: Array
+    outputs: Array
     nodes: Array
+    sets: Array
+    """One for each node, or none if no split is symbolic."""
     words: Array
-    """The symbol sets, after one clear word. Only that word, if there are none."""
     values: Floats
     original: Array
-    """Each node's number in its own tree."""
+    """Each node's position in `Model.nodes`."""
+    start: Floats
+    divisor: float
 
 
 @inlined
-def next_node(split: Any, key: Any, words: Array, has_sets: bool) -> Any:
-    """Where a key goes from a NODE. For scalars under Numba and whole arrays under NumPy."""
-    turns = np.int64(np.uint64(key) - split["wraps"]) > split["bound"]
-    if has_sets:
-        n_words = np.uint64(split["n_words"])
-        start = np.uint64(np.uint32(split["bound"])) * np.uint64(n_words > 0)
-        word = words[start + np.minimum(np.uint64(key >> 6), n_words)]
-        is_listed = (word >> (key & 63)) & 1 != 0
-        is_sparse = n_words == SPARSE
-        if np.any(is_sparse):
-            is_among = _is_among(words, np.int64(start) * is_sparse, key)
-            is_listed ^= is_sparse & (is_listed ^ is_among)
-        turns |= is_listed
-    return np.uint32(split["child"] + np.uint32(turns))
+def next_by_number(split: Any, x: Any) -> Any:
+    """Where `x` goes from a NODE. This and the next take scalars under Numba, and else arrays."""
+    return np.uint32(split["child"] + np.uint32(np.float64(x) * split["sign"] >= split["bound"]))
+
+
+@inlined
+def is_listed(own: Any, words: Array, x: Any) -> Any:
+    """Whether a SET has the key of `x`."""
+    key = symbol_key(x, own["last_code"])
+    is_set = words[np.uint32(own["start"] + (key >> 6))] >> (key & 63) & 1 != 0
+    is_sparse = key < 0
+    if np.any(is_sparse):
+        is_among = _is_among(words, own["start"] * np.int64(is_sparse), symbol_key(x, 2.0**24))
+        return (is_sparse & is_among) | (is_set > is_sparse)
+    return is_set
 
 
 @inlined
@@ -69,88 +70,53 @@ def _is_among(words: Array, start: Any, key: Any) -> Any:
 
 def pack(model: Model) -> Packed:
     """Each tree keeps its range of positions, with the two children of a split side by side."""
-    columns = np.array([describe_column(model, index) for index in model.used_inputs], COLUMN)
-    trees = _outline(model)
-    nodes, original = np.zeros(model.n_nodes, NODE), np.empty(model.n_nodes, np.int32)
-    words, n_words = [np.zeros(1, np.int64)], 1
-    free_words = max(_FREE_WORDS // len(nodes), _FREE_WORDS_PER_SET)
-    # Many small trees are packed as one array, and large ones singly to stay in the cache.
-    firsts = np.flatnonzero(np.diff(trees["root"] // _NODES_PER_BATCH, prepend=-1)).tolist()
-    for first, last in zip(firsts, [*firsts[1:], len(trees)], strict=True):
-        splits, root = Splits(model.trees[first:last]), trees["root"][first]
-        span = slice(root, root + splits.n_nodes)
-        own = nodes[span]
-        words.append(_write_nodes(splits, columns, own, original[span], free_words))
-        own["child"] += np.uint32(root)
-        own["bound"] += (own["n_words"] > 0) * n_words
-        n_words += len(words[-1])
-    if n_words > 1:  # a step reads a sparse set as bits before it knows better
-        words.append(np.zeros(SPARSE, np.int64))
-    values = _values(model, trees, original)
-    return Packed(columns, trees, nodes, np.concatenate(words), values, original)
+    trees, splits = model.nodes, Splits(model.nodes)
+    is_symbolic = splits.are_symbolic(model)
+    is_flipped = is_symbolic | ~splits.missing_left
+    child = np.arange(1, 2 * len(splits), 2) + splits.tree
+    everywhere = np.arange(trees.n_nodes)
+    position, original = everywhere.copy(), everywhere.copy()
+    position[splits.left], position[splits.right] = child + is_flipped, child + ~is_flipped
+    original[position] = everywhere
+    at = position.take(splits.node)
+
+    nodes = np.zeros(trees.n_nodes, NODE)
+    nodes["bound"], nodes["child"] = np.nan, everywhere
+    nodes["child"][at], nodes["column"][at] = child, splits.feature
+    nodes["bound"][at] = np.where(is_symbolic, np.nan, _bounds(splits))
+    nodes["sign"][at] = 1 - 2 * is_flipped.view(np.int8)
+    sets, words = np.zeros(0, SET), np.zeros(1, np.int64)
+    if is_symbolic.any():
+        sets = np.full(trees.n_nodes, np.array((0, -FIRST_SYMBOL), SET))
+        sets[at[is_symbolic]], words = _sets(*splits.left_keys(is_symbolic))
+    roots, outputs = trees.roots.astype(np.uint32), trees.outputs.astype(np.uint32)
+    values, start = node_values(model).take(original, 0), np.array(model.start, float)
+    return Packed(roots, outputs, nodes, sets, words, values, original, start, float(model.divisor))
 
 
-def _values(model: Model, trees: Array, original: Array) -> Floats:
-    values = np.empty(sum(tree.value.size for tree in model.trees))
-    for tree, (root, first_value, _, width) in zip(model.trees, trees.tolist(), strict=True):
-        own = values[first_value + root * width :][: tree.value.size].reshape(-1, width)
-        node_values(model, tree).take(original[root:][: tree.n_nodes], 0, own, "clip")
-    return values
+@np.errstate(all="ignore")
+def _bounds(splits: Splits) -> Floats:
+    threshold = splits.threshold + 0.0  # which turns -0.0 into 0.0
+    # The next double up, as np.nextafter gives it far more slowly. After infinity comes a NaN.
+    above = (threshold.view(np.int64) + (threshold.view(np.int64) >> 63 | 1)).view(np.float64)
+    return np.where(splits.missing_left, above, -threshold)
 
 
-def _outline(model: Model) -> Array:
-    sizes = np.array([tree.n_nodes for tree in model.trees])
-    trees = np.empty(len(sizes), TREE)
-    trees["root"] = np.cumsum(sizes) - sizes
-    trees["output"] = [tree.output for tree in model.trees]
-    trees["width"] = widths = np.array([tree.width for tree in model.trees])
-    trees["values"] = np.cumsum(sizes * widths) - np.cumsum(sizes) * widths
-    return trees
-
-
-def _write_nodes(
-    splits: Splits, columns: Array, nodes: Array, original: Array, free_words: int
-) -> Array:
-    """Fill `nodes` and `original`, and return the words of their sets."""
-    column_of = np.zeros(columns["index"].max(initial=0) + 1, np.intp)
-    column_of[columns["index"]] = np.arange(len(columns))
-    column = column_of[splits.feature]
-    is_symbolic = (columns["n_symbols"] >= 0)[column]
-    child = 2 * np.arange(len(splits)) + splits.tree + 1
-    position = np.arange(splits.n_nodes)
-    position[splits.left], position[splits.right] = child + is_symbolic, child + ~is_symbolic
-    original[position] = np.arange(splits.n_nodes) - np.repeat(splits.roots, splits.sizes)
-
-    at, wraps = position[splits.node], ~splits.missing_left
-    nodes["bound"], nodes["child"] = HIGHEST, np.arange(splits.n_nodes)
-    nodes["bound"][at], nodes["wraps"][at] = ordered(splits.threshold) - wraps, wraps
-    nodes["child"][at], nodes["column"][at] = child, column
-    if not is_symbolic.any():
-        return np.zeros(0, np.int64)
-    codes, counts = splits.left_symbols()
-    words, starts, n_words = _sets(codes, counts[is_symbolic], ~wraps[is_symbolic], free_words)
-    nodes["bound"][at[is_symbolic]] = SETS + starts
-    nodes["n_words"][at[is_symbolic]] = n_words
-    return words
-
-
-def _sets(
-    codes: Array, counts: Array, takes_missing: Array, free_words: int
-) -> tuple[Array, Array, Array]:
-    """The words of these sets, where each starts, and its `n_words`."""
-    firsts = np.cumsum(counts) - counts
-    keys = np.insert(codes.astype(np.int64) + FIRST_SYMBOL, firsts[takes_missing], 0)
-    counts = counts + takes_missing
+def _sets(keys: Array, counts: Array) -> tuple[Array, Array]:
+    """A SET for each run of keys, and their words, which follow one that is clear."""
     ends = np.cumsum(counts)
-    n_words = np.append(0, keys)[ends] * (counts > 0) // 64 + 1
-    is_sparse = n_words >= np.minimum(free_words + _WORDS_PER_KEY * counts, SPARSE)
-    sizes = np.where(is_sparse, counts, n_words) + 1
-    starts = np.cumsum(sizes) - sizes
+    clear_key = (np.append(0, keys)[ends] + 1) * (counts > 0)
+    n_words, free_words = clear_key // 64 + 1, max(_FREE_WORDS // len(counts), _FREE_WORDS_PER_SET)
+    is_sparse = n_words > free_words + _WORDS_PER_KEY * counts
+    sizes = np.where(is_sparse, counts + 1, n_words)
+    sets = np.empty(len(counts), SET)
+    sets["start"] = starts = np.cumsum(sizes) - sizes + 1
+    sets["last_code"] = np.where(is_sparse, SPARSE, clear_key - FIRST_SYMBOL)
 
-    words, is_searched = np.zeros(sizes.sum(), np.int64), np.repeat(is_sparse, counts)
+    words, is_searched = np.zeros(sizes.sum() + 1, np.int64), np.repeat(is_sparse, counts)
     words[starts[is_sparse]] = counts[is_sparse]
     places = np.repeat(starts + 1 - (ends - counts), counts) + np.arange(len(keys))
     words[places[is_searched]] = keys[is_searched]
     places = np.repeat(starts, counts) + (keys >> 6)
-    np.add.at(words, places[~is_searched], 1 << (keys[~is_searched] & 63))
-    return words, starts, np.where(is_sparse, SPARSE, n_words)
+    np.add.at(words, places[~is_searched], np.int64(1) << (keys[~is_searched] & 63))
+    return sets, words

@@ -1,56 +1,53 @@
-"""When to load Numba, and how to share rows among threads."""
+"""When a cost is worth paying, and how to share rows among threads."""
 
 import math
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
+from treegen import jit
 from treegen.threads import map_on_threads, thread_count
 
-_CHUNK_BYTES = 16_000_000
-_SHORT_SECONDS = 0.002  # less work than this does not pay for a thread
-_LONG_SECONDS = 0.5  # more would keep Ctrl-C waiting
+SHORT_SECONDS = 0.0003
+"""Less work than this does not pay for waking a thread."""
 
-_seconds_without_numba = 0.0
+_LOAD_SECONDS, _FURTHER_LOAD_SECONDS, _COMPILE_SECONDS = 0.03, 0.001, 1.5
+_CHUNKS_PER_THREAD = 4
+_LONG_SECONDS = 0.1  # more would keep Ctrl-C waiting
 
-
-def is_numba_worthwhile(seconds: float) -> bool:
-    """Whether work that would take `seconds` without Numba should load it.
-
-    Small jobs do without until together they have taken about as long as loading it does.
-    """
-    global _seconds_without_numba
-    if _seconds_without_numba + seconds > (0.01 if "numba" in sys.modules else 0.5):
-        _seconds_without_numba = math.inf
-    return _seconds_without_numba == math.inf
+_lost_seconds: defaultdict[object, float] = defaultdict(float)
+_loaded: set[object] = set()
 
 
-@contextmanager
-def without_numba() -> Iterator[None]:
-    """Count this work toward `is_numba_worthwhile`."""
-    global _seconds_without_numba
-    start = time.perf_counter()
-    yield
-    _seconds_without_numba += time.perf_counter() - start
+def machine_code(
+    entry: Callable[..., None], examples: tuple[Any, ...], seconds_saved: float
+) -> jit.MachineCode | None:
+    """`entry` for arguments like these, once doing without has cost as much as getting it does."""
+    _lost_seconds[entry] += seconds_saved
+    lost, load_seconds = _lost_seconds[entry], _FURTHER_LOAD_SECONDS if _loaded else _LOAD_SECONDS
+    if lost < load_seconds or (lost < _COMPILE_SECONDS and not jit.is_stored(entry, examples)):
+        return None
+    _loaded.add(entry)
+    return jit.specialised(entry, examples)
 
 
 def in_chunks(
-    work: Callable[[int, int], None],
+    work: Callable[[slice], object],
     n_rows: int,
     jobs: int | None,
-    *,
     row_seconds: float,
-    row_bytes: int,
     block_rows: int,
+    most_rows: int,
 ) -> None:
-    """Call `work(first, last)` on ranges that cover the rows, on threads where that helps."""
-    size = max(_CHUNK_BYTES // row_bytes, 1)
-    n_threads = 1
-    if n_rows * row_seconds > _SHORT_SECONDS:
-        n_threads = thread_count(jobs)
-        wanted = max(block_rows, int(_SHORT_SECONDS / row_seconds))
-        size = min(size, wanted, math.ceil(_LONG_SECONDS / row_seconds))
-        size = math.ceil(n_rows / (math.ceil(n_rows / size / n_threads) * n_threads))
-    starts = range(0, n_rows, size)
-    map_on_threads(lambda first: work(first, min(first + size, n_rows)), starts, n_threads)
+    """Call `work` on slices that cover the rows, on threads where that helps.
+
+    Fewer than `block_rows` at a time are run less efficiently, and `most_rows` bounds memory.
+    """
+    n_threads, size = 1, float(block_rows)
+    if row_seconds:
+        n_threads = min(thread_count(jobs), int(n_rows * row_seconds / SHORT_SECONDS) + 1)
+        share = n_rows / (_CHUNKS_PER_THREAD * n_threads) if n_threads > 1 else n_rows
+        size = min(max(share, size, SHORT_SECONDS / row_seconds), _LONG_SECONDS / row_seconds)
+    n_chunks = math.ceil(n_rows / max(min(size, most_rows), 1) / n_threads) * n_threads
+    parts = [slice(n_rows * n // n_chunks, n_rows * (n + 1) // n_chunks) for n in range(n_chunks)]
+    map_on_threads(work, parts, n_threads)

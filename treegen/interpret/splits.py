@@ -1,39 +1,55 @@
-"""Several trees as one set of arrays, so that packing them takes no loop over nodes."""
+"""The splits of many trees as one set of arrays, so that laying them out takes no loop."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from treegen.interpret.rows import Array
-from treegen.ir import LEAF, Combine, Floats, Model, Tree
+from treegen.interpret.kernels import Array, inlined
+from treegen.ir import LEAF, Combine, Floats, Model
+from treegen.ir.trees import Trees
+
+FIRST_SYMBOL = 2
+"""The key of code 0. A missing symbol is 0, and an unseen one is 1."""
 
 
 class Splits:
     """One entry per split, in trees whose nodes are numbered end to end."""
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
-        self._trees = trees
-        self.sizes = np.array([tree.n_nodes for tree in trees])
-        self.roots = np.cumsum(self.sizes) - self.sizes
-        self.n_nodes = int(self.sizes.sum())
-        self.tree = np.repeat(np.arange(len(trees)), self.sizes // 2)
-        self.node = np.flatnonzero(np.concatenate([tree.feature for tree in trees]) != LEAF)
-        self.feature, self.threshold = self._own("feature"), self._own("threshold")
-        self.missing_left = self._own("missing_left")
-        self.left = self._own("left") + self.roots[self.tree]
-        self.right = self._own("right") + self.roots[self.tree]
+    def __init__(self, trees: Trees) -> None:
+        self.trees = trees
+        self.node = node = np.flatnonzero(trees.feature != LEAF)
+        self.tree = np.repeat(np.arange(len(trees)), trees.sizes // 2)
+        self.feature, self.threshold = trees.feature.take(node), trees.threshold.take(node)
+        self.missing_left = trees.missing_left.take(node)
+        root = trees.roots.astype(np.intp).take(self.tree)
+        self.left, self.right = trees.left.take(node) + root, trees.right.take(node) + root
 
     def __len__(self) -> int:
         return len(self.node)
 
-    def left_symbols(self) -> tuple[Array, Array]:
-        """The codes that go left, end to end, and how many each split has."""
-        sets = [tree.left_symbols for tree in self._trees]
-        counts = np.concatenate([each.starts[1:] - each.starts[:-1] for each in sets])
-        return np.concatenate([each.codes for each in sets]), counts[self.node]
+    def are_symbolic(self, model: Model) -> Array:
+        return np.array([each.is_symbolic for each in model.inputs], bool).take(self.feature)
 
-    def _own(self, name: str) -> Array:
-        return np.concatenate([getattr(tree, name) for tree in self._trees]).take(self.node)
+    def are_alike(self, some: Array, others: Array) -> bool:
+        """Whether each of `some` splits makes the same test as its partner in `others`."""
+        plain = (self.feature, self.threshold, self.missing_left)
+        return all(np.array_equal(array[some], array[others]) for array in plain) and (
+            not len(self.trees.left_symbols.codes)
+            or all(map(np.array_equal, self.left_keys(some), self.left_keys(others)))
+        )
+
+    def left_keys(self, chosen: Array) -> tuple[Array, Array]:
+        """The keys that the chosen symbolic splits send left, end to end, and how many each has."""
+        sets = self.trees.left_symbols.take(self.node[chosen], np.array(True))
+        takes_missing = self.missing_left[chosen]
+        keys = np.insert(sets.codes + FIRST_SYMBOL, sets.starts[:-1][takes_missing], 0)
+        return keys, np.diff(sets.starts) + takes_missing
+
+
+@inlined
+def symbol_key(x: Any, last_code: Any) -> Any:
+    """For scalars or arrays. Codes past `last_code` get its key, so any `x` gives a safe index."""
+    return np.int32(np.fmin(np.fmax(x, -FIRST_SYMBOL), last_code) + FIRST_SYMBOL)
 
 
 def positions_within(groups: Array) -> Array:
@@ -42,9 +58,10 @@ def positions_within(groups: Array) -> Array:
     return np.asarray(np.arange(len(groups)) - (np.cumsum(counts) - counts)[groups])
 
 
-def node_values(model: Model, tree: Tree) -> Floats:
+def node_values(model: Model) -> Floats:
     """What each node adds to the scores. In a vote, a leaf gives 1 to its first largest class."""
+    nodes = model.nodes
     if model.combine is not Combine.VOTE:
-        return tree.value
-    votes = np.arange(tree.width) == tree.value.argmax(axis=1)[:, None]
-    return np.where((tree.feature == LEAF)[:, None], votes, tree.value)
+        return nodes.value
+    votes = np.arange(nodes.width) == nodes.value.argmax(axis=1)[:, None]
+    return np.where((nodes.feature == LEAF)[:, None], votes, nodes.value)

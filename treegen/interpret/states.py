@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.interpret.rows import Array
+from treegen.interpret.kernels import Array
 from treegen.interpret.splits import Splits, positions_within
 from treegen.ir import LEAF
 
@@ -19,22 +19,24 @@ class States(NamedTuple):
 
 def by_last_turn(splits: Splits) -> States:
     """Going left keeps the state, and going right at a tree's k-th split makes it k."""
-    state, source = np.zeros(splits.n_nodes, np.int64), np.arange(splits.n_nodes)
+    n_nodes = splits.trees.n_nodes
+    state, source = np.zeros(n_nodes, np.int64), np.arange(n_nodes)
     state[splits.right] = next_state = positions_within(splits.tree) + 1
     source[splits.left] = splits.node
-    for _ in range(int(next_state.max()).bit_length()):  # each round doubles the reach
-        source = source[source]
-    return States(state[source], np.arange(len(splits)), next_state)
+    while ((further := source.take(source)) != source).any():  # each round doubles the reach
+        source = further
+    return States(state.take(source), np.arange(len(splits)), next_state)
 
 
-def by_level(splits: Splits, tests: Array) -> States | None:
+def by_level(splits: Splits) -> States | None:
     """A bit per level, if the trees are symmetric: complete, with one test for each level."""
-    split_at = np.full(splits.n_nodes, LEAF)
+    split_at = np.full(splits.trees.n_nodes, LEAF)
     split_at[splits.node] = np.arange(len(splits))
-    state, bit_of = np.zeros(splits.n_nodes, np.int64), np.zeros(len(splits), np.int64)
-    nodes, bit = splits.roots[:, None], 1
+    state, bit_of = np.zeros(len(split_at), np.int64), np.zeros(len(splits), np.int64)
+    nodes, bit = splits.trees.roots[:, None], 1
     while len(level := split_at[nodes][(split_at[nodes] != LEAF).any(axis=1)]):
-        if (level == LEAF).any() or (tests[level] != tests[level[:, :1]]).any():
+        firsts = level[:, 0].repeat(level.shape[1])
+        if (level == LEAF).any() or not splits.are_alike(level.ravel(), firsts):
             return None
         state[splits.left[level]] = state[splits.node[level]]
         state[splits.right[level]] = state[splits.node[level]] + bit

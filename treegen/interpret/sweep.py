@@ -5,37 +5,57 @@ their children, the rows at a split are exactly those in its state, and the last
 leaf.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
 
-from treegen.interpret.bins import fill_bytes
-from treegen.interpret.plan import BLOCK_ROWS, GROUP_SIZE, TURNS_PER_PASS, Sweep
-from treegen.interpret.rows import Array, Rows, inlined, loop
+from treegen.interpret.encode import encode_numbers, encode_symbols
+from treegen.interpret.kernels import Array, inlined, loop
+from treegen.interpret.plan import BLOCK_ROWS, GROUP_SIZE, TURNS_PER_PASS, Plan
 from treegen.ir import Floats
 
+_TILE_ROWS = 256
+"""Rows read at a time. A cache line of each stays at hand for the columns that follow."""
 
-def sweep(plan: Sweep, rows: Rows, first: int, totals: Floats) -> None:
-    """For the rows from `first`, add every tree's leaf to `totals` (rows, scores)."""
-    # The spare cache line keeps the rows of these arrays from competing for one cache set.
-    block = np.zeros((plan.binning.columns["n_bytes"].sum(), BLOCK_ROWS + 64), np.int8)
-    states = np.zeros((GROUP_SIZE, BLOCK_ROWS + 64), plan.no_states.dtype)
-    sums = np.empty((totals.shape[1], BLOCK_ROWS + 8))
-    xs, bins = np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS, np.uint32)
-    for first_row in range(0, len(totals), BLOCK_ROWS):
-        n_rows = min(BLOCK_ROWS, len(totals) - first_row)
-        fill_bytes(plan.binning, rows, first + first_row, xs[:n_rows], bins, block)
+
+class Scratch(threading.local):
+    """What one thread needs to sweep with a plan."""
+
+    def __init__(self, plan: Plan) -> None:
+        n_bytes = len(plan.numbers.windows) + len(plan.symbols.tables)
+        # The spare cache line keeps the rows of these arrays from competing for one cache set.
+        self.arrays = (
+            np.empty(_TILE_ROWS, plan.numbers.cuts.dtype),
+            np.empty(_TILE_ROWS, np.uint32),
+            np.zeros((n_bytes, BLOCK_ROWS + 64), np.int8),
+            np.zeros((GROUP_SIZE, BLOCK_ROWS + 64), plan.turns["state"].dtype),
+            np.empty((len(plan.start), BLOCK_ROWS + 8)),
+        )
+
+
+def sweep(plan: Plan, scratch: tuple[Array, ...], matrix: Array, scores: Floats) -> None:
+    """Fill `scores` (rows, scores)."""
+    xs, bins, block, states, sums = scratch
+    for first in range(0, len(matrix), BLOCK_ROWS):
+        n_rows = min(BLOCK_ROWS, len(matrix) - first)
+        for at in range(0, n_rows, _TILE_ROWS):
+            rows, own = matrix[first + at :], xs[: n_rows - at]
+            encode_numbers(plan.numbers, rows, own, bins, block, at)
+            encode_symbols(plan.symbols, rows, own, bins, block[len(plan.numbers.windows) :], at)
         for score in range(len(sums)):
             for row in range(n_rows):
-                sums[score, row] = totals[np.uint64(first_row + row), score]
+                sums[score, row] = plan.start[score]
         _sweep_block(plan, block, states, sums, n_rows)
         for score in range(len(sums)):
+            for row in range(n_rows if plan.divisor != 1 else 0):
+                sums[score, row] /= plan.divisor
             for row in range(n_rows):
-                totals[np.uint64(first_row + row), score] = sums[score, row]
+                scores[np.uint64(first + row), score] = sums[score, row]
 
 
 @loop
-def _sweep_block(plan: Sweep, block: Array, states: Array, sums: Floats, n_rows: int) -> None:
+def _sweep_block(plan: Plan, block: Array, states: Array, sums: Floats, n_rows: int) -> None:
     n_padded = (n_rows + 63) // 64 * 64  # whole vectors only
     for index, group in enumerate(plan.groups):
         start = group["first_turn"]

@@ -1,15 +1,13 @@
 """Where the kernels run: as plain Python or compiled, and on how many threads."""
 
-import importlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from treegen import jit
+from treegen.learn.kernel.grow import grow
 from treegen.learn.kernel.primitives import Group
 from treegen.threads import map_on_threads, thread_count
 
@@ -40,7 +38,7 @@ class Engine:
     @classmethod
     def for_work(cls, n_visits: float, jobs: int | None) -> "Engine":
         cls.n_visits_so_far += n_visits
-        factor = 1 if _seems_cached() else _FIRST_TIME_FACTOR
+        factor = 1 if jit.is_stored(grow) else _FIRST_TIME_FACTOR
         if cls.n_visits_so_far < _VISITS_WORTH_COMPILING * factor:
             return cls(is_compiled=False)
         return cls(is_compiled=True, n_threads=thread_count(jobs))
@@ -48,7 +46,7 @@ class Engine:
     def run(self, entry: Callable[..., None], *arguments: Any) -> None:
         if self.is_stopped:
             raise StoppedError
-        (_compiled(entry) if self.is_compiled else entry)(*arguments)
+        (jit.compiled(entry) if self.is_compiled else entry)(*arguments)
 
     def adapted(self, group: Group) -> Group:
         """A named tuple of arrays as this engine reads them fastest: for Python, as new lists."""
@@ -62,17 +60,6 @@ class Engine:
 
     def _stop(self) -> None:
         self.is_stopped = True
-
-
-@cache
-def _compiled(entry: Callable[..., None]) -> Callable[..., None]:
-    importlib.import_module("treegen.learn.kernel.native")
-    return jit.compiled(entry)
-
-
-def _seems_cached() -> bool:
-    """A guess from Numba's usual folder, since asking Numba would mean importing it."""
-    return any(Path(__file__).with_name("kernel").glob("__pycache__/grow.*.nbi"))
 
 
 def _is_short_array(item: object) -> bool:
