@@ -127,7 +127,7 @@ def test_only_a_name_that_may_have_had_spaces_gets_a_note(caplog):
         assert caplog.text.count("underscores") == n_notes
 
 
-@pytest.mark.parametrize("known", [["S", "C", "S", "Q"]])
+@pytest.mark.parametrize("known", [["S", "C", "S", "Q"], ["Yes", "No", "Yes", "Yes"]])
 def test_an_unseen_text_is_unseen_however_it_is_spelled(known, tmp_path):
     frame = pd.DataFrame({"x": pd.Series([*known, np.nan], dtype=object)})
     fitted = make_pipeline(

@@ -75,12 +75,6 @@ def _described(
     details: dict[str, Any]
     if are_flags:
         details = {"symbols": (False, True), "match": Match.BOOLEAN}
-    elif (
-        (words := tuple(sorted(known, key=str.lower)))
-        and len(words) == 2
-        and list(map(str.lower, words)) in (["no", "yes"], ["false", "true"], ["f", "t"])
-    ):
-        details, raw = {"symbols": words, "match": Match.BOOLEAN}, raw._replace(categories=words)
     elif any(issubclass(each, str) for each in types) or not (known or lookups[0].rounding):
         # To the library, a text such as "NA" or "-" is one more category.
         details = {"symbols": tuple(known), "missing": ALWAYS_MISSING}

@@ -14,7 +14,6 @@ from treegen.ir import LEAF, Floats, SymbolSets, Trees
 
 class Splits:
     def __init__(self, nodes: RawTrees, columns: Sequence[Column]) -> None:
-        nodes.check_children()
         self.library, self.columns = nodes, columns
         self._column_of = tested = nodes.feature[nodes.splits]
         if len(tested) and not 0 <= tested.min() <= tested.max() < len(columns):

@@ -38,6 +38,7 @@ def _forest(fitted: Any) -> Ensemble:
         n_categories[index] = len(lookup.categories)
     members = getattr(fitted, "estimators_", [fitted])
     nodes = read_trees([member.tree_ for member in members], n_categories)
+    nodes.check_children()
     start = [0.0] * nodes.value.shape[1]
     return _ensemble(fitted, columns, nodes, start=start, combine=Combine.MEAN)
 
