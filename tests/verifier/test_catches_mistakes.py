@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import treegen
@@ -92,6 +93,21 @@ def test_code_that_does_not_run_fails(target, tmp_path):
     report = verify_code("this is ) not code", target, tmp_path)
     assert not report
     assert "did not run" in str(report)
+
+
+@pytest.mark.parametrize("wrong_row", [0, 500, 999])
+def test_a_large_table_is_checked_in_several_runs(wrong_row, tmp_path, monkeypatch):
+    monkeypatch.setattr("treegen.verifier.check._CELLS_PER_RUN", 2_000)
+    data = {"age": np.arange(1_000) + 0.125, "income": np.ones(1_000), "city": ["Rome"] * 1_000}
+    trap = f"""
+honest = predict
+def predict(row):
+    return -1.0 if row["age"] == {wrong_row + 0.125} else honest(row)
+"""
+    path = tmp_path / "model.py"
+    path.write_text(treegen.compile(MODEL) + trap)
+    report = treegen.verify(MODEL, code=path, data=pd.DataFrame(data))
+    assert {each.row["age"] for each in report.differences} == {wrong_row + 0.125}
 
 
 def mutants(model):

@@ -3,8 +3,9 @@
 import importlib
 import importlib.util
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,11 @@ from treegen.verifier.compare import Mismatch, batch_mismatches, mismatches
 from treegen.verifier.library import compare_with_library
 from treegen.verifier.probes import make_probes
 from treegen.verifier.report import MOST_DIFFERENCES_KEPT, Difference, Report
+from treegen.verifier.runners import CodeError, Trial
 from treegen.verifier.samples import Sample, make_samples
+
+# Cells become Python objects, and then one file. Node cannot read a text past 512 MB.
+_CELLS_PER_RUN = 5_000_000
 
 
 def check(
@@ -41,22 +46,21 @@ def check(
 
     probes = make_probes(model)
     matrix = probes.matrix if given is None else np.concatenate([given, probes.matrix])
-    samples = make_samples(model, matrix)
     found = _Findings()
+    n_runs = 1 + len(matrix) * (len(model.used_inputs) + model.n_scores) // _CELLS_PER_RUN
+    for rows in np.array_split(matrix, min(n_runs, len(matrix))):
+        samples = make_samples(model, rows)
+        if found.failure is None:
+            _run(importlib.import_module(runner).run, Trial(code, job, samples, url), found)
+        found.add(samples[0], batch_mismatches(model, rows), got_by="treegen.predict")
+        if library is not None and found.is_library_installed:
+            _ask_library(model, library, samples[0], found)
+
+    notes = _other_origin(job, code) if found.is_code_wrong else []
     if not probes.has_every_threshold:
-        found.notes.append("The model is large, so only a sample of its thresholds was probed.")
-    try:
-        trial = runners.Trial(code, job, samples, url)
-        for sample, results in importlib.import_module(runner).run(trial):
-            found.n_rows += sample.n_rows
-            found.add(sample, mismatches(job, sample, results))
-    except runners.CodeError as error:
-        found.failure = str(error)
-    if found.n_differences or found.failure:
-        found.notes += _other_origin(job, code)
-    found.add(samples[0], batch_mismatches(model, matrix), got_by="treegen.predict")
+        notes.insert(0, "The model is large, so only a sample of its thresholds was probed.")
     if library is not None:
-        _ask_library(model, library, samples[0], found)
+        notes.append(_library_note(library, found))
     return Report(
         target=target,
         n_rows=found.n_rows,
@@ -65,7 +69,7 @@ def check(
         n_covered_leaves=probes.n_covered_leaves,
         n_reachable_leaves=probes.n_reachable_leaves,
         failure=found.failure,
-        notes=tuple(found.notes),
+        notes=tuple(notes),
     )
 
 
@@ -74,8 +78,11 @@ class _Findings:
     n_rows: int = 0
     n_differences: int = 0
     differences: list[Difference] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
     failure: str | None = None
+    is_code_wrong: bool = False
+    is_library_installed: bool = True
+    n_library_rows: int = 0
+    n_library_differences: int = 0
 
     def add(self, sample: Sample, found: Iterable[Mismatch], **sides: str) -> None:
         rows = set()
@@ -85,6 +92,17 @@ class _Findings:
                 self.differences.append(Difference(cells, output, expected, got, **sides))
             rows.add(row)
         self.n_differences += len(rows)
+
+
+def _run(run: Callable[[Trial], Iterable[Any]], trial: Trial, found: _Findings) -> None:
+    n_before = found.n_differences
+    try:
+        for sample, results in run(trial):
+            found.n_rows += sample.n_rows
+            found.add(sample, mismatches(trial.job, sample, results))
+    except CodeError as error:
+        found.failure = str(error)
+    found.is_code_wrong |= found.failure is not None or found.n_differences > n_before
 
 
 def _other_origin(job: Job, code: str) -> list[str]:
@@ -107,9 +125,17 @@ def _ask_library(model: Model, library: Library, sample: Sample, found: _Finding
             model, library, sample.matrix, batch.outputs(model, scores), indexes
         )
     except UnavailableError:
-        found.notes.append(f"Not compared with {library.name}, which is not installed.")
+        found.is_library_installed = False
         return
-    verdict = f"differs on {len(wrong):,} of" if wrong else "agrees on"
-    found.notes.append(f"{library.name} {verdict} the {counted(n_compared, 'row')} that it takes.")
+    found.n_library_rows += n_compared
+    found.n_library_differences += len(wrong)
     rows = ((row, "output", expected, got) for row, expected, got in wrong)
     found.add(sample, rows, expected_by=library.name, got_by="treegen")
+
+
+def _library_note(library: Library, found: _Findings) -> str:
+    if not found.is_library_installed:
+        return f"Not compared with {library.name}, which is not installed."
+    n_wrong = found.n_library_differences
+    verdict = f"differs on {n_wrong:,} of" if n_wrong else "agrees on"
+    return f"{library.name} {verdict} the {counted(found.n_library_rows, 'row')} that it takes."

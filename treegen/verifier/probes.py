@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, starmap
 
 import numpy as np
 
@@ -28,6 +28,8 @@ _TOP, _BOTTOM, _BELOW_TOP, _MISSING = _CORNERS = range(4)
 
 Cells = dict[int, float]
 Choices = Sequence[float] | Floats
+Corners = dict[int, list[Choices]]
+"""For each input that a region bounds, and each corner, the values that it may take."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,13 @@ def make_probes(model: Model) -> Probes:
     blocks, n_reachable = [], 0
     rows: list[Cells] = []
     for tree, root in zip(model.trees, nodes.roots.tolist(), strict=True):
-        for leaf, region in maker.leaf_regions(tree):
+        for leaf, region, corners in maker.leaf_regions(tree):
             n_reachable += 1
             if is_thorough:
-                rows += (maker.corner(region, corner) for corner in _CORNERS)
+                rows += (maker.corner(corners, corner) for corner in _CORNERS)
             elif not is_covered[root + leaf]:
-                rows.append(maker.corner(region, n_reachable % len(_CORNERS)))
-            rows += maker.crossings(region, crossings_per_leaf)
+                rows.append(maker.corner(corners, n_reachable % len(_CORNERS)))
+            rows += maker.crossings(region, corners, crossings_per_leaf)
         # A row reaches a leaf in every tree, which spares later trees most rows of their own.
         if rows and (not is_thorough or tree is model.trees[-1]):
             blocks.append(maker.filled(rows))
@@ -87,23 +89,25 @@ class _RowMaker:
         self.corners = remembering(lambda index, allowed: _corners(self.inputs[index], allowed))
         self.edges = remembering(lambda index, allowed: _edges(self.inputs[index], allowed))
 
-    def leaf_regions(self, tree: Tree) -> Iterator[tuple[int, Region]]:
+    def leaf_regions(self, tree: Tree) -> Iterator[tuple[int, Region, Corners]]:
         is_leaf = (tree.feature == LEAF).tolist()
         for node, region in regions(tree, self.inputs):
-            if is_leaf[node] and all(
-                region[index].missing or not math.isnan(self.corners(index, region[index])[_TOP][0])
-                for index in self.narrow.intersection(region)
-            ):
-                yield node, region
+            if is_leaf[node]:
+                corners = dict(zip(region, starmap(self.corners, region.items()), strict=True))
+                if all(
+                    region[index].missing or not math.isnan(corners[index][_TOP][0])
+                    for index in self.narrow.intersection(region)
+                ):
+                    yield node, region, corners
 
-    def corner(self, region: Region, corner: int) -> Cells:
-        cells, chance = {}, self.random.random
-        for index, allowed in region.items():
-            choices = self.corners(index, allowed)[corner]
-            cells[index] = choices[int(chance() * len(choices))]
-        return cells
+    def corner(self, corners: Corners, corner: int) -> Cells:
+        chance = self.random.random
+        return {
+            index: own[0] if len(own := each[corner]) == 1 else own[int(chance() * len(own))]
+            for index, each in corners.items()
+        }
 
-    def crossings(self, region: Region, about: float) -> list[Cells]:
+    def crossings(self, region: Region, corners: Corners, about: float) -> list[Cells]:
         """Up to about this many rows that are in the region but for one cell, on or past its edge.
 
         A row that a wrong test sends into this leaf may otherwise never be made.
@@ -117,7 +121,7 @@ class _RowMaker:
         for drawn in self.random.sample(range(firsts[-1]), min(most, firsts[-1])):
             at = bisect_right(firsts, drawn) - 1
             index, values = edges[at]
-            rows.append(self.corner(region, self.random.choice(_CORNERS)))
+            rows.append(self.corner(corners, self.random.choice(_CORNERS)))
             rows[-1][index] = values[drawn - firsts[at]]
         return rows
 
@@ -150,7 +154,6 @@ def _pool(feature: Feature, thresholds: Floats) -> Choices:
 
 
 def _corners(feature: Feature, allowed: Allowed) -> list[Choices]:
-    """For each corner, the allowed values that it may take."""
     values = (_symbols if feature.is_symbolic else _numbers)(feature, allowed)
     missing = [math.nan] * allowed.missing
     if not len(values):
