@@ -1,73 +1,144 @@
-"""Time and peak memory for 1,000 trees of 255 leaves: load, compile to Python, import the result.
+"""`treegen.convert` and `treegen.load` on other libraries' models, alone and with `compile`.
 
-Each step runs in a process of its own, so that its peak is its own.
+Times are CPU seconds on one thread. Converting runs beside treelite, skl2onnx, onnxmltools and
+CatBoost's own export, loading beside treelite and the library itself, and compiling beside m2cgen
+and orbital. Those written in Python take minutes on large models, so there they run only where no
+other peer can. Give words to run only the cases that have them all in their names.
 """
 
-import subprocess
 import sys
 import tempfile
+import time
+import warnings
 from pathlib import Path
 
+import catboost
 import lightgbm
-import numpy as np
+import m2cgen
+import onnxmltools
+import orbital
+import orbital.types
+import skl2onnx
+import treelite
 import xgboost
+from onnxmltools.convert.common.data_types import FloatTensorType
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
-N_TREES, N_LEAVES, N_COLUMNS = 1_000, 255, 20
-LIMIT_MB = 1_000
+import treegen
+from benchmarks.common import best_seconds, geometric_mean, report
+from benchmarks.imported_models import SHAPES, cases
 
-# Not ru_maxrss, which a child inherits from the process that started it.
-MEASURED = """
-import re, time
-start = time.process_time()
-{work}
-seconds = time.process_time() - start
-print(seconds, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-"""
-COMPILE = "open('big.py', 'w').write(treegen.compile(treegen.load({name!r}), target='python'))"
-STEPS = {
-    "load": "import treegen; treegen.load({name!r})",
-    "load and compile": "import treegen; " + COMPILE,
-    "import the result": "import big",
+MOST_NODES_FOR_PYTHON_PEERS = 15_000
+MOST_NODES_FOR_ORBITAL = 2_000
+
+FILES = {
+    "xgboost": (
+        ["json", "ubj"],
+        lambda fitted, path: fitted.save_model(path),
+        {
+            "treelite": treelite.frontend.load_xgboost_model,
+            "XGBoost": lambda path: xgboost.Booster(model_file=path),
+        },
+    ),
+    "lightgbm": (
+        ["txt"],
+        lambda fitted, path: fitted.booster_.save_model(path),
+        {
+            "treelite": treelite.frontend.load_lightgbm_model,
+            "LightGBM": lambda path: lightgbm.Booster(model_file=path),
+        },
+    ),
+    "catboost": (
+        ["json"],
+        lambda fitted, path: fitted.save_model(path, format="json"),
+        {"CatBoost": lambda path: catboost.CatBoost().load_model(path, format="json")},
+    ),
 }
-PEERS = {
-    "model.txt": "import treelite; treelite.frontend.load_lightgbm_model('model.txt')",
-    "model.json": "import treelite; treelite.frontend.load_xgboost_model('model.json')",
-}
+"""The endings of a family's files, what saves one, and the peers that load one."""
 
 
-def save_models(folder: Path) -> None:
-    random = np.random.default_rng(0)
-    rows, noise = random.normal(size=(2_000, N_COLUMNS)), random.normal(size=2_000)
-    shared = {"learning_rate": 0.001, "max_bin": 63, "nthread": 1}
-    settings = {**shared, "num_leaves": N_LEAVES, "min_data_in_leaf": 1, "verbose": -1}
-    booster = lightgbm.train(settings, lightgbm.Dataset(rows, noise), N_TREES)
-    booster.save_model(folder / "model.txt")
-    settings = {**shared, "max_leaves": N_LEAVES, "max_depth": 0, "grow_policy": "lossguide"}
-    xgboost.train(settings, xgboost.DMatrix(rows, noise), N_TREES).save_model(folder / "model.json")
+def seconds(work) -> float:
+    once = best_seconds(work, 1, time.process_time)
+    return min(once, best_seconds(work, min(int(0.3 / once), 30), time.process_time))
 
 
-def measure(work: str, folder: Path) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    command = [sys.executable, "-B", "-c", MEASURED.format(work=work)]
-    seconds, kibibytes = subprocess.check_output(command, cwd=folder, text=True).split()
-    return float(seconds), int(kibibytes) * 1024 / 1e6
+def timed_peers(peers, *arguments) -> dict[str, float]:
+    """Those that can take the model."""
+    times = {}
+    for name, work in peers.items():
+        try:
+            times[name] = seconds(lambda work=work: work(*arguments))
+        except Exception as error:
+            print(f"          {name} cannot take the next model: {str(error).strip()[:70]!r}")
+    return times
+
+
+def with_treelite(family, fitted):
+    if family == "xgboost":
+        return treelite.frontend.from_xgboost(fitted.get_booster())
+    if family == "lightgbm":
+        return treelite.frontend.from_lightgbm(fitted.booster_)
+    return treelite.sklearn.import_model(fitted)
+
+
+def to_onnx(family, fitted, table, folder):
+    if family == "catboost":
+        return fitted.save_model(str(folder / "model.onnx"), format="onnx")
+    if family == "pipeline":
+        return skl2onnx.to_onnx(fitted, table.astype(dict.fromkeys(table.filter(["symbol"]), str)))
+    if family in FILES:
+        types = [("X", FloatTensorType([None, table.shape[1]]))]
+        return getattr(onnxmltools, f"convert_{family}")(fitted, initial_types=types)
+    return skl2onnx.to_onnx(fitted, table.to_numpy("float32"))
+
+
+def with_orbital(family, fitted, table):
+    types = {name: orbital.types.DoubleColumnType() for name in table}
+    parsed = orbital.parse_pipeline(
+        fitted if family == "pipeline" else make_pipeline(fitted), types
+    )
+    return orbital.export_sql("data", parsed, dialect="duckdb", optimize=False)
+
+
+def works(family, fitted, table, folder):
+    """The name of each kind of work, treegen's way to do it, and the peers' times."""
+    n_nodes = treegen.convert(fitted).n_nodes
+    peers = {}
+    if family not in ("pipeline", "catboost"):
+        peers = timed_peers({"treelite": with_treelite}, family, fitted)
+    if not peers or n_nodes <= MOST_NODES_FOR_PYTHON_PEERS:
+        peers |= timed_peers({"ONNX": to_onnx}, family, fitted, table, folder)
+    yield "convert", lambda: treegen.convert(fitted), peers
+
+    endings, save, loaders = FILES.get(family, ([], None, {}))
+    for ending in endings:
+        save(fitted, path := str(folder / f"model.{ending}"))
+        yield f"load .{ending}", lambda path=path: treegen.load(path), timed_peers(loaders, path)
+
+    if family in ("forest", "lightgbm") and n_nodes <= MOST_NODES_FOR_PYTHON_PEERS:
+        peers = timed_peers({"m2cgen": m2cgen.export_to_python}, fitted)
+        yield "to Python", lambda: treegen.compile(fitted, target="python"), peers
+    if family in ("forest", "boosting", "pipeline") and n_nodes <= MOST_NODES_FOR_ORBITAL:
+        peers = timed_peers({"orbital": with_orbital}, family, fitted, table)
+        yield "to SQL", lambda: treegen.compile(fitted, target="sql", dialect="duckdb"), peers
 
 
 def main() -> None:
-    import treegen
-
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        save_models(folder)
-        for name, peer in PEERS.items():
-            model = treegen.load(folder / name)
-            print(f"{model.origin}: {len(model.trees):,} trees, {model.n_leaves:,} leaves")
-            for step, work in STEPS.items():
-                seconds, peak = measure(work.format(name=name), folder)
-                share = f"{peak / LIMIT_MB:.2f} of the limit"
-                print(f"  {step}: {seconds:.2f} s, {peak:.0f} MB ({share})", flush=True)
-            seconds, peak = measure(peer, folder)
-            print(f"  load with treelite: {seconds:.2f} s, {peak:.0f} MB", flush=True)
+    warnings.simplefilter("ignore")
+    ratios = []
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        for family, shape, fit in cases():
+            if not all(word in f"{family} {shape}" for word in sys.argv[1:]):
+                continue
+            row = SHAPES[shape].table()[0][:1]
+            for name, work, peers in works(family, fit(), row, Path(folder)):
+                case = f"{family}, {shape}, {name}"
+                if peers:
+                    ratios.append(report(case, seconds(work), peers))
+                else:
+                    print(f"          {case}: treegen {seconds(work):.3g} s; no peer")
+    print(f"{geometric_mean(ratios):7.2f}x  geometric mean of {len(ratios)} cases")
 
 
 if __name__ == "__main__":
