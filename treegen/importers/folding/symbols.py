@@ -17,7 +17,7 @@ from treegen.ir import Feature, Floats, SymbolSets
 
 # An input's cases are its categories, and then these two.
 _UNSEEN, _MISSING = -2, -1
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 4_000_000
 
 
 def fold_symbols(splits: Splits, features: Sequence[Feature], inputs: Sequence[Input]) -> None:

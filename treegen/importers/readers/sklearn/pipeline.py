@@ -1,5 +1,6 @@
 """Describe scikit-learn's preprocessing steps as stages on each column."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,8 +12,15 @@ from treegen.errors import ModelError
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.readers.objects import check_fitted, kind_of
 from treegen.importers.readers.sklearn.conventions import column_names, encoder_lookup, plain
-from treegen.importers.readers.sklearn.scalers import SCALERS, Arithmetic, fitted_dtype
+from treegen.importers.readers.sklearn.scalers import (
+    SCALERS,
+    Arithmetic,
+    fitted_dtype,
+    hints_at_float32,
+)
 from treegen.importers.stages import FLOAT32, MULTIPLY, Column, Fill, Flag, Lookup
+
+logger = logging.getLogger("treegen")
 
 
 class _Matrix(NamedTuple):
@@ -198,6 +206,11 @@ def _float_type(matrix: _Matrix) -> Any:
 
 
 def _scaler(step: Any, matrix: _Matrix) -> _Matrix:
+    if matrix.dtype is None and hints_at_float32(step):
+        logger.warning(
+            "The StandardScaler may have been fitted on float32, but is taken to compute in "
+            "doubles. Some rows can then differ. Say what it is given: --dtype float32 or float64."
+        )
     return _scale(matrix, SCALERS[kind_of(step)[1]](step, matrix.is_sparse, _float_type(matrix)))
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from treegen.importers.stages import ADD, AT_LEAST, AT_MOST, DIVIDE, MULTIPLY, Monotone
 
+_SHORT_SUM_BITS = 41
+
 Arithmetic = list[tuple[Monotone, Any]]
 """Operations, each with an operand per column or one for all."""
 
@@ -51,3 +53,16 @@ def fitted_dtype(step: Any) -> Any:
         if (kept := getattr(step, name, None)) is not None:
             return kept if isinstance(kept, np.dtype) else kept.dtype
     return None
+
+
+def hints_at_float32(step: Any) -> bool:
+    """Whether most of a StandardScaler's fractional columns add up with bits to spare.
+
+    That proves nothing: beside a column of int64, float32 columns are scaled as doubles.
+    """
+    if getattr(step, "mean_", None) is None:
+        return False
+    sums = step.mean_ * step.n_samples_seen_
+    digits = np.ldexp(np.frexp(sums)[0], _SHORT_SUM_BITS)
+    is_short, is_round = (np.abs(x - np.round(x)) < 2**-11 for x in (digits, sums * 256))
+    return bool(2 * is_short[~is_round].sum() > (~is_round).sum())
