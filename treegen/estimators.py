@@ -30,8 +30,6 @@ from sklearn.utils.multiclass import check_classification_targets
 
 __all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor"]
 
-_READING = ReadOptions()
-
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def _parameters(cls: type[Any]) -> Any:
@@ -73,7 +71,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         validation.check_consistent_length(X, labels)
         classes, numbers = self._read_labels(labels)
         weights = self._row_weights(labels, sample_weight)
-        inputs, columns = read_features(X, _READING)
+        inputs, columns = read_features(X, ReadOptions())
         label = name if isinstance(name, str) and name else "y"
         dataset = Dataset(inputs, columns, label, classes, numbers, weights)
         self.model_ = Model.of(learn(dataset, LearnOptions.among(self._options())))
@@ -124,16 +122,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
         return int(effective_n_jobs(self.n_jobs))
 
-    def _is_plain_array(self, X: Any) -> bool:
+    def _is_as_fitted(self, X: Any) -> bool:
+        """Whether scikit-learn's checks, which take far longer than one row, would pass."""
+        if (names := getattr(self, "feature_names_in_", None)) is not None:
+            return hasattr(X, "columns") and len(X) > 0 and list(X.columns) == names.tolist()
         is_floats = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
-        return is_floats and hasattr(self, "model_") and X.shape[1:] == (len(self.model_.inputs),)
+        return is_floats and X.shape[1:] == (self.n_features_in_,)
 
     def _matrix(self, X: Any) -> Floats:
-        by_name = hasattr(self, "feature_names_in_")
-        if by_name or not self._is_plain_array(X):  # these checks take far longer than one row
+        if not (hasattr(self, "model_") and self._is_as_fitted(X)):
             validation.check_is_fitted(self)
             validation.validate_data(self, X := _as_table(X), reset=False, skip_check_array=True)
-        return read_matrix(X if by_name else np.asarray(X), self.model_, _READING)
+        return read_matrix(X if hasattr(self, "feature_names_in_") else np.asarray(X), self.model_)
 
 
 @_parameters

@@ -62,9 +62,9 @@ def map_on_threads(
             fail(position, error)
         _this_thread.is_working = False
 
-    others = [_pool().submit(work) for _ in range(min(n_threads, len(listed)) - 1)]
-    work()
     try:
+        others = [_pool().submit(work) for _ in range(min(n_threads, len(listed)) - 1)]
+        work()
         _finish(others)
     except KeyboardInterrupt as error:
         fail(-1, error)

@@ -15,7 +15,7 @@ from treegen.ir import Floats, Model
 from treegen.options import ImportOptions, ReadOptions, sort_options
 from treegen.table import read_batches, read_matrix, write_predictions
 
-_DEFAULTS = (ReadOptions(), None)
+_DEFAULTS = (None, None)
 
 
 def predict(
@@ -28,11 +28,12 @@ def predict(
     **options: Any,
 ) -> NDArray[Any]:
     """A prediction per row; with `proba` a (rows, classes) array, or with `reasons` a text each."""
-    reading, importing = sort_options(options, ReadOptions, ImportOptions) if options else _DEFAULTS
-    opened = as_model(model, importing)
     if proba and reasons:
         raise OptionError("Ask for proba and for reasons in separate calls.")
-    opened.require_classes(proba)
+    reading, importing = sort_options(options, ReadOptions, ImportOptions) if options else _DEFAULTS
+    opened = as_model(model, importing)
+    if proba:
+        opened.require_classes(proba)
     matrix = read_matrix(table, opened, reading)
     if reasons:
         return np.array(explainer(opened, jobs)(matrix), dtype=object)

@@ -14,8 +14,9 @@ from treegen.files import StrPath
 from treegen.ir import Feature, Floats, Model
 from treegen.options.reading import ColumnOptions, ReadOptions
 from treegen.table.dataset import Batch, Dataset
+from treegen.table.plain import plain_matrix
 from treegen.table.raw.names import check_width
-from treegen.table.sources.arrays import array_names, holds_numbers, is_instance, quick_matrix
+from treegen.table.sources.arrays import array_names, holds_numbers, is_instance
 
 _DEFAULTS = ReadOptions()
 
@@ -47,17 +48,17 @@ def read_features(
     return tuple(feature for feature, _ in encoded), tuple(cells for _, cells in encoded)
 
 
-def read_matrix(source: Any, model: Model, options: ReadOptions) -> Floats:
+def read_matrix(source: Any, model: Model, options: ReadOptions | None = None) -> Floats:
     """(rows, inputs), in any layout. Only the inputs that the model uses are filled in.
 
     An array of floats for a model of numbers is returned as it is, even if it is float32.
     """
-    is_plain = options is _DEFAULTS or options == _DEFAULTS
-    if is_plain and (matrix := quick_matrix(source, model)) is not None:
+    is_plain = options is None or options == _DEFAULTS
+    if is_plain and (matrix := plain_matrix(source, model)) is not None:
         return matrix
     from treegen.table.predicting import to_matrix
 
-    return to_matrix(source, model, options)
+    return to_matrix(source, model, options or _DEFAULTS)
 
 
 def read_batches(source: Any, model: Model, options: ReadOptions) -> Iterator[Batch]:

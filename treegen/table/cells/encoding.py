@@ -17,7 +17,7 @@ from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.ordered import Ordered, read_moments, read_numbers
 from treegen.table.cells.percentages import check_scale, shifted
-from treegen.table.cells.symbols import symbol_codes
+from treegen.table.plain import symbol_codes
 from treegen.table.raw.column import Column, Mask, to_mask
 from treegen.table.raw.rows import Rows
 from treegen.table.raw.sharing import map_columns
@@ -87,7 +87,7 @@ class Encoder:
 
     def _symbols(self, feature: Feature, column: Column) -> Floats:
         cells = column.values.to_list()
-        codes = symbol_codes(feature, cells)
+        codes = np.array(symbol_codes(feature, cells), float)
         was_unseen = codes == UNSEEN
         if feature.match is not Match.TEXT and column.is_text and column.is_saved_as_text:
             trimmed = column.values.str.strip_chars(feature.padding or " ")

@@ -9,9 +9,9 @@ import numpy as np
 
 from treegen.errors import LimitError
 from treegen.ir import Feature, Floats, Kind, Match
-from treegen.ir.cells import read_cell
 from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS, USUAL_MISSING
 from treegen.limits import MAX_SYMBOLS
+from treegen.table.plain import symbol_codes
 from treegen.table.raw.column import Column
 from treegen.table.raw.missing import missing_among_symbols
 
@@ -46,15 +46,7 @@ def symbolic_feature(
         feature = replace(feature, symbols=numbers, match=Match.WHOLE)
     else:
         feature = replace(feature, symbols=tuple(sorted(symbols)), padding=padding)
-    return feature, column.spread(symbol_codes(feature, cells))
-
-
-def symbol_codes(feature: Feature, cells: list[Any]) -> Floats:
-    """As `read_cell` gives them. A known text is its own symbol, which saves most calls."""
-    known = feature.codes if feature.match is Match.TEXT else {}
-    return np.array(
-        [known[cell] if cell in known else read_cell(feature, cell) for cell in cells], float
-    )
+    return feature, column.spread(np.array(symbol_codes(feature, cells), float))
 
 
 def _text(cell: Any) -> str:
