@@ -129,12 +129,7 @@ export function score(
 
 // One cell as a clean value, or NaN if it is missing. `convert` gives undefined to refuse it.
 function read(row, name, convert, missing = MISSING) {
-  const isThere = (key) => Object.hasOwn(row, key);
-  const key = isThere(name) ? name : OTHER_KEYS.get(name)?.find(isThere);
-  if (key === undefined) {
-    throw new RangeError(`The row has no column ${JSON.stringify(name)}.`);
-  }
-  let cell = row[key] ?? NaN;
+  let cell = row[keyOf(row, name)] ?? NaN;
   if (typeof cell === "string") {
     cell = cell.trim();
     if (missing.has(cell)) return NaN;
@@ -147,6 +142,12 @@ function read(row, name, convert, missing = MISSING) {
     throw new TypeError(`Column ${JSON.stringify(name)} cannot hold ${text}.`);
   }
   return value;
+}
+
+function keyOf(row, name) {
+  if (Object.hasOwn(row, name)) return name;
+  for (const key of OTHER_KEYS.get(name) ?? []) if (Object.hasOwn(row, key)) return key;
+  throw new RangeError(`The row has no column ${JSON.stringify(name)}.`);
 }
 
 // Undefined for a cell that is no number.

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import treegen
+from treegen.emit.procedural.paths import Paths
 
 
 def needs(program):
@@ -20,8 +21,7 @@ TARGETS = (
 
 def force_tables(monkeypatch):
     """Have every model written as tables, however small."""
-    for module in ("python", "javascript.form", "c"):
-        monkeypatch.setattr(f"treegen.emit.{module}.is_modest", lambda *_: False)
+    monkeypatch.setattr(Paths, "is_modest", lambda *_: False)
 
 
 def assert_verifies(model, target, **options):

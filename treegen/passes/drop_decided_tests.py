@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir import LEAF, Feature, Model, Tree
 from treegen.ir.regions import regions
+from treegen.passes.changing import with_changed_trees
 
 # Climbing takes time in proportion to the square of the depth.
 _MOST_LEVELS_CLIMBED = 64
@@ -13,36 +15,26 @@ _MOST_LEVELS_CLIMBED = 64
 
 def drop_decided_tests(model: Model) -> Model:
     """Replace each split that rows can leave by only one side with that side."""
-    return model.with_trees(
-        _without_decided(tree, model.inputs) if is_suspect else tree
-        for tree, is_suspect in zip(model.trees, _suspects(model), strict=True)
-    )
+    return with_changed_trees(model, _suspects(model), lambda t: _without_decided(t, model.inputs))
 
 
-def _suspects(model: Model) -> list[bool]:
-    """Whether each tree may have such a split. Most have none, which arrays show quickly.
+def _suspects(model: Model) -> NDArray[np.intp]:
+    """The splits that may be such. Most trees have none, which arrays show quickly.
 
     A split is open on both sides if its threshold lies strictly within those above it on its
     column, or if it lists some symbols and nothing above it tests its column.
     """
-    feature, threshold, left, right = (
-        np.concatenate([getattr(tree, name) for tree in model.trees])
-        for name in ("feature", "threshold", "left", "right")
-    )
-    sizes = np.array([tree.n_nodes for tree in model.trees])
-    roots = np.cumsum(sizes) - sizes
+    nodes = model.nodes
+    feature, threshold, left, right = nodes.feature, nodes.threshold, nodes.left, nodes.right
     splits = np.flatnonzero(feature != LEAF)
-    root = np.repeat(roots, sizes)[splits]
+    root = nodes.node_roots()[splits]
     parent, direction = np.full(len(feature), LEAF), np.ones(len(feature))
     parent[left[splits] + root] = parent[right[splits] + root] = splits
     direction[left[splits] + root] = -1
 
     is_suspect = threshold == np.inf
     is_symbolic = np.array([each.is_symbolic for each in model.inputs] + [False])[feature]
-    if is_symbolic.any():
-        n_listed = np.concatenate([np.diff(tree.left_symbols.starts) for tree in model.trees])
-        is_suspect |= is_symbolic & (n_listed == 0)
-    threshold[is_symbolic] = 0
+    is_suspect |= is_symbolic & (np.diff(nodes.left_symbols.starts) == 0)
     child = splits
     for _ in range(_MOST_LEVELS_CLIMBED):
         has_parent = parent[child] != LEAF
@@ -54,8 +46,7 @@ def _suspects(model: Model) -> list[bool]:
         is_suspect[splits[(feature[splits] == feature[above]) & ~is_within]] = True
         child = above
     is_suspect[splits] = True
-    suspects: list[bool] = np.logical_or.reduceat(is_suspect, roots).tolist()
-    return suspects
+    return np.flatnonzero(is_suspect)
 
 
 def _without_decided(tree: Tree, inputs: Sequence[Feature]) -> Tree:

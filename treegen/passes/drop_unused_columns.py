@@ -17,5 +17,5 @@ def drop_unused_columns(model: Model) -> Model:
     return replace(
         model,
         inputs=tuple(model.inputs[index] for index in used),
-        trees=tuple(replace(tree, feature=position[tree.feature]) for tree in model.trees),
+        trees=replace(model.nodes, feature=position[model.nodes.feature]),
     )

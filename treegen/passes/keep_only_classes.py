@@ -13,9 +13,9 @@ def keep_only_classes(model: Model) -> Model:
     if not (model.classes and model.is_plain_tree):
         return model
     value = node_classes(model)[:, None] == np.arange(len(model.classes))
-    return replace(model, trees=(replace(model.trees[0], value=value),), cutoff=None)
+    return replace(model, trees=replace(model.nodes, value=value), cutoff=None)
 
 
 def node_classes(model: Model) -> Ints:
     """The position of the class that each node of a plain classification tree predicts."""
-    return winning_classes(model.trees[0].value, model.positive, model.cutoff)
+    return winning_classes(model.nodes.value, model.positive, model.cutoff)

@@ -5,11 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.ir import LEAF, Model, Tree
+from treegen.passes.changing import with_changed_trees
 
 
 def merge_equal_leaves(model: Model) -> Model:
     """Replace each split between two equal leaves with that leaf, until none is left."""
-    return model.with_trees(map(merged, model.trees))
+    nodes, roots = model.nodes, model.nodes.node_roots()
+    is_leaf, left, right = nodes.left == LEAF, nodes.left + roots, nodes.right + roots
+    twigs = np.flatnonzero(~is_leaf & is_leaf[left] & is_leaf[right])
+    equal = twigs[(nodes.value[left[twigs]] == nodes.value[right[twigs]]).all(axis=1)]
+    return with_changed_trees(model, equal, merged)
 
 
 def merged(tree: Tree) -> Tree:

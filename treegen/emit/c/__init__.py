@@ -9,25 +9,19 @@ from treegen.emit.c.tables import table_parts
 from treegen.emit.job import Job
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.statements import Writer, is_modest, leaves_of
+from treegen.emit.procedural.statements import leaves_of
 from treegen.emit.procedural.tables import MISSING, UNSEEN
 from treegen.emit.templates import render
 from treegen.errors import LimitError
 from treegen.ir import Model
 from treegen.passes.keep_only_classes import node_classes
 
-# Past these, nobody would read the statements, and tables are quicker to build and to run.
-MOST_NODES_OF_A_TREE = 512
-MOST_NODES_OF_A_FOREST = 256
-DEEPEST_STATEMENTS = 60  # C99 promises only 127 nested blocks, and an `else if` counts as two
-
 _LONGEST_PORTABLE_STRING = 4095
 
 
 def generate(job: Job) -> str:
     model, language = job.model, C(job.options.name)
-    most_nodes = MOST_NODES_OF_A_TREE if model.is_single_tree else MOST_NODES_OF_A_FOREST
-    program = Program(job, language, is_modest(model, most_nodes, DEEPEST_STATEMENTS))
+    program = Program(job, language)
     values = rows.clean_values(program.columns, language.prefix)
     columns, opening = rows.with_locals(program.columns, values)
     codes_of = language.constants if program.has_statements else rows.slot_codes
@@ -77,7 +71,7 @@ def _filling_lines(program: Program, columns: Sequence[Column]) -> list[str]:
         lines = [f"probabilities[{at}] = {c_number(share)};" for at, share in shares if share]
         return "\n".join([*lines, f"return {program.classes[positions[leaf]]};"])
 
-    return Writer(program.language, columns).doing(tree, {at: action(at) for at in leaves_of(tree)})
+    return program.writer(columns).doing(tree, {at: action(at) for at in leaves_of(tree)})
 
 
 def _has_long_strings(model: Model) -> bool:

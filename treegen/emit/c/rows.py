@@ -1,7 +1,6 @@
 """Prepare the row type, and the code that reads its fields."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from treegen.display import shown
@@ -77,7 +76,7 @@ def with_locals(columns: Sequence[Column], values: Sequence[str]) -> tuple[list[
     referred, declarations = [], []
     for column, value in zip(columns, values, strict=True):
         if value == f"row->{column.variable}":
-            referred.append(replace(column, variable=value))
+            referred.append(column._replace(variable=value))
         else:
             referred.append(column)
             kind = "unsigned" if column.has_text else "double"

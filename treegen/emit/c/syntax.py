@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import WIDTH, Language
 from treegen.emit.procedural.names import Namer, lower_ascii
+from treegen.emit.procedural.paths import Paths
 from treegen.errors import LimitError, OptionError
 from treegen.ir import Label, Link, Match
+from treegen.options import CompileOptions
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t
@@ -27,6 +29,11 @@ _MACROS = """
 # What the function that holds the trees refers to.
 _OUR_NAMES = "floor isnan probabilities row size_t sums trunc unwanted"
 _OUR_FUNCTIONS = "find_text finish text_columns"
+
+# Past these, nobody would read the statements, and tables are quicker to build and to run.
+_MOST_NODES_OF_A_TREE = 512
+_MOST_NODES_OF_A_FOREST = 256
+_DEEPEST_STATEMENTS = 60  # C99 promises only 127 nested blocks, and an `else if` counts as two
 
 _ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("\n"): "\\n", ord("\t"): "\\t"}
 _BYTES = [
@@ -53,6 +60,10 @@ class C(Language):
         self.missing = f"{self.prefix.upper()}_MISSING"
         self._constant_namer = Namer((), plain=lower_ascii)
         self._constants: dict[str, dict[int, str]] = {}
+
+    def suits_statements(self, paths: Paths, options: CompileOptions) -> bool:
+        most_nodes = _MOST_NODES_OF_A_TREE if len(paths.trees) == 1 else _MOST_NODES_OF_A_FOREST
+        return paths.is_modest(most_nodes, _DEEPEST_STATEMENTS)
 
     def namer(self) -> Namer:
         """Its names are in lower case, since any header may define a macro in upper case."""

@@ -9,7 +9,6 @@ from treegen.emit.c.syntax import c_number, symbol_number
 from treegen.emit.procedural.bits import set_bits
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import in_rows
-from treegen.emit.procedural.paths import full_steps
 from treegen.emit.procedural.program import Program
 from treegen.emit.procedural.tables import FIRST_SYMBOL, Indexes
 from treegen.ir import Floats
@@ -32,7 +31,7 @@ def table_parts(program: Program, values: Sequence[str], prefix: str) -> dict[st
     """`values` has the expression for each column's clean value."""
     tables, trees = program.tables, program.model.trees
     n_slots = len(tables.slots) + 1
-    steps = [full_steps(tree, _MOST_LANES) for tree in trees]
+    steps = program.paths.full_steps(_MOST_LANES).tolist()
     are_copies = all(
         value == f"row->{c.variable}" and not c.is_symbolic
         for c, value in zip(program.columns, values, strict=True)
@@ -62,10 +61,10 @@ def table_parts(program: Program, values: Sequence[str], prefix: str) -> dict[st
 
 
 def _trees(program: Program, prefix: str, steps: Sequence[int], n_at_once: int) -> Array:
-    tables = program.tables
+    tables, outputs = program.tables, program.model.nodes.outputs.tolist()
     trees = [
-        f"{{{root}, {n_steps}, {0 if tables.is_wide else tree.output}}}"
-        for root, n_steps, tree in zip(tables.roots, steps, program.model.trees, strict=True)
+        f"{{{root}, {n_steps}, {output}}}"
+        for root, n_steps, output in zip(tables.roots, steps, outputs, strict=True)
     ]
     spares = trees[-1:] * (-len(trees) % n_at_once)
     comment = "In the order that they are added." + " The last is repeated to fill lanes." * bool(

@@ -1,6 +1,6 @@
 """The javascript target: one ES module for Node and browsers."""
 
-from treegen.emit.javascript.form import groups_of, suits_statements
+from treegen.emit.javascript.form import groups_of, unboxed
 from treegen.emit.javascript.reading import JavaScriptReading
 from treegen.emit.javascript.syntax import JAVASCRIPT, safe_in_html
 from treegen.emit.javascript.tables import table_parts
@@ -12,7 +12,7 @@ from treegen.ir import Model
 
 def generate(job: Job) -> str:
     model = job.model
-    program = Program(job, JAVASCRIPT, suits_statements(model))
+    program = Program(job, JAVASCRIPT)
     groups = groups_of(program)
     return render(
         "javascript/module.js.jinja",
@@ -24,7 +24,7 @@ def generate(job: Job) -> str:
         features=list(map(JAVASCRIPT.literal, model.features)),
         result_type=_result_type(model),
         reading=JavaScriptReading(program),
-        groups=groups,
+        groups=[(group, unboxed(program, group)) for group in groups],
         body=[] if groups else program.body(),
         tables=table_parts(program) if program.has_tables else None,
     )

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from treegen.emit.javascript.tables import LANES
 from treegen.emit.procedural.groups import Group, grouped
-from treegen.emit.procedural.paths import full_steps, mean_surprises, mean_tests, shares
+from treegen.emit.procedural.paths import Paths
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.statements import is_modest, statement_size
-from treegen.ir import Model, Tree
+
+LANES = 6
+"""The trees that a row walks side by side in tables, so that their waits for memory overlap."""
 
 # V8 does not optimise a function with more than about 60 KB of bytecode.
 _MOST_NODES_OF_A_FUNCTION = 3_000
@@ -16,43 +16,46 @@ _NODES_OF_A_GROUP = 1_000
 _MOST_NODES_AS_STATEMENTS = 15_000
 _DEEPEST_STATEMENTS = 500
 _MOST_SYMBOLS_SEARCHED = 200  # a statement tries them one by one
+_MOST_TOTALS_ADDED = 8  # by one tree. More do not stay in registers.
 
 # In the time of one test that the processor foresees.
 _SURPRISE_COST = 9
 _STEP_COST = 2.2
 
 
-def suits_statements(model: Model) -> bool:
-    """Tables have no branch to misjudge, but each step costs more, so even splits suit them."""
-    trees = model.trees
-    if not is_modest(model, _MOST_NODES_AS_STATEMENTS, _DEEPEST_STATEMENTS):
+def suits_statements(paths: Paths) -> bool:
+    trees, n_listed = paths.trees, np.diff(paths.trees.left_symbols.starts)
+    if (
+        not paths.is_modest(_MOST_NODES_AS_STATEMENTS, _DEEPEST_STATEMENTS)
+        or trees.sizes.max() > _MOST_NODES_OF_A_FUNCTION
+        or n_listed.max() > _MOST_SYMBOLS_SEARCHED
+    ):
         return False
-    if not all(map(_fits_a_function, trees)):
-        return False
-    if len(trees) < LANES or model.n_nodes <= _NODES_OF_A_GROUP:
+    if len(trees) == 1 or paths.statement_sizes.sum() <= _NODES_OF_A_GROUP:
         return True
-    steps = sum(full_steps(tree, LANES) for tree in trees)
-    return sum(map(_statements_cost, trees)) < _STEP_COST * steps
+    # Tables have no branch to misjudge, but each step costs more. So even splits suit them.
+    tests = paths.mean_tests + (paths.shares * n_listed).sum()
+    steps = paths.full_steps(LANES).sum() * max(1, LANES / len(trees))
+    is_quicker = tests + _SURPRISE_COST * paths.mean_surprises < _STEP_COST * steps
+    return bool(is_quicker and trees.width <= _MOST_TOTALS_ADDED)
 
 
 def groups_of(program: Program) -> list[Group]:
     """The trees of each function, or none if one function does."""
     if not program.has_statements:
         return []
-    starts, size = [0], 0
-    for position, tree in enumerate(program.model.trees):
-        if size >= _NODES_OF_A_GROUP:
+    starts, total = [0], 0
+    for position, size in enumerate(program.paths.statement_sizes.tolist()):
+        if total >= _NODES_OF_A_GROUP:
             starts.append(position)
-            size = 0
-        size += statement_size(tree)
+            total = 0
+        total += size
     return grouped(program, starts) if len(starts) > 1 else []
 
 
-def _fits_a_function(tree: Tree) -> bool:
-    longest_list = np.diff(tree.left_symbols.starts).max()
-    return tree.n_nodes <= _MOST_NODES_OF_A_FUNCTION and longest_list <= _MOST_SYMBOLS_SEARCHED
-
-
-def _statements_cost(tree: Tree) -> float:
-    symbols_tried = float(shares(tree) @ np.diff(tree.left_symbols.starts))
-    return mean_tests(tree) + symbols_tried + _SURPRISE_COST * mean_surprises(tree)
+def unboxed(program: Program, group: Group) -> list[str]:
+    """The numbers that a group tests often. Unless told, V8 would unpack one at each test."""
+    nodes = slice(*program.paths.trees.bounds[[group.first - 1, group.last]])
+    counts = np.bincount(program.paths.trees.feature[nodes] + 1, program.paths.shares[nodes])[1:]
+    often = (program.columns[at] for at in np.flatnonzero(counts >= 2).tolist())
+    return [column.variable for column in often if not column.is_symbolic]

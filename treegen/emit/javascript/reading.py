@@ -5,26 +5,25 @@ import re
 from treegen.emit.javascript.dates import date_pattern
 from treegen.emit.javascript.syntax import JAVASCRIPT
 from treegen.emit.procedural.columns import Column
-from treegen.emit.procedural.program import Program
+from treegen.emit.procedural.language import filled
 from treegen.emit.procedural.reading import Reading
 from treegen.ir import Feature, Kind, Match
 from treegen.ir.cells import grouped_number_pattern
 
 _literal = JAVASCRIPT.literal
 
+_INHERITED = re.compile(r"__\w+__|constructor|(has|is|property|to|value)[A-Z]\w+")
+"""Matches at least the names that every object has."""
+
 
 class JavaScriptReading(Reading):
-    def __init__(self, program: Program) -> None:
-        super().__init__(program)
-        self._columns = columns = program.columns
-        self.values = [self._value(column, position) for position, column in enumerate(columns)]
-        """For each column, the expression for its clean value, given `row` and its `own` cells."""
-        self.has_shortcuts = any(map(_shortcut, columns))
-        self.opening = [
-            _opening_line(c.variable, c.feature) for c in columns if c.feature.missing_range
-        ]
-        """What a function that takes the columns does to them before any test."""
-        self.fields = [(_in_comment(c.feature.name), _cell_type(c.feature)) for c in columns]
+    @property
+    def has_shortcuts(self) -> bool:
+        return any(map(_shortcut, self.program.columns))
+
+    @property
+    def fields(self) -> list[tuple[str, str]]:
+        return [(_in_comment(f.name), _cell_type(f)) for f in self.program.model.inputs]
 
     @property
     def constants(self) -> dict[str, str]:
@@ -39,20 +38,44 @@ class JavaScriptReading(Reading):
                 for name, keys in self.other_keys.items()
             )
             constants["OTHER_KEYS"] = listed("new Map([", pairs, "])", 20)
-        for position, column in enumerate(self._columns):
+        for column in self.program.columns:
             if pattern := _pattern(column.feature):
-                constants[f"FORMAT_{position}"] = f'new RegExp({_literal(pattern)}, "i")'
+                constants[f"_FORMAT_{column.variable}"] = f'new RegExp({_literal(pattern)}, "i")'
         return constants
 
-    def _value(self, column: Column, position: int) -> str:
-        arguments = ["row", _literal(column.feature.name), _converter(column, position)]
+    def value(self, column: Column) -> str:
+        """As `call`, but quicker, given the row's `own` cells too."""
+        return " ?? ".join(filter(None, (_shortcut(column), self.call(column))))
+
+    def tested(self, column: Column) -> str:
+        return f"({self.value(column)})"
+
+    @property
+    def presence(self) -> str:
+        """A quick test, which passes only if the `own` cells have every column."""
+        tests = (
+            f"Object.hasOwn(own, {_literal(name)})"
+            if _INHERITED.fullmatch(name)
+            else f"{_literal(name)} in own"
+            for name in self.program.model.features
+        )
+        return "\n    ".join(filled(tests, " &&")).removesuffix(" &&")
+
+    def call(self, column: Column) -> str:
+        arguments = ["row", _literal(column.feature.name), _converter(column)]
         missing = self.missing_sets[column.missing_texts]
         if column.has_text:
             arguments += [missing, _literal(column.feature.padding)]
         elif missing != "MISSING":
             arguments.append(missing)
-        call = f"read({', '.join(arguments)})"
-        return f"{shortcut} ?? {call}" if (shortcut := _shortcut(column)) else call
+        return f"read({', '.join(arguments)})"
+
+    def opening_lines(self, column: Column) -> list[str]:
+        if column.feature.missing_range is None:
+            return []
+        low, high = (JAVASCRIPT.number(float(end)) for end in column.feature.missing_range)
+        name = column.variable
+        return [f"if ({low} <= {name} && {name} <= {high}) {name} = NaN;"]
 
 
 def _shortcut(column: Column) -> str:
@@ -65,11 +88,6 @@ def _shortcut(column: Column) -> str:
     return (
         f"trimmed({cell}, {_literal(feature.padding)})" if column.has_text else f"toNumber({cell})"
     )
-
-
-def _opening_line(name: str, feature: Feature) -> str:
-    low, high = (JAVASCRIPT.number(float(end)) for end in feature.missing_range or ())
-    return f"if ({low} <= {name} && {name} <= {high}) {name} = NaN;"
 
 
 def _in_comment(name: str) -> str:
@@ -92,7 +110,7 @@ def _pattern(feature: Feature) -> str:
     return date_pattern(feature) if feature.kind.is_temporal and feature.date_format else ""
 
 
-def _converter(column: Column, position: int) -> str:
+def _converter(column: Column) -> str:
     feature, details = column.feature, []
     if column.converter == "string":
         return "String"
@@ -103,6 +121,6 @@ def _converter(column: Column, position: int) -> str:
     elif column.converter == "boolean":
         details = list(map(_literal, feature.symbols))
     if _pattern(feature):
-        details.append(f"FORMAT_{position}")
+        details.append(f"_FORMAT_{column.variable}")
     function = f"to{column.converter.title()}"
     return f"(cell) => {function}(cell, {', '.join(details)})" if details else function

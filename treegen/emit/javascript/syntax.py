@@ -4,11 +4,14 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+from treegen.emit.javascript.form import suits_statements
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import Language
 from treegen.emit.procedural.names import Namer
+from treegen.emit.procedural.paths import Paths
 from treegen.ir import Label, Link
 from treegen.ir.feature import LARGEST_WHOLE_SYMBOL
+from treegen.options import CompileOptions
 
 _KEYWORDS = """
     arguments await break case catch class const continue debugger default delete do else enum
@@ -18,8 +21,8 @@ _KEYWORDS = """
 """
 # What the functions that take the columns as arguments refer to.
 _OUR_NAMES = """
-    CLASSES CODES CODE_OF Infinity Math NaN Number SLOTS addUp decide fillSlots link probabilities
-    rawScores sums
+    CLASSES CODES CODE_OF FEATURES Infinity Math NaN Number Object SLOTS addUp decide fillSlots
+    isComplete keyOf link own probabilities rawScores read row sums toNumber trimmed
 """
 
 _MOST_EQUALITY_TESTS = 4
@@ -34,6 +37,9 @@ class JavaScript(Language):
         Link.SIGNED_SQUARE: "{x} * Math.abs({x})",
         Link.STEP: "{x} > 0 ? 1 : 0",
     }
+
+    def suits_statements(self, paths: Paths, options: CompileOptions) -> bool:
+        return suits_statements(paths)
 
     def namer(self) -> Namer:
         return Namer([*_KEYWORDS.split(), *_OUR_NAMES.split()])

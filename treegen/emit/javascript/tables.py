@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.emit.javascript.form import LANES
 from treegen.emit.javascript.syntax import JAVASCRIPT
 from treegen.emit.procedural.bits import set_bits
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import filled, in_rows
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN, node_values
-
-LANES = 6
-"""The trees that a row walks side by side, so that their waits for memory overlap."""
+from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN
 
 
 def table_parts(program: Program) -> dict[str, object]:
@@ -30,11 +28,11 @@ def table_parts(program: Program) -> dict[str, object]:
         first_bits, words = set_bits(tables, columns)
         arrays |= {"FIRST_BIT": _array(first_bits), "SETS": ("Int32Array", in_rows(words, 8))}
     if not program.is_scalar and not tables.is_wide:
-        arrays["OUTPUTS"] = _array(np.array([tree.output for tree in model.trees]))
+        arrays["OUTPUTS"] = _array(model.nodes.outputs)
     if tables.is_wide and not program.has_statements:
         arrays["LEAVES"] = _array(tables.vectors)
     if program.has_contributions:
-        arrays["VALUES"] = _array(node_values(model, tables))
+        arrays["VALUES"] = _array(model.nodes.value[tables.source])
         arrays["COLUMN_OF_SLOT"] = _array(np.array([0, *(at for at, _ in tables.slots)]))
     return {
         "n_lanes": n_lanes,

@@ -20,7 +20,7 @@ class Group(NamedTuple):
     """Of the columns that they test."""
 
     def lines(self, program: Program) -> list[str]:
-        return program.writer.summing(self.trees, program.totals, self.first)
+        return program.writer().summing(self.trees, program.totals, self.first)
 
 
 def grouped(program: Program, starts: Sequence[int]) -> list[Group]:

@@ -3,11 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from treegen.emit.branches import Step
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.names import Namer
-from treegen.ir import Label, Link, Tree
+from treegen.emit.procedural.paths import Paths
+from treegen.ir import Label, Link
 from treegen.ir.cells import clean_value
+from treegen.options import CompileOptions
 
 WIDTH = 88
 
@@ -17,6 +22,7 @@ class Language(ABC):
 
     indent = "    "
     semicolon = ";"
+    assignment = "let {} = {};"
     comment_mark = "//"
     or_word = "||"
     max_nesting = 32
@@ -29,6 +35,10 @@ class Language(ABC):
     """What stands before and after the condition of each step."""
     links: Mapping[Link, str]
     """The expression for each link of one score, which is {x}."""
+
+    @abstractmethod
+    def suits_statements(self, paths: Paths, options: CompileOptions) -> bool:
+        """Whether these trees are to be if/else. If not, they are tables."""
 
     @abstractmethod
     def namer(self) -> Namer:
@@ -69,13 +79,13 @@ class Language(ABC):
             return comparison
         return f"{comparison} /* {clean_value(column.feature, threshold)} */"
 
-    def prefers_left(self, tree: Tree) -> list[bool] | None:
-        """The side to test at each node, where that should not be the one that reads best."""
+    def prefers_left(self, paths: Paths) -> NDArray[np.bool_] | None:
+        """The side to test at each node, if that should not be the one that reads best."""
         return None
 
-    def sequence(self, items: Sequence[str]) -> str:
-        """A literal of a few values, to be returned."""
-        return self.listed("[", items, "]", 20)
+    def sequence(self, items: Sequence[str], margin: int = 20) -> str:
+        """A literal that holds these values in order."""
+        return self.listed("[", items, "]", margin)
 
     def listed(self, opening: str, items: Iterable[str], closing: str, margin: int = 30) -> str:
         """Items between brackets: on one line if they fit after `margin`, or else on several."""
@@ -86,14 +96,14 @@ class Language(ABC):
         return "\n".join([opening, *(self.indent + row for row in filled(items)), closing])
 
 
-def filled(items: Iterable[str]) -> list[str]:
-    """Lines of items with a comma after each, broken only between items."""
+def filled(items: Iterable[str], mark: str = ",") -> list[str]:
+    """Lines of items with a mark after each, broken only between items."""
     lines: list[str] = []
     for item in items:
         if lines and len(lines[-1]) + len(item) < WIDTH - 10:
-            lines[-1] += f" {item},"
+            lines[-1] += f" {item}{mark}"
         else:
-            lines.append(f"{item},")
+            lines.append(item + mark)
     return lines
 
 

@@ -1,33 +1,80 @@
-"""How rows are likely to pass through a tree. Only the speed of the code depends on this."""
+"""The shapes of a model's trees, and how rows are likely to pass through them."""
+
+from dataclasses import fields
+from functools import cached_property
 
 import numpy as np
 
-from treegen.ir import LEAF, Floats, Tree
+from treegen.ir import LEAF, Floats, Ints, Tree, Trees
+from treegen.ir.tree import Nodes
 
 
-def shares(tree: Tree) -> Floats:
-    """The share of training rows at each node. If that is not known, each split halves them."""
-    if tree.weight[0]:
-        known: Floats = tree.weight / tree.weight[0]
-        return known
-    halved = np.ones(tree.n_nodes)
-    for depth, splits in enumerate(tree.split_levels(), 1):
-        halved[tree.left[splits]] = halved[tree.right[splits]] = 0.5**depth
-    return halved
+class Paths:
+    """Arrays are by node or by tree. Only the form of the code depends on them, not its results."""
 
+    def __init__(self, trees: Trees) -> None:
+        self.trees = trees
+        self.is_split = trees.feature != LEAF
+        offsets = trees.node_roots() * self.is_split
+        self.left, self.right = trees.left + offsets, trees.right + offsets
 
-def mean_tests(tree: Tree) -> float:
-    """The splits that a row passes."""
-    return float(shares(tree) @ (tree.feature != LEAF))
+    @cached_property
+    def levels(self) -> list[Ints]:
+        """The splits of all trees at each depth."""
+        arrays = {field.name: getattr(self.trees, field.name) for field in fields(Nodes)}
+        joined = Tree(**arrays | {"left": self.left, "right": self.right})
+        return joined.split_levels(self.trees.roots)
 
+    @cached_property
+    def shares(self) -> Floats:
+        """The share of training rows at each node. If that is not known, each split halves them."""
+        weight = self.trees.weight
+        if weight[self.trees.roots].all():
+            return weight / weight[self.trees.node_roots()]
+        halved = np.ones(len(weight))
+        for depth, splits in enumerate(self.levels, 1):
+            halved[self.left[splits]] = halved[self.right[splits]] = 0.5**depth
+        return halved
 
-def mean_surprises(tree: Tree) -> float:
-    """The splits at which a row takes the rarer side, which a processor will have misjudged."""
-    share, is_split = shares(tree), tree.feature != LEAF
-    return float(np.minimum(share[tree.left], share[tree.right]) @ is_split)
+    @cached_property
+    def sizes(self) -> Ints:
+        """The nodes of the subtree at each node."""
+        sizes = np.ones(len(self.left), np.int32)
+        for splits in reversed(self.levels):
+            sizes[splits] += sizes[self.left[splits]] + sizes[self.right[splits]]
+        return sizes
 
+    @cached_property
+    def statement_sizes(self) -> Ints:
+        """Each tree's nodes, plus some for the symbols and leaf values that lengthen statements."""
+        trees = self.trees
+        sizes: Ints = trees.sizes + np.diff(trees.left_symbols.starts[trees.bounds]) // 4
+        if trees.width > 1:
+            further = np.maximum(np.count_nonzero(trees.value, axis=1) - 1, 0) * ~self.is_split
+            sizes += np.add.reduceat(further, trees.roots)
+        return sizes
 
-def full_steps(tree: Tree, n_rows: int) -> int:
-    """The levels that the deepest of so many rows is likely to pass."""
-    share = shares(tree)
-    return sum(bool(share[splits].sum() * n_rows >= 0.5) for splits in tree.split_levels())
+    def is_modest(self, most_nodes: int, deepest: int) -> bool:
+        """Whether the statements would be few and shallow enough."""
+        if self.statement_sizes.sum() > most_nodes:
+            return False
+        return bool(self.trees.sizes.max() <= 2 * deepest or len(self.levels) <= deepest)
+
+    @property
+    def mean_tests(self) -> float:
+        """The splits that a row passes, in all trees."""
+        return float(self.shares[self.is_split].sum())
+
+    @property
+    def mean_surprises(self) -> float:
+        """Those at which it takes the rarer side, which a processor will have misjudged."""
+        rarer = np.minimum(self.shares[self.left], self.shares[self.right])
+        return float(rarer[self.is_split].sum())
+
+    def full_steps(self, n_rows: int) -> Ints:
+        """The levels of each tree that the deepest of so many rows is likely to pass."""
+        n_trees = len(self.trees)
+        owner, steps = np.repeat(np.arange(n_trees), self.trees.sizes), np.zeros(n_trees, np.int32)
+        for splits in self.levels:
+            steps += np.bincount(owner[splits], self.shares[splits], n_trees) * n_rows >= 0.5
+        return steps

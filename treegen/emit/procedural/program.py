@@ -9,7 +9,8 @@ from treegen.emit.header import header_lines
 from treegen.emit.job import Job
 from treegen.emit.procedural.columns import Column, columns_of
 from treegen.emit.procedural.language import Language
-from treegen.emit.procedural.statements import Writer, leaves_of
+from treegen.emit.procedural.paths import Paths
+from treegen.emit.procedural.statements import Sides, Writer, leaves_of
 from treegen.emit.procedural.tables import Tables, flatten
 from treegen.ir import Link
 from treegen.ir.rules import leaf_rules
@@ -31,14 +32,13 @@ class Decision:
 
 
 class Program:
-    def __init__(self, job: Job, language: Language, has_statements: bool) -> None:
-        """Unless it `has_statements`, the trees are tables."""
+    def __init__(self, job: Job, language: Language) -> None:
         model, options, namer = job.model, job.options, language.namer()
         self.job, self.model, self.options, self.language = job, model, options, language
         self.header = header_lines(job.original, model.inputs, options)
         self.parameters = namer.names(model.features)
         self.columns = columns_of(model, self.parameters)
-        self.writer = Writer(language, self.columns)
+        self.paths = Paths(model.nodes)
         self.classes = list(map(language.literal, model.classes))
         self.starts = [language.number(float(start)) for start in model.start]
 
@@ -50,11 +50,11 @@ class Program:
         self.is_scalar = not model.classes or model.has_shared_score
         """Whether the result comes from one score, and not from a sequence with one per class."""
 
-        self.has_statements = has_statements
+        self.has_statements = language.suits_statements(self.paths, options)
         self.has_rules = options.reasons and model.is_single_tree
         self.has_contributions = options.reasons and not model.is_single_tree
-        self.has_tables = not has_statements or self.has_contributions
-        self.leaves_return = has_statements and model.is_plain_tree
+        self.has_tables = not self.has_statements or self.has_contributions
+        self.leaves_return = self.has_statements and model.is_plain_tree
         """Whether a leaf's statement returns its result, with no sum to finish."""
 
     @property
@@ -96,11 +96,22 @@ class Program:
 
     @cached_property
     def tables(self) -> Tables:
-        return flatten(self.model, self.columns)
+        return flatten(self.paths, self.columns)
+
+    def writer(self, columns: Sequence[Column] = ()) -> Writer:
+        """`columns` gives the inputs other expressions than their names."""
+        return Writer(self.language, columns or self.columns, self._sides)
+
+    @cached_property
+    def _sides(self) -> Sides:
+        if (sides := self.language.prefers_left(self.paths)) is None:
+            return {}
+        spans = zip(self.model.trees, self.model.nodes.roots.tolist(), strict=True)
+        return {tree: sides[root : root + tree.n_nodes].tolist() for tree, root in spans}
 
     def body(self, columns: Sequence[Column] = ()) -> list[str]:
-        """The trees' statements, if any. `columns` gives the inputs other expressions."""
-        writer = Writer(self.language, columns or self.columns)
+        """The trees' statements, if any."""
+        writer = self.writer(columns)
         if self.leaves_return:
             return writer.returning(self.model.trees[0], self._results)
         return writer.summing(self.model.trees, self.totals) if self.has_statements else []
@@ -110,7 +121,7 @@ class Program:
         """What each leaf of a plain tree returns."""
         tree, language = self.model.trees[0], self.language
         if not self.model.classes:
-            return self.writer.values(tree)
+            return self.writer().values(tree)
         leaves = leaves_of(tree)
         if self.options.proba:
             rows = zip(leaves, tree.value[leaves].tolist(), strict=True)
@@ -125,4 +136,4 @@ class Program:
         return {leaf: self.language.literal(rule) for leaf, rule in rules.items()}
 
     def rule_lines(self) -> list[str]:
-        return self.writer.returning(self.model.trees[0], self.rules)
+        return self.writer().returning(self.model.trees[0], self.rules)

@@ -3,25 +3,18 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from treegen.emit.branches import Step, lay_out
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import Language
-from treegen.ir import LEAF, Model, Tree
+from treegen.ir import LEAF, Tree
 
 Leaves = Mapping[int, str]
 """The text for each leaf. Several statements are parted by line breaks."""
+Sides = Mapping[Tree, list[bool]]
+"""Whether each node tests for its left side, where not for the side that reads best."""
 
 # Looking up a member of an enum is slow.
 _ELIF, _LEAF = Step.ELIF, Step.LEAF
-
-
-def is_modest(model: Model, most_nodes: int, deepest: int) -> bool:
-    """Whether the model's statements would be few and shallow enough."""
-    if model.n_nodes > most_nodes or sum(map(statement_size, model.trees)) > most_nodes:
-        return False
-    return all(t.n_leaves <= deepest or len(t.split_levels()) <= deepest for t in model.trees)
 
 
 def leaves_of(tree: Tree) -> list[int]:
@@ -29,20 +22,13 @@ def leaves_of(tree: Tree) -> list[int]:
     return leaves
 
 
-def statement_size(tree: Tree) -> int:
-    """Its nodes, plus some for the symbols and further leaf values that lengthen statements."""
-    size = tree.n_nodes + len(tree.left_symbols.codes) // 4
-    if tree.width > 1:
-        size += max(0, int(np.count_nonzero(tree.value[tree.feature == LEAF])) - tree.n_leaves)
-    return size
-
-
 class Writer:
     """Gives the lines of a function's body, indented once."""
 
-    def __init__(self, language: Language, columns: Sequence[Column]) -> None:
+    def __init__(self, language: Language, columns: Sequence[Column], sides: Sides) -> None:
         self._language = language
         self._columns = columns
+        self._sides = sides
         self._around = {**language.steps, _LEAF: ("", "")}
 
     def values(self, tree: Tree) -> dict[int, str]:
@@ -97,7 +83,7 @@ class Writer:
     def _steps(self, tree: Tree, leaves: Leaves) -> list[tuple[Step, int, str]]:
         """Each step with its condition or statement. Neighbours that do the same are joined."""
         condition, language = self._conditions(tree), self._language
-        layout = lay_out(tree, language.max_nesting, language.prefers_left(tree))
+        layout = lay_out(tree, language.max_nesting, self._sides.get(tree))
         steps: list[tuple[Step, int, str]] = []
         for step, nesting, node, tests_left in layout:
             if step is not _LEAF:

@@ -7,13 +7,14 @@ places, and they read a slot that holds the column's negative.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.emit.procedural.columns import Column
-from treegen.ir import LEAF, Floats, Model
+from treegen.emit.procedural.paths import Paths
+from treegen.ir import LEAF, Floats, Ints, Trees
 
 # A symbolic slot holds one of these, or FIRST_SYMBOL plus the position in Column.tested_codes.
 UNSEEN, MISSING, FIRST_SYMBOL = range(3)
@@ -63,22 +64,19 @@ class Tables:
         return [slice(root, end) for root, end in zip(self.roots, ends, strict=True)]
 
 
-def flatten(model: Model, columns: Sequence[Column]) -> Tables:
-    sizes = np.array([tree.n_nodes for tree in model.trees])
-    roots = np.cumsum(sizes) - sizes
-    feature = _joined(model, "feature")
-    is_split = feature != LEAF
+def flatten(paths: Paths, columns: Sequence[Column]) -> Tables:
+    nodes, feature, is_split = paths.trees, paths.trees.feature, paths.is_split
     # LEAF indexes the extra last entry.
     is_symbolic = np.array([column.is_symbolic for column in columns] + [False])[feature]
-    is_mirrored = _joined(model, "missing_left") & ~is_symbolic
-    source, right = _siblings_together(model, np.repeat(roots, sizes), is_split, is_mirrored)
+    is_mirrored = nodes.missing_left & ~is_symbolic
+    source, right = _siblings_together(paths, is_mirrored)
     slots, slot = _slots(len(columns), feature, is_symbolic, is_mirrored)
     n_numeric = sum(not columns[each.position].is_symbolic for each in slots)
 
-    number = _joined(model, "threshold")
+    number = nodes.threshold.copy()
     number[is_mirrored] = _mirrored(number[is_mirrored])
-    sets, number[is_symbolic] = _sets(model, columns, is_symbolic, roots)
-    leaves = _values(model)[~is_split]
+    sets, number[is_symbolic] = _sets(nodes, columns, is_symbolic)
+    leaves = nodes.value[~is_split]
     vectors = leaves[:0]
     if leaves.shape[1] == 1:
         number[~is_split] = leaves[:, 0]
@@ -87,7 +85,7 @@ def flatten(model: Model, columns: Sequence[Column]) -> Tables:
     return Tables(
         slots=slots,
         first_symbolic_slot=n_numeric + 1,
-        roots=roots.tolist(),
+        roots=nodes.roots.tolist(),
         slot=slot[source],
         right=right[source],
         number=number[source],
@@ -97,49 +95,27 @@ def flatten(model: Model, columns: Sequence[Column]) -> Tables:
     )
 
 
-def node_values(model: Model, tables: Tables) -> Floats:
-    """(nodes, width), in the order of the tables."""
-    return _values(model)[tables.source]
-
-
-def _values(model: Model) -> Floats:
-    """If any tree feeds all scores, the others do too, with zeros."""
-    if len({tree.width for tree in model.trees}) == 1:
-        return _joined(model, "value")
-    return np.concatenate(
-        [
-            np.pad(tree.value, ((0, 0), (tree.output, model.n_scores - tree.output - tree.width)))
-            for tree in model.trees
-        ]
-    )
-
-
-def _joined(model: Model, name: str) -> NDArray[Any]:
-    return np.concatenate([getattr(tree, name) for tree in model.trees])
-
-
 def _mirrored(thresholds: Floats) -> Floats:
     """x > t just where -x is at most the double below -t. Nothing is above infinity."""
     with np.errstate(over="ignore", under="ignore"):
         return np.where(thresholds < np.inf, np.nextafter(-thresholds, -np.inf), np.nan)
 
 
-def _siblings_together(
-    model: Model, root: Indexes, is_split: Flags, is_mirrored: Flags
-) -> tuple[Indexes, Indexes]:
+def _siblings_together(paths: Paths, is_mirrored: Flags) -> tuple[Indexes, Indexes]:
     """The node at each new position, and the new position that each node points to."""
+    root, is_split = paths.trees.node_roots().astype(np.intp), paths.is_split
     earlier_splits: Indexes = np.cumsum(is_split) - is_split
     right = root + 2 * (earlier_splits - earlier_splits[root]) + 2
     position = root.copy()
-    position[(_joined(model, "left") + root)[is_split]] = (right - ~is_mirrored)[is_split]
-    position[(_joined(model, "right") + root)[is_split]] = (right - is_mirrored)[is_split]
+    position[paths.left[is_split]] = (right - ~is_mirrored)[is_split]
+    position[paths.right[is_split]] = (right - is_mirrored)[is_split]
     source = np.empty_like(position)
     source[position] = np.arange(len(position))
     return source, np.where(is_split, right, position)
 
 
 def _slots(
-    n_columns: int, feature: NDArray[Any], is_symbolic: Flags, is_mirrored: Flags
+    n_columns: int, feature: Ints, is_symbolic: Flags, is_mirrored: Flags
 ) -> tuple[list[Slot], Indexes]:
     n_numeric_keys = 2 * n_columns
     key = 2 * feature + np.where(is_symbolic, n_numeric_keys, is_mirrored)
@@ -150,7 +126,7 @@ def _slots(
 
 
 def _sets(
-    model: Model, columns: Sequence[Column], is_symbolic: Flags, roots: Indexes
+    nodes: Trees, columns: Sequence[Column], is_symbolic: Flags
 ) -> tuple[list[tuple[int, ...]], list[int]]:
     """The distinct sets, and the position among them of each symbolic split's."""
     renumbered = [
@@ -159,14 +135,11 @@ def _sets(
     ]
     sets: dict[tuple[int, ...], int] = {}
     positions = []
-    for tree, root in zip(model.trees, roots.tolist(), strict=True):
-        for node in np.flatnonzero(is_symbolic[root : root + tree.n_nodes]).tolist():
-            members = tuple(
-                map(renumbered[tree.feature[node]].__getitem__, tree.left_symbols[node])
-            )
-            if tree.missing_left[node]:
-                members = (MISSING, *members)
-            positions.append(sets.setdefault(members, len(sets)))
+    for node in np.flatnonzero(is_symbolic).tolist():
+        members = tuple(map(renumbered[nodes.feature[node]].__getitem__, nodes.left_symbols[node]))
+        if nodes.missing_left[node]:
+            members = (MISSING, *members)
+        positions.append(sets.setdefault(members, len(sets)))
     return list(sets), positions
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.emit.procedural.groups import Group, grouped
-from treegen.emit.procedural.paths import mean_tests
 from treegen.emit.procedural.program import Program
 from treegen.ir import LEAF, Tree
 
@@ -34,7 +33,7 @@ def functions_of(program: Program) -> list[Function]:
     if not program.has_statements or len(trees) == 1:
         return []
     groups = grouped(program, _starts(trees))
-    saved = _SAVED_BY_A_TEST * sum(mean_tests(tree) + 1 for tree in trees)
+    saved = _SAVED_BY_A_TEST * (program.paths.mean_tests + len(trees))
     spent = sum(_CALL_COST + 3 * len(group.totals) + len(group.variables) for group in groups)
     if len(groups) == 1 or saved < spent:
         return []
@@ -42,7 +41,7 @@ def functions_of(program: Program) -> list[Function]:
 
 
 def _function(program: Program, group: Group) -> Function:
-    tree, writer, totals = group.trees[0], program.writer, list(group.totals.values())
+    tree, writer, totals = group.trees[0], program.writer(), list(group.totals.values())
     name = f"_trees_{group.first}_to_{group.last}" if group.trees[1:] else f"_tree_{group.first}"
     if len(group.trees) == 1 and tree.width == 1:
         lines = writer.returning(tree, writer.values(tree))

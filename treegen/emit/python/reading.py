@@ -1,37 +1,18 @@
 """Prepare the code that turns a row's cells into clean values."""
 
-from dataclasses import replace
-
 from treegen.emit.procedural.columns import Column
-from treegen.emit.procedural.paths import mean_tests
-from treegen.emit.procedural.program import Program
 from treegen.emit.procedural.reading import Reading
 from treegen.emit.python.syntax import PYTHON
 from treegen.ir import Match
 from treegen.ir.cells import grouped_number_pattern
 
-# Past both, a tree is written a second time, to convert only the cells that it tests.
-_MOST_COLUMNS_CONVERTED = 32
-_MOST_COLUMNS_FOR_A_TEST = 4
-
 _literal = PYTHON.literal
 
 
 class PythonReading(Reading):
-    def __init__(self, program: Program) -> None:
-        super().__init__(program)
-        columns = program.columns
-        self._program = program
-        self.calls = list(map(self._call, columns))
-        """For each column, an expression that reads any cell of it from `row`."""
-        self.has_shortcuts = any(column.is_plain for column in columns)
-        self.is_lazy = (
-            program.leaves_return
-            and len(columns) > _MOST_COLUMNS_CONVERTED
-            and len(columns) > _MOST_COLUMNS_FOR_A_TEST * mean_tests(program.model.trees[0])
-        )
-        self.opening = [line for column in columns for line in _opening_lines(column)]
-        """What a function that takes the columns does to them before any test."""
+    @property
+    def has_shortcuts(self) -> bool:
+        return any(column.is_plain for column in self.program.columns)
 
     @property
     def constants(self) -> dict[str, str]:
@@ -50,23 +31,14 @@ class PythonReading(Reading):
             constants["_ALL_CELLS"] = "operator.itemgetter(*FEATURES)"
         return constants
 
-    @property
-    def shortcuts(self) -> list[str]:
-        """As `calls`, but quicker. Each gives as good a value, or else raises an error."""
-        pairs = zip(self._program.columns, self.calls, strict=True)
-        return [_shortcut(column) if column.is_plain else call for column, call in pairs]
+    def shortcut(self, column: Column) -> str:
+        """As `call`, but quicker. It gives as good a value, or else raises an error."""
+        if not column.is_plain:
+            return self.call(column)
+        cell, padding = f"row[{_literal(column.feature.name)}]", column.feature.padding
+        return f"{cell}.strip({_literal(padding)})" if column.has_text else f"float({cell})"
 
-    def lazy_body(self) -> list[str]:
-        """The tree, on `row`. The few columns that need opening lines are read before it."""
-        lines, columns = [], []
-        for column, call in zip(self._program.columns, self.calls, strict=True):
-            opening = _opening_lines(column)
-            columns.append(column if opening else replace(column, variable=call))
-            if opening:
-                lines += [f"    {line}" for line in (f"{column.variable} = {call}", *opening)]
-        return lines + self._program.body(columns)
-
-    def _call(self, column: Column) -> str:
+    def call(self, column: Column) -> str:
         arguments = ["row", _literal(column.feature.name)]
         if column.converter != "number":
             arguments.append(_converter(column))
@@ -76,25 +48,17 @@ class PythonReading(Reading):
             arguments.append(f"padding={_literal(column.feature.padding)}")
         return f"_read({', '.join(arguments)})"
 
-
-def _shortcut(column: Column) -> str:
-    cell = f"row[{_literal(column.feature.name)}]"
-    if column.has_text:
-        return f"{cell}.strip({_literal(column.feature.padding)})"
-    return f"float({cell})"
-
-
-def _opening_lines(column: Column) -> list[str]:
-    feature, name = column.feature, column.variable
-    lines = []
-    if feature.missing_range:
-        low, high = map(PYTHON.number, map(float, feature.missing_range))
-        lines += [f"if {low} <= {name} <= {high}:", f"    {name} = math.nan"]
-    if column.is_symbolic and feature.match in (Match.TRUNCATED, Match.FLOORED):
-        lines.append(f"{name} = _{column.converter}({name})")
-    if column.missing_goes_left if column.is_symbolic else not column.is_number:
-        lines += [f"if isinstance({name}, float) and math.isnan({name}):", f"    {name} = None"]
-    return lines
+    def opening_lines(self, column: Column) -> list[str]:
+        feature, name = column.feature, column.variable
+        lines = []
+        if feature.missing_range:
+            low, high = map(PYTHON.number, map(float, feature.missing_range))
+            lines += [f"if {low} <= {name} <= {high}:", f"    {name} = math.nan"]
+        if column.is_symbolic and feature.match in (Match.TRUNCATED, Match.FLOORED):
+            lines.append(f"{name} = _{column.converter}({name})")
+        if column.missing_goes_left if column.is_symbolic else not column.is_number:
+            lines += [f"if isinstance({name}, float) and math.isnan({name}):", f"    {name} = None"]
+        return lines
 
 
 def _converter(column: Column) -> str:

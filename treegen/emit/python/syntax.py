@@ -2,26 +2,35 @@
 
 import keyword
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from treegen.display import printable
 from treegen.emit.branches import Step
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.language import Language
 from treegen.emit.procedural.names import Namer
-from treegen.emit.procedural.paths import shares
-from treegen.ir import LEAF, Label, Link, Tree
+from treegen.emit.procedural.paths import Paths
+from treegen.ir import Label, Link
 from treegen.ir.cells import clean_value
+from treegen.options import CompileOptions
 
 # What the functions that take the columns as arguments refer to, and names that linters refuse.
 _OUR_NAMES = "CLASSES FEATURES KeyError abs dt float isinstance math max row scores str I O l"
 
-# The nodes whose instructions a jump of one byte can pass.
-_SHORT_JUMP = 40
+# CPython needs about 3 KB for each node while it compiles statements, and recurses on `elif`.
+_MOST_NODES_AS_STATEMENTS = 200_000
+_DEEPEST_STATEMENTS = 500
+# A larger model is laid out for speed, since nobody reads it from end to end.
+_MOST_NODES_TO_READ = 400
+_SHORT_JUMP = 40  # the nodes whose instructions a jump of one byte can pass
 
 
 class Python(Language):
     semicolon = ""
+    assignment = "{} = {}"
     comment_mark = "#"
     or_word = "or"
     steps: Mapping[Step, tuple[str, str]] = {
@@ -39,6 +48,22 @@ class Python(Language):
         Link.STEP: "1.0 if {x} > 0.0 else 0.0",
     }
 
+    def suits_statements(self, paths: Paths, options: CompileOptions) -> bool:
+        n_copies = 2 if options.reasons else 1
+        return paths.is_modest(_MOST_NODES_AS_STATEMENTS // n_copies, _DEEPEST_STATEMENTS)
+
+    def prefers_left(self, paths: Paths) -> NDArray[np.bool_] | None:
+        """The side that most rows take comes first, so that its constants are quick to load.
+
+        But the quick comparison of floats needs a short jump, so a side that alone allows one wins.
+        """
+        if paths.trees.n_nodes <= _MOST_NODES_TO_READ:
+            return None
+        left, right, is_short = paths.left, paths.right, paths.sizes <= _SHORT_JUMP
+        is_heavier = paths.shares[left] >= paths.shares[right]
+        is_tied = is_short[left] == is_short[right]
+        return np.where(is_tied, is_heavier, is_short[left]).astype(np.bool_)
+
     def namer(self) -> Namer:
         return Namer([*keyword.kwlist, *_OUR_NAMES.split()])
 
@@ -52,14 +77,8 @@ class Python(Language):
         escaped = printable(value.replace("\\", "\\\\").replace('"', '\\"'))
         return f'"{escaped}"'
 
-    def listed(self, opening: str, items: Iterable[str], closing: str, margin: int = 30) -> str:
-        items = list(items)
-        if opening == "(" and len(items) == 1:
-            return f"({items[0]},)"
-        return super().listed(opening, items, closing, margin)
-
-    def sequence(self, items: Sequence[str]) -> str:
-        return self.listed("(", items, ")", 20)
+    def sequence(self, items: Sequence[str], margin: int = 20) -> str:
+        return f"({items[0]},)" if len(items) == 1 else self.listed("(", items, ")", margin)
 
     def is_missing(self, column: Column) -> str:
         if column.feature.kind.is_temporal:
@@ -98,26 +117,6 @@ class Python(Language):
         # The repr of each of these types is the call that builds it.
         moment = repr(clean_value(column.feature, threshold)).replace("datetime.", "dt.", 1)
         return f"{self.is_present(column)} and {column.variable} {operator} {moment}"
-
-
-class TunedPython(Python):
-    """Orders each split's sides for CPython's sake."""
-
-    def prefers_left(self, tree: Tree) -> list[bool]:
-        """The side that most rows take comes first, so that its constants are quick to load.
-
-        But the quick comparison of floats needs a short jump, so a side that alone allows one wins.
-        """
-        left, right, share = tree.left.tolist(), tree.right.tolist(), shares(tree).tolist()
-        sizes, is_first = [1] * len(left), [True] * len(left)
-        for node in reversed(range(len(left))):
-            if (a := left[node]) != LEAF:
-                b = right[node]
-                sizes[node] += sizes[a] + sizes[b]
-                is_short = sizes[a] <= _SHORT_JUMP
-                is_even = is_short == (sizes[b] <= _SHORT_JUMP)
-                is_first[node] = share[a] >= share[b] if is_even else is_short
-        return is_first
 
 
 PYTHON = Python()

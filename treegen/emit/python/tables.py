@@ -6,7 +6,7 @@ from typing import Any
 
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.program import Program
-from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN, node_values
+from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING, UNSEEN
 from treegen.emit.python.syntax import PYTHON
 from treegen.ir import Kind
 
@@ -18,9 +18,7 @@ def table_parts(program: Program) -> dict[str, object]:
     return {
         "trees": _tree_texts(program),
         "slots": [_slot_value(columns[at], at, is_negated) for at, is_negated in tables.slots],
-        "slot_columns": PYTHON.listed(
-            "(", ["None", *(str(slot.position) for slot in tables.slots)], ")"
-        ),
+        "slot_columns": PYTHON.sequence(["None", *(str(at) for at, _ in tables.slots)]),
         "codes": {at: _codes(columns[at]) for at, _ in tables.symbolic_slots},
         "sets": [_compact(members) for members in tables.sets],
     }
@@ -46,7 +44,7 @@ def _codes(column: Column) -> str:
 def _tree_texts(program: Program) -> list[str]:
     """Each tree as JSON, which loads in a small part of the memory that Python source needs."""
     tables, model = program.tables, program.model
-    values = node_values(model, tables) if program.has_contributions else None
+    values = model.nodes.value[tables.source] if program.has_contributions else None
     texts = []
     for tree, span in zip(model.trees, tables.spans, strict=True):
         slots, numbers = tables.slot[span].tolist(), tables.number[span].tolist()
