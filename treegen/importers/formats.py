@@ -38,7 +38,7 @@ _SIGNATURES = {
     Format.LIGHTGBM_DUMP: rb'\s*\{\s*"name"\s*:\s*"tree"\s*,\s*"version"\s*:\s*"v\d"\s*,\s*"num_c',
     Format.CATBOOST_JSON: (
         rb'\s*\{\s*"(ctr_data|features_info|model_info)"\s*:\s*\{'
-        rb'|\s*\{\s*"oblivious_trees"\s*:\s*\['
+        rb'|\s*\{\s*"(oblivious_trees|scale_and_bias)"\s*:\s*\['
     ),
     Format.CATBOOST_BINARY: rb"CBM1...[\x00-\x08]",
     Format.PICKLE: _PICKLE + rb"|\x04\x22\x4d\x18",  # joblib's LZ4, which no table comes in

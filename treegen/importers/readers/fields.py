@@ -27,9 +27,10 @@ def damaged(problem: str) -> ModelError:
     return ModelError(f"{problem}. The file is cut short or damaged; save the model again.")
 
 
-def parse_json(content: bytes | str, path: str = "") -> "Field":
+def parse_json(content: bytes | str, path: str = "", shortened: bytes = b"") -> "Field":
+    """`shortened` is `content` without parts that nobody reads. Errors give places in `content`."""
     with suppress(msgspec.MsgspecError, ValueError, RecursionError):
-        return Field(msgspec.json.decode(content), path)
+        return Field(msgspec.json.decode(shortened or content), path)
     try:
         # Slower, but it takes the bare NaN and Infinity that XGBoost can write.
         return Field(json.loads(content), path)

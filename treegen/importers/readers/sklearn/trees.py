@@ -85,8 +85,8 @@ def _joined(records: Sequence[NDArray[Any]], names: str) -> tuple[Indexes, list[
     step, start = 1 + _NODES_AT_ONCE // (1 + int(sizes.max())), 0
     for first in range(0, len(records), step):
         # Joined as bytes, since NumPy would compare the fields of every pair of arrays.
-        content = b"".join([each.view(np.uint8) for each in records[first : first + step]])
-        batch = np.frombuffer(content, dtype)
+        parts = [each.view(np.uint8) for each in records[first : first + step]]
+        batch = np.concatenate(parts).view(dtype)
         for name, field in fields.items():
             field[start : start + len(batch)] = batch[name]
         start += len(batch)

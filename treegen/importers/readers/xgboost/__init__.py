@@ -36,7 +36,8 @@ _UNUSED = re.compile(rb'"(?:base_weights|loss_changes|parents)":\[[^\]]*')
 
 
 def read_json(content: bytes) -> Ensemble:
-    return _read_file(parse_json(_UNUSED.sub(b'"":[', content)), content[content.index(b"{") :])
+    document = parse_json(content, shortened=_UNUSED.sub(b'"":[', content))
+    return _read_file(document, content[content.index(b"{") :])
 
 
 def read_ubjson(content: bytes) -> Ensemble:
