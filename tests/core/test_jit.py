@@ -6,12 +6,11 @@ import sys
 
 import pytest
 
-SCRIPT = """
-import sys
+KERNEL = """
 from typing import NamedTuple
-import numpy as np
 from treegen import jit
 
+@jit.record
 class Line(NamedTuple):
     slope: float
     start: int
@@ -20,7 +19,14 @@ class Line(NamedTuple):
 def draw(line, xs, ys):
     for at in range(len(xs)):
         ys[at] = (line.slope * xs[at, 1] + line.start) * (-1 if line.is_negated else 1)
+"""
+SCRIPT = """
+import os, sys
+import numpy as np
+from lines import Line, draw
+from treegen import jit
 
+sys.executable = os.environ.get("EXECUTABLE", sys.executable)
 ys = np.zeros(3)
 was_stored = jit.is_stored(draw)
 jit.compiled(draw)(Line(0.5, -4, True), np.arange(12.0).reshape(6, 2)[::-2], ys)
@@ -32,6 +38,7 @@ RESULT = "[-1.5, 0.5, 2.5]"
 @pytest.fixture
 def run(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "lines.py").write_text(KERNEL)
 
     def run(**settings):
         environment = {**os.environ, "NUMBA_CACHE_DIR": "", **settings}
@@ -42,17 +49,18 @@ def run(tmp_path):
 
 
 def test_code_is_compiled_again_only_if_its_file_is_damaged(run, tmp_path):
-    assert run(NUMBA_DISABLE_JIT="1") == f"{RESULT} False True"
+    assert run(NUMBA_DISABLE_JIT="1") == f"{RESULT} False False"
     assert run() == f"{RESULT} True False"
 
     (stored,) = tmp_path.glob("__pycache__/*.o")
     assert not stored.stat().st_mode & 0o022
     stored.write_bytes(stored.read_bytes()[:-50])
-    assert run() == f"{RESULT} True True"
+    # With no program to start, it compiles in its own process.
+    assert run(EXECUTABLE=str(tmp_path / "absent")) == f"{RESULT} True True"
 
 
 def test_an_unwritable_folder_gives_way_to_the_users_own(run, tmp_path):
     (tmp_path / "__pycache__").touch()
 
-    assert run(XDG_CACHE_HOME=str(tmp_path / "cache")) == f"{RESULT} False True"
+    assert run(XDG_CACHE_HOME=str(tmp_path / "cache")) == f"{RESULT} False False"
     assert len(list(tmp_path.glob("cache/treegen/*.o"))) == 1

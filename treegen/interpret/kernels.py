@@ -9,5 +9,5 @@ from treegen.jit import kernel
 Array = NDArray[Any]
 
 inlined = kernel(forceinline=True)
-loop = kernel()
+loop = kernel(noinline=True)
 """Left as a function, a hot loop has the registers to itself."""

@@ -9,8 +9,8 @@ give Numba its own versions of functions.
 """
 
 import threading
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,25 +18,39 @@ import numpy as np
 from treegen.jit import store
 from treegen.jit.store import Entry, MachineCode
 
-__all__ = ["MachineCode", "compiled", "is_stored", "kernel", "specialised"]
+__all__ = ["MachineCode", "compiled", "is_stored", "kernel", "prepare", "record", "specialised"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Group = TypeVar("Group", bound=type)
 
 _LAYOUT_FLAGS = 0x103  # C order, Fortran order, aligned
 
-_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+marked_kernels: dict[Callable[..., Any], dict[str, Any]] = {}
+marked_records: set[type] = set()
 _loaded: dict[object, MachineCode] = {}
 _lock = threading.Lock()
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
-    """Mark a plain function that compiled code may call. `options` go to Numba."""
+    """Mark a plain function that compiled code may call. `options` go to Numba.
+
+    With `noinline`, it stays a function of its own.
+    """
 
     def mark(function: Function) -> Function:
-        _unregistered.append((function, options))
+        marked_kernels[function] = options
         return function
 
     return mark
+
+
+def record(group: Group) -> Group:
+    """Mark a named tuple that compiled code passes as one pointer, and not field by field.
+
+    Its arrays must be flat and contiguous. They can only be indexed, from 0 up.
+    """
+    marked_records.add(group)
+    return group
 
 
 @cache
@@ -51,19 +65,28 @@ def specialised(entry: Entry, examples: tuple[Any, ...]) -> MachineCode:
     Nothing checks them, which saves most of a call's cost. An example array that is in neither C
     nor Fortran order stands for any strides.
     """
-    types = _type_of(examples)
-    if code := _loaded.get((entry, types)):
-        return code
+    key = entry, _type_of(examples)
+    if key not in _loaded:
+        prepare([(entry, examples)])
+    return _loaded[key]
 
-    def build() -> bytes:
-        from treegen.jit.build import object_code
 
-        return object_code(entry, examples, _unregistered)
+def prepare(calls: Iterable[tuple[Entry, tuple[Any, ...]]]) -> None:
+    """Have entries ready for their examples. Compiling several together starts Numba only once."""
+    requests = [(entry, _type_of(examples)) for entry, examples in calls]
+
+    @cache
+    def built() -> list[bytes]:
+        from treegen.jit.apart import build_apart
+
+        return build_apart(requests)
 
     with _lock:
-        if (entry, types) not in _loaded:
-            _loaded[entry, types] = store.load(entry, repr(types), build)
-    return _loaded[entry, types]
+        for index, (entry, types) in enumerate(requests):
+            if (entry, types) not in _loaded:
+                _loaded[entry, types] = store.load(
+                    entry, repr(types), partial(lambda at: built()[at], index)
+                )
 
 
 def is_stored(entry: Entry, examples: tuple[Any, ...] | None = None) -> bool:

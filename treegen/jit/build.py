@@ -2,16 +2,19 @@
 
 import importlib
 import importlib.util
-from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
+from treegen import jit
+from treegen.jit.records import Record
 from treegen.jit.store import SYMBOL, Entry
 
 _OPTIONS = {
@@ -28,32 +31,45 @@ _NUMPY_ARRAY = ir.LiteralStructType(
 """The start of NumPy's PyArrayObject: Python's header, data, ndim, shape and strides."""
 
 
-def object_code(
-    entry: Entry,
-    examples: tuple[Any, ...],
-    unregistered: list[tuple[Callable[..., Any], dict[str, Any]]],
-) -> bytes:
-    """Code whose SYMBOL takes a Python tuple like `examples`, and calls `entry` with its items."""
+def object_code(entry: Entry, described: Any) -> bytes:
+    """Code whose SYMBOL takes a Python tuple of these types, and calls `entry` with its items."""
     native = entry.__module__.rpartition(".")[0] + ".native"
     if "." in entry.__module__ and importlib.util.find_spec(native):
         importlib.import_module(native)
-    while unregistered:
-        function, options = unregistered.pop()
-        register_jitable(**(_OPTIONS | options))(function)
-    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
-    try:
-        signature = tuple(map(numba.typeof, examples))
-        (result,) = numba.njit(signature, **_OPTIONS)(entry).overloads.values()
-    finally:
-        numba.config.DISABLE_JIT = was_disabled
+    for function in jit.marked_kernels:
+        _register(function)
+    signature = tuple(_numba_type(described))
+    (result,) = numba.njit(signature, **_OPTIONS)(entry).overloads.values()
 
     module = llvm.parse_assembly(result.library.get_llvm_str())
     module.link_in(llvm.parse_assembly(str(_caller(result))))
-    _drop_unused(module, machine := _machine(*result.library.codegen.magic_tuple()))
+    _optimise(module, machine := _machine(*result.library.codegen.magic_tuple()), entry)
     needed = [each.name for each in module.functions if each.is_declaration]
     if private := [name for name in needed if name.startswith(("numba_", "NRT_"))]:
         raise TypeError(f"{entry.__name__} needs {private[0]}, which only Numba's runtime has.")
     return bytes(machine.emit_object(module))
+
+
+@cache
+def _register(function: Entry) -> None:
+    options = _OPTIONS | jit.marked_kernels[function]
+    options.pop("noinline", None)
+    register_jitable(**options)(function)
+
+
+def _numba_type(described: Any) -> Any:
+    """From what `jit` makes of an example."""
+    if isinstance(described, type):
+        return numba.typeof(described())
+    kind, *details = described
+    if isinstance(kind, np.dtype):
+        n_axes, flags = details
+        layout = "C" if flags & 1 else "F" if flags & 2 else "A"
+        return types.Array(numba.from_dtype(kind), n_axes, layout, aligned=bool(flags & 0x100))
+    items = list(map(_numba_type, details))
+    if kind in jit.marked_records:
+        return Record(kind.__name__, dict(zip(kind._fields, items, strict=True)))
+    return types.BaseTuple.from_types(items, kind)
 
 
 def _machine(triple: str, processor: str, features: str) -> Any:
@@ -62,14 +78,27 @@ def _machine(triple: str, processor: str, features: str) -> Any:
     return target.create_target_machine(processor, features, opt=3, reloc=relocation, jit=True)
 
 
-def _drop_unused(module: Any, machine: Any) -> None:
-    """Numba leaves a copy of each function that it has inlined."""
+def _optimise(module: Any, machine: Any, entry: Entry) -> None:
+    """With only SYMBOL in sight, LLVM may inline, change and drop the rest as it likes."""
+    apart = [
+        entry,
+        *(each for each, options in jit.marked_kernels.items() if "noinline" in options),
+    ]
+    # A symbol holds each part of a function's name, after its length.
+    prefixes = tuple(
+        "_ZN"
+        + "".join(f"{len(part)}{part}" for part in f"{f.__module__}.{f.__qualname__}".split("."))
+        for f in apart
+    )
     for each in (*module.functions, *module.global_variables):
         if not each.is_declaration and each.name != SYMBOL:
             each.linkage = "internal"
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+            if each.name.startswith(prefixes):
+                each.add_function_attribute("noinline")
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = True
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
 
 
 def _caller(result: Any) -> Any:
@@ -97,6 +126,8 @@ def _items(python: Any, kinds: Any, items: Any) -> list[Any]:
 def _value(python: Any, kind: Any, item: Any) -> Any:
     """What compiled code sees of a Python object. The caller's tuple keeps that alive."""
     context, builder = python.context, python.builder
+    if isinstance(kind, Record):
+        return kind.pointer_to(context, builder, _items(python, kind.given, item))
     if isinstance(kind, types.BaseTuple):
         return context.make_tuple(builder, kind, _items(python, kind, item))
     if isinstance(kind, types.Array):

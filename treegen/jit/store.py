@@ -17,7 +17,7 @@ Entry = Callable[..., None]
 MachineCode = Callable[[tuple[Any, ...]], None]
 
 SYMBOL = "run"
-_SETTINGS = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_OPT", "NUMBA_BOUNDSCHECK")
+_SETTINGS = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_BOUNDSCHECK")
 
 _engines: list[object] = []  # each owns the memory that its code is in
 
