@@ -11,7 +11,8 @@ def run_as(monkeypatch):
 
     def choose(way):
         visits = {"python": math.inf, "compiled": 0}[way]
-        monkeypatch.setattr(engine, "_VISITS_WORTH_COMPILING", visits)
+        for name in ("_VISITS_WORTH_LOADING", "_VISITS_WORTH_BUILDING"):
+            monkeypatch.setattr(engine, name, visits)
 
     return choose
 

@@ -1,6 +1,7 @@
 """However the work is run, the model is the same, and it can be stopped."""
 
 import io
+import itertools
 import os
 import signal
 import subprocess
@@ -12,10 +13,10 @@ import numpy as np
 import pytest
 
 from tests.support.datasets import fit, mixed
-from treegen import progress
+from treegen import jit, progress
 from treegen.errors import OptionError
-from treegen.learn import grower, problem
-from treegen.learn.engine import Engine
+from treegen.learn import branches, grower, problem, single, workers
+from treegen.learn.kernel.entries import ENTRIES, examples_for
 
 OPTIONS = [
     {},
@@ -54,6 +55,35 @@ def test_threads_do_not_change_the_model(options):
     assert (together.fingerprint, together.options) == (alone.fingerprint, alone.options)
 
 
+@pytest.mark.parametrize("options", [{}, {"prune": False}, {"preset": "classic"}])
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_nor_does_sharing_the_branches_of_one_tree(n_classes, options, monkeypatch):
+    monkeypatch.setattr(branches, "_MIN_CELLS_TO_SHARE", 100)
+    monkeypatch.setattr(problem, "MAX_EXACT_ROWS", 100)
+    monkeypatch.setattr(single, "count_folds", lambda n_rows: 1)
+    data, grafted, sizes = mixed(6, 4000, n_classes), branches._grafted, []
+    monkeypatch.setattr(branches, "_grafted", lambda b: sizes.append(len(b)) or grafted(b))
+
+    alone, together = (fit(data, jobs=jobs, **options) for jobs in (1, 3))
+
+    assert together.fingerprint == alone.fingerprint
+    assert max(sizes) >= 6
+
+
+def test_nor_does_joblib(monkeypatch):
+    data = mixed(6, 300)
+    alone = fit(data, learner="forest", jobs=1)
+    monkeypatch.setattr(workers, "_CELLS_WORTH_JOBLIB", 0)
+    assert fit(data, learner="forest", jobs=2).fingerprint == alone.fingerprint
+
+
+def test_the_kernels_built_in_advance_are_the_ones_that_run(monkeypatch):
+    jit.prepare((entry, examples_for(entry, "uint16")) for entry in ENTRIES)
+    monkeypatch.setattr(jit, "prepare", lambda calls: pytest.fail(f"Compiling {calls[0][0]}"))
+    for n_classes, options in itertools.product((0, 2, 3), OPTIONS):
+        fit(mixed(0, 1100, n_classes), **options, min_leaf=50)
+
+
 def test_growth_resumes_where_it_paused(monkeypatch):
     data = mixed(6, 3000)
     at_once = fit(data, prune=False)
@@ -90,15 +120,15 @@ def test_a_scheduler_that_is_not_an_address_is_refused():
 @pytest.mark.parametrize("options", [{}, {"learner": "forest"}])
 def test_ctrl_c_stops_every_thread_within_a_tree(options, jobs, monkeypatch):
     monkeypatch.setattr(grower, "_CELLS_PER_CALL", 5)
-    run, calls, engines = Engine.run, iter(range(10**9)), []
+    advance, calls, engines = grower.Grower.advance, iter(range(10**9)), []
 
-    def interrupting(engine, *arguments):
+    def interrupting(grower, *arguments):
         if next(calls) == 50:
-            engines.append(engine)
+            engines.append(grower.problem.engine)
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        run(engine, *arguments)
+        return advance(grower, *arguments)
 
-    monkeypatch.setattr(Engine, "run", interrupting)
+    monkeypatch.setattr(grower.Grower, "advance", interrupting)
     with pytest.raises(KeyboardInterrupt):
         fit(mixed(0, 9000), jobs=jobs, **options)
 

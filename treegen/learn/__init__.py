@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from treegen.display import counted
-from treegen.ir import Combine, Cutoff, Link, Model, Tree
+from treegen.ir import Combine, Cutoff, Link, Model, Trees
 from treegen.learn.engine import Engine
 from treegen.learn.folds import count_folds
-from treegen.learn.problem import Problem, pose
+from treegen.learn.problem import Problem, code_type, pose
 from treegen.learn.settings import Settings, find_positive, settle
 from treegen.learn.single import learn_tree
 from treegen.learn.weights import weigh_rows, without_weightless_rows
@@ -36,7 +36,9 @@ def learn(dataset: Dataset, options: LearnOptions) -> Model:
         "options": {name: given[name] for name in given if name not in ("jobs", "scheduler")},
     }
     dataset = without_weightless_rows(dataset)
-    engine = Engine.for_work(_count_visits(dataset, settings), options.jobs)
+    engine = Engine.for_work(
+        _count_visits(dataset, settings), code_type(dataset, settings), options.jobs
+    )
     problem = pose(dataset, weigh_rows(dataset, bool(options.balance)), settings, engine)
     if settings.is_forest:
         trees, is_summed = _learn_forest(problem, settings, options.scheduler)
@@ -45,13 +47,13 @@ def learn(dataset: Dataset, options: LearnOptions) -> Model:
             parts |= changes
     else:
         with Progress("Growing the tree"):
-            trees = [learn_tree(problem, settings)]
-    return Model(dataset.inputs, tuple(trees), dataset.label, dataset.classes, **parts)
+            trees = Trees.of([learn_tree(problem, settings)])
+    return Model(dataset.inputs, trees, dataset.label, dataset.classes, **parts)
 
 
 def _learn_forest(
     problem: Problem, settings: Settings, scheduler: str | None
-) -> tuple[list[Tree], bool]:
+) -> tuple[Trees, bool]:
     """The trees, and whether they are to be summed."""
     from treegen.learn.boosting import boost_if_better
     from treegen.learn.forest import learn_forest
@@ -64,7 +66,7 @@ def _learn_forest(
     logger.info(
         "A forest of %s and %s (--trees and --max-nodes change that); %s.",
         counted(len(forest.trees), "tree"),
-        counted(sum(tree.n_nodes for tree in forest.trees), "node"),
+        counted(forest.trees.n_nodes, "node"),
         forest.error,
     )
     if summed:
@@ -76,13 +78,11 @@ def _learn_forest(
     return forest.trees, summed is not None
 
 
-def _as_sum(
-    trees: list[Tree], n_classes: int, positive: int | None
-) -> tuple[list[Tree], dict[str, Any]]:
+def _as_sum(trees: Trees, n_classes: int, positive: int | None) -> tuple[Trees, dict[str, Any]]:
     """Summed trees and the parts of their model. Two classes need only one score."""
     if n_classes != 2 or positive == 0:
         return trees, {"combine": Combine.SUM, "link": Link.SOFTMAX if n_classes else Link.IDENTITY}
-    trees = [replace(tree, value=np.diff(tree.value).round(12)) for tree in trees]
+    trees = replace(trees, value=np.diff(trees.value).round(12))
     decision = {"positive": 1, "cutoff": Cutoff(0.0, inclusive=False)}
     return trees, {"combine": Combine.SUM, "link": Link.SIGMOID, "start": (0.0,), **decision}
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treegen.ir import Feature, Floats
 from treegen.learn.engine import Engine
-from treegen.learn.kernel.encode import Encoding, encode, encode_symbols
+from treegen.learn.kernel.encode import Column, Grid, encode, encode_symbols
 from treegen.learn.kernel.state import MISSING
 from treegen.learn.kernel.threshold import CONTINUOUS, SYMBOLIC
 from treegen.table.dataset import Dataset
@@ -39,20 +39,19 @@ class Bins:
 
 def bin_columns(dataset: Dataset, is_exact: bool, engine: Engine) -> Bins:
     n_rows, n_columns = dataset.n_rows, len(dataset.inputs)
-    n_symbols = max((len(feature.symbols) for feature in dataset.inputs), default=0)
-    is_narrow = max(n_symbols, n_rows if is_exact else MAX_BINS) < np.iinfo(np.uint16).max
-    codes: Codes = np.empty((n_columns, n_rows), np.uint16 if is_narrow else np.uint32)
+    codes: Codes = np.empty((n_columns, n_rows), engine.code_type)
     sample = np.zeros(0, np.int64) if is_exact else sample_rows(n_rows, _SAMPLE_ROWS)
 
     def bin_column(index: int) -> tuple[Floats, Floats, int]:
-        feature, cells = dataset.inputs[index], _read_only(dataset.columns[index])
+        feature, cells = dataset.inputs[index], np.ascontiguousarray(dataset.columns[index], float)
+        column = Column(n_rows, cells, codes[index])
         if feature.is_symbolic:
-            engine.run(encode_symbols, cells, codes[index])
+            engine.run(encode_symbols, column)
             return np.zeros(len(feature.symbols) + 1), np.zeros(len(feature.symbols) + 1), SYMBOLIC
         if is_exact:
             low = high = _bin_exactly(cells, codes[index])
         else:
-            low, high = _bin_roughly(cells, codes[index], _edges(cells, sample), engine)
+            low, high = _bin_roughly(column, _edges(cells, sample), engine)
         return low, high, _count_decimals(feature, low, high)
 
     columns = engine.map(bin_column, range(n_columns))
@@ -74,13 +73,6 @@ def sample_rows(n_rows: int, n_wanted: int) -> NDArray[np.int64]:
     places = np.arange(n_wanted) * (5**0.5 - 1) / 2
     offsets: NDArray[np.int64] = ((places - np.floor(places)) * np.diff(bounds)).astype(np.int64)
     return offsets + bounds[:-1]
-
-
-def _read_only(cells: Floats) -> Floats:
-    """Numba would compile a kernel again for each mix of writable and read-only arrays."""
-    view = np.ascontiguousarray(cells, np.float64).view()
-    view.flags.writeable = False
-    return view
 
 
 def _bin_exactly(cells: Floats, codes: Codes) -> Floats:
@@ -108,9 +100,7 @@ def _edges(cells: Floats, sample: NDArray[np.int64]) -> Floats:
     return np.unique(np.concatenate([by_rows, by_value]))
 
 
-def _bin_roughly(
-    cells: Floats, codes: Codes, ends: Floats, engine: Engine
-) -> tuple[Floats, Floats]:
+def _bin_roughly(column: Column, ends: Floats, engine: Engine) -> tuple[Floats, Floats]:
     edges = np.concatenate([[-np.inf], ends, [np.inf]])
     finite = ends[np.abs(ends) < 1e300]
     origin, span = (finite[0], finite[-1] - finite[0]) if len(finite) else (0.0, 0.0)
@@ -119,8 +109,8 @@ def _bin_roughly(
         steps = np.clip((ends - origin) * scale, 0, _GRID_STEPS).astype(np.int64)
     guide = np.cumsum(np.bincount(steps + 1, minlength=_GRID_STEPS + 2), dtype=np.int32) + 1
     low, high = np.full(len(edges), np.inf), np.full(len(edges), -np.inf)
-    encoding = Encoding(cells, codes, edges, guide, low, high)
-    engine.run(encode, encoding, float(origin), float(scale))
+    grid = Grid(float(origin), float(scale), float(_GRID_STEPS), guide, edges, low, high)
+    engine.run(encode, column, grid)
     low[MISSING] = high[MISSING] = 0.0
     return low, high
 

@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treegen.ir import Floats, Ints, Tree
-from treegen.learn.bagging import bootstrap, describe_error, misses
+from treegen.ir import Floats, Ints, Tree, Trees
+from treegen.learn.bagging import bootstrap
+from treegen.learn.branches import grow_tree
 from treegen.learn.folds import count_folds, held_counts
 from treegen.learn.forest import Forest
-from treegen.learn.grower import grow_tree
+from treegen.learn.grown import Grown
+from treegen.learn.jury import describe_error, misses
 from treegen.learn.kernel.chance import SEEDS
 from treegen.learn.kernel.state import VARIANCE
 from treegen.learn.problem import Problem
@@ -75,9 +77,8 @@ def boost_if_better(problem: Problem, settings: Settings, rival: Forest) -> Fore
         if losses[best] >= rival.loss:
             return None
         trees = _boost(problem, settings, n_trees, _STRIDES[best], progress).trees
-    trees = [_finish(tree, problem) for tree in trees]
     error = f"held-out {describe_error(problem, rows, mass, answers[best])}"
-    return Forest(trees, error, losses[best])
+    return Forest(_finish(Trees.of(trees), problem), error, losses[best])
 
 
 def _boost(
@@ -96,10 +97,10 @@ def _boost(
         max_leaves = min(max_leaves, settings.max_leaves or max_leaves)
         counts = counts if counts.any() else problem.counts
         grown = grow_tree(_aimed_at(problem, errors), counts, rows, seed, max_leaves)
-        grown = cut_back(grown, best_splits(grown, grown.priority, max_leaves - 1))
+        grown = cut_back(grown, best_splits(grown, max_leaves - 1))
         leaves = np.empty_like(rows)
         leaves[grown.held_rows] = grown.held_leaves
-        tree = _with_steps(problem, grown.tree, leaves, answers, errors, rate)
+        tree = _with_steps(problem, grown, leaves, answers, errors, rate)
         scores += tree.value[leaves]
         trees.append(tree if trees else replace(tree, value=tree.value + start))
         n_spare_nodes -= tree.n_nodes
@@ -107,10 +108,11 @@ def _boost(
     return Boosted(trees, _answers(problem, scores))
 
 
-def _finish(tree: Tree, problem: Problem) -> Tree:
+def _finish(trees: Trees, problem: Problem) -> Trees:
     if problem.rules.n_classes:
-        return replace(tree, value=tree.value.round(4))
-    return replace(tree, value=round_numbers(tree.value * problem.label_unit, problem.label_spread))
+        return replace(trees, value=trees.value.round(4))
+    values = trees.value * problem.label_unit
+    return replace(trees, value=round_numbers(values, problem.label_spread))
 
 
 def _start(problem: Problem, mass: Floats) -> Floats:
@@ -143,16 +145,16 @@ def _aimed_at(problem: Problem, errors: Floats) -> Problem:
 
 
 def _with_steps(
-    problem: Problem, tree: Tree, leaves: Ints, answers: Floats, errors: Floats, rate: float
+    problem: Problem, grown: Grown, leaves: Ints, answers: Floats, errors: Floats, rate: float
 ) -> Tree:
     """Give each node Newton's step on the loss of all its rows."""
-    levels, width, n_classes = tree.split_levels(), errors.shape[1], problem.rules.n_classes
+    tree, width, n_classes = grown.nodes, errors.shape[1], problem.rules.n_classes
     mass = problem.mass(problem.counts)[:, None]
     cells = (leaves.astype(np.intp)[:, None] * width + np.arange(width)).ravel()
 
     def node_sums(amounts: Floats) -> Floats:
         sums = np.bincount(cells, amounts.ravel(), tree.n_nodes * width).astype(np.float64)
-        return sum_upward(tree, levels, sums.reshape(-1, width))
+        return sum_upward(grown, sums.reshape(-1, width))
 
     if n_classes:
         curvature = node_sums(mass * answers * (1 - answers)) * n_classes / (n_classes - 1)

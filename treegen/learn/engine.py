@@ -1,4 +1,4 @@
-"""Where the kernels run: as plain Python or compiled, and on how many threads."""
+"""Where the kernels run: as plain Python or as machine code, and on how many threads."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,18 +7,17 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from treegen import jit
-from treegen.learn.kernel.grow import grow
-from treegen.learn.kernel.primitives import Group
+from treegen.learn.kernel.entries import ENTRIES, examples_for
 from treegen.threads import map_on_threads, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Group = TypeVar("Group", bound=tuple[Any, ...])
 
 # A visit is one cell at one level of one tree. Python makes about this many in the time that it
-# takes to import Numba and load the compiled kernels.
-_VISITS_WORTH_COMPILING = 800_000
-# Compiling them the first time takes much longer.
-_FIRST_TIME_FACTOR = 6
+# takes to load the machine code, and that many in half the time that it takes to build it.
+_VISITS_WORTH_LOADING = 80_000
+_VISITS_WORTH_BUILDING = 4_000_000
 _MAX_LIST = 100_000
 
 
@@ -29,38 +28,63 @@ class StoppedError(Exception):
 @dataclass
 class Engine:
     is_compiled: bool
+    code_type: str = "uint16"
+    """The NumPy type that bins are numbered in."""
     n_threads: int = 1
     is_stopped: bool = False
 
     n_visits_so_far: ClassVar[float] = 0
     """Many small jobs in one process, as in a grid search, also repay the compiler."""
+    ready_code_types: ClassVar[set[str]] = set()
 
     @classmethod
-    def for_work(cls, n_visits: float, jobs: int | None) -> "Engine":
+    def for_work(cls, n_visits: float, code_type: str, jobs: int | None) -> "Engine":
         cls.n_visits_so_far += n_visits
-        factor = 1 if jit.is_stored(grow) else _FIRST_TIME_FACTOR
-        if cls.n_visits_so_far < _VISITS_WORTH_COMPILING * factor:
-            return cls(is_compiled=False)
-        return cls(is_compiled=True, n_threads=thread_count(jobs))
-
-    def run(self, entry: Callable[..., None], *arguments: Any) -> None:
-        if self.is_stopped:
-            raise StoppedError
-        (jit.compiled(entry) if self.is_compiled else entry)(*arguments)
+        if cls.n_visits_so_far < _VISITS_WORTH_LOADING:
+            return cls(False, code_type)
+        if code_type not in cls.ready_code_types:
+            calls = [(entry, examples_for(entry, code_type)) for entry in ENTRIES]
+            if not jit.is_stored(*calls[0]):
+                if cls.n_visits_so_far < _VISITS_WORTH_BUILDING:
+                    return cls(False, code_type)
+                jit.prepare(calls)
+            cls.ready_code_types.add(code_type)
+        return cls(True, code_type, thread_count(jobs))
 
     def adapted(self, group: Group) -> Group:
-        """A named tuple of arrays as this engine reads them fastest: for Python, as new lists."""
-        if self.is_compiled:
-            return group
-        return type(group)(*(item.tolist() if _is_short_array(item) else item for item in group))
+        """A named tuple as this engine reads it fastest: for Python, with copies in lists."""
+        return group if self.is_compiled else _with_arrays_as(_listed, group)
+
+    def bind(self, entry: Callable[..., None], examples: tuple[Any, ...]) -> Callable[..., None]:
+        """`entry`, for many calls with arguments of the same types as these."""
+        code = jit.specialised(entry, examples) if self.is_compiled else None
+
+        def call(*arguments: Any) -> None:
+            if self.is_stopped:
+                raise StoppedError
+            if code:
+                code(arguments)
+            else:
+                entry(*(_with_arrays_as(memoryview, each) for each in arguments))
+
+        return call
+
+    def run(self, entry: Callable[..., None], *arguments: Any) -> None:
+        self.bind(entry, arguments)(*arguments)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """An error or Ctrl-C stops every thread."""
-        return map_on_threads(function, items, self.n_threads, self._stop)
+        return map_on_threads(function, items, self.n_threads, self.stop)
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         self.is_stopped = True
 
 
-def _is_short_array(item: object) -> bool:
-    return isinstance(item, np.ndarray) and item.size <= _MAX_LIST
+def _with_arrays_as(convert: Callable[[Any], Any], group: Any) -> Any:
+    if not isinstance(group, tuple):
+        return group
+    return type(group)(*(convert(item) if isinstance(item, np.ndarray) else item for item in group))
+
+
+def _listed(array: Any) -> Any:
+    return array.tolist() if array.size <= _MAX_LIST else array

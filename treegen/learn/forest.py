@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from treegen.errors import LimitError
-from treegen.ir import LEAF, Tree
-from treegen.learn.bagging import Jury, grow_bagged
-from treegen.learn.grower import Grown
+from treegen.ir import Trees
+from treegen.learn.bagging import grow_bagged
+from treegen.learn.grown import Grown
+from treegen.learn.jury import Jury
 from treegen.learn.problem import Problem
-from treegen.learn.pruning import cut_back
+from treegen.learn.pruning import best_splits, cut_back
 from treegen.learn.rounding import finish
 from treegen.learn.settings import Settings
 from treegen.learn.shape import Shape, choose_shape
@@ -28,11 +27,13 @@ _MIN_PILOTS = 8
 _SHARE_OF_FULL_SIZE = 0.46
 # Sizing never splits a node that has less than this share of the rows.
 _LEAST_SHARE = 1 / 32768
+_CELLS_PER_BATCH = 500_000
+_BATCHES_PER_THREAD = 4
 
 
 @dataclass(frozen=True)
 class Forest:
-    trees: list[Tree]
+    trees: Trees
     error: str
     """In words, with how it was measured."""
     loss: float
@@ -50,48 +51,55 @@ def learn_forest(problem: Problem, settings: Settings, scheduler: str | None) ->
         # A tree may take more than its share of the nodes, but not all of them.
         reach = settings.max_nodes // max(tree_counts[0], 2) + 1
         settings = replace(settings, max_leaves=min(settings.max_leaves or reach, reach))
-    jury, members, is_cramped = Jury.of(problem), list[Grown](), False
+    jury, shape, is_cramped = Jury.of(problem), Shape(settings.trees, -math.inf), False
+    members: list[Grown] = []
     with hire(problem, scheduler) as workers, Progress("Growing trees", settings.trees) as progress:
 
-        def grow_up_to(n_trees: int, min_priority: float) -> None:
-            grow = partial(
+        def grow(indexes: range, min_priority: float) -> None:
+            job = partial(
                 grow_bagged, settings=settings, judged=jury.rows, min_priority=min_priority
             )
-            n_nodes = _count_nodes(members)
-            for member in workers.map(grow, range(len(members), n_trees)):
-                members.append(member)
-                n_nodes += member.tree.n_nodes
+            n_nodes, batches = _count_nodes(members), _batches(problem, settings, indexes)
+            for batch, grown in zip(batches, workers.map(job, batches), strict=True):
+                members.append(grown)
+                n_nodes += grown.nodes.n_nodes
                 if not settings.max_nodes:
-                    _check_size(n_nodes, len(members), n_trees)
-                progress.advance()
+                    _check_size(n_nodes, batch.stop, indexes.stop)
+                progress.advance(len(batch))
 
-        shape = Shape(settings.trees, -math.inf)
+        n_pilots = 0
         if (settings.prune or settings.max_nodes) and settings.trees >= _MIN_PILOTS:
-            grow_up_to(min(settings.trees, _N_PILOTS), -math.inf)
-            usual = _count_nodes(members) / len(members) * settings.trees
+            n_pilots = min(settings.trees, _N_PILOTS)
+            grow(range(n_pilots), -math.inf)
+            pilots = Grown.joined(members)
+            members.clear()
+            usual = pilots.nodes.n_nodes / n_pilots * settings.trees
             if settings.prune and not settings.has_fixed_trees:
                 usual = max(usual * _SHARE_OF_FULL_SIZE, 1)
             is_cramped, max_nodes = max_nodes < usual, min(max_nodes, usual, MAX_NODES)
             if settings.prune or is_cramped:
-                shape = choose_shape(members, jury, tree_counts, max_nodes)
-            members[:] = [
-                cut_back(m, m.priority >= shape.min_priority) for m in members[: shape.n_trees]
-            ]
+                shape = choose_shape(pilots, jury, tree_counts, max_nodes)
+            members.append(cut_back(pilots, pilots.priority >= shape.min_priority, shape.n_trees))
             progress.advance(settings.trees - shape.n_trees)
-        grow_up_to(shape.n_trees, shape.min_priority)
-    if _count_nodes(members) > max_nodes:
-        members = _fit(members, int(max_nodes))
-    error = jury.describe_error(members, settings.combine == "vote")
-    return Forest(
-        [finish(member, problem, settings.prune) for member in members],
-        error,
-        shape.loss,
-        is_cramped,
-    )
+        grow(range(n_pilots, shape.n_trees), shape.min_priority)
+    forest = Grown.joined(members)
+    members.clear()
+    if forest.nodes.n_nodes > max_nodes:
+        n_splits = (int(max_nodes) - len(forest.roots)) // 2
+        forest = cut_back(forest, best_splits(forest, n_splits))
+    error = jury.describe_error(forest, settings.combine == "vote")
+    return Forest(finish(forest, problem, settings.prune).as_trees(), error, shape.loss, is_cramped)
+
+
+def _batches(problem: Problem, settings: Settings, indexes: range) -> list[range]:
+    """Small trees share the cost of making room for them."""
+    size = len(indexes) // (problem.engine.n_threads * _BATCHES_PER_THREAD)
+    size = 1 if settings.max_leaves else min(size, _CELLS_PER_BATCH // problem.n_cells_drawn) or 1
+    return [indexes[start : start + size] for start in range(0, len(indexes), size)]
 
 
 def _count_nodes(members: Sequence[Grown]) -> int:
-    return sum(member.tree.n_nodes for member in members)
+    return sum(member.nodes.n_nodes for member in members)
 
 
 def _check_size(n_nodes: int, n_grown: int, n_trees: int) -> None:
@@ -102,15 +110,3 @@ def _check_size(n_nodes: int, n_grown: int, n_trees: int) -> None:
             f"The forest would have about {expected:,} nodes; the limit is {MAX_NODES:,}. "
             "Set --max-nodes, or lower --trees or --max-depth."
         )
-
-
-def _fit(members: Sequence[Grown], max_nodes: int) -> list[Grown]:
-    """Keep the splits of highest priority in the whole forest. Ties go to ancestors."""
-    priority = np.concatenate([member.priority for member in members])
-    splits = np.flatnonzero(np.concatenate([member.tree.feature for member in members]) != LEAF)
-    is_kept = np.zeros(len(priority), np.bool_)
-    is_kept[
-        splits[np.argsort(-priority[splits], kind="stable")[: (max_nodes - len(members)) // 2]]
-    ] = True
-    ends = np.cumsum([member.tree.n_nodes for member in members])
-    return list(map(cut_back, members, np.split(is_kept, ends[:-1])))

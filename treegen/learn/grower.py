@@ -1,15 +1,16 @@
-"""Grow one tree: give the kernel room to work in, and call it until it is done."""
+"""Grow trees: give the kernel room to work in, and call it until it is done."""
 
 import math
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.ir import LEAF, Floats, Ints, SymbolSets, Tree
+from treegen.learn.grown import Grown
 from treegen.learn.kernel import state
 from treegen.learn.kernel.grow import grow
-from treegen.learn.kernel.state import N_NODES, N_WAITING, NONE, Nodes, Work
+from treegen.learn.kernel.state import BOTTOM, FRAME, N_NODES, NONE, TOP, Nodes, Work
+from treegen.learn.kernel.tallies import slot_size
 from treegen.learn.problem import Problem
 
 # The kernel returns after this many cells, so that Ctrl-C is seen within a fraction of a second.
@@ -19,93 +20,150 @@ _FIRST_VALUES = 1 << 18
 NO_ROWS: Ints = np.zeros(0, np.int32)
 
 
-@dataclass(frozen=True, eq=False)
-class Grown:
-    tree: Tree
-    gain: Floats
-    priority: Floats
-    """See `state.Nodes` for these two."""
-    held_rows: Ints
-    held_leaves: Ints
-    """The leaf that each of `held_rows` reaches."""
+class Grower:
+    """Room in which trees are planted and grown, one after another.
 
-    def is_pure(self) -> NDArray[np.bool_]:
-        """Mark the leaves whose rows all have one label."""
-        return np.logical_and(self.tree.feature == LEAF, self.gain == 0)  # type: ignore[no-any-return]
-
-
-def grow_tree(
-    problem: Problem,
-    counts: Floats,
-    held_rows: Ints = NO_ROWS,
-    seed: int = 0,
-    max_leaves: int | None = None,
-    min_priority: float = -math.inf,
-) -> Grown:
-    """Grow on the rows with a count above 0, and follow `held_rows` down to their leaves.
-
-    With `max_leaves`, the tree holds at least the best-first tree of that size, and may be larger.
+    With `max_leaves`, a tree holds at least the best-first tree of that size, and may be larger.
     """
-    table, rules = problem.engine.adapted(problem.table), problem.rules
-    rows = np.concatenate([np.flatnonzero(counts > 0), held_rows], dtype=np.int32, casting="unsafe")
-    n_sampled = len(rows) - len(held_rows)
-    work = problem.engine.adapted(_make_work(problem, counts, rows, n_sampled, seed))
-    capacity = min(2 * n_sampled, 2 ** min(rules.max_depth + 1, 31), _FIRST_VALUES // rules.width)
-    if max_leaves is not None:
-        capacity = min(capacity, 2 * max_leaves)
-    nodes = _make_nodes(problem, work, capacity, capacity)
-    n_visits = _CELLS_PER_CALL // max(table.n_columns, 1)
-    while True:
-        problem.engine.run(grow, table, rules, work, nodes, n_visits, min_priority)
-        n_nodes = int(work.counters[N_NODES])
-        if not work.counters[N_WAITING]:
-            break
-        if max_leaves is not None:
-            priorities = nodes.priority[:n_nodes][nodes.feature[:n_nodes] != LEAF]
-            if len(priorities) >= max_leaves:
-                min_priority = float(np.partition(priorities, -max_leaves)[-max_leaves])
-            n_visits = min(n_visits, 2 * n_sampled)
-        nodes = _with_room(problem, work, nodes, n_nodes)
-    gain, priority = nodes.gain[:n_nodes], nodes.priority[:n_nodes]
-    tree = _as_tree(problem, nodes, n_nodes)
-    held_rows, leaves = (np.array(each[n_sampled:], np.int32) for each in (work.rows, work.leaves))
-    return Grown(tree, gain.copy(), priority.copy(), held_rows, leaves)
+
+    def __init__(self, problem: Problem, n_trees: int = 1, max_leaves: int | None = None) -> None:
+        engine, rules = problem.engine, problem.rules
+        self.problem, self.max_leaves = problem, max_leaves
+        self.table, self.work = engine.adapted(problem.table), engine.adapted(_make_work(problem))
+        n_leaves = min(problem.table.n_rows, 2 ** min(rules.max_depth, 30), max_leaves or math.inf)
+        capacity = int(min(2 * n_leaves * n_trees, _FIRST_VALUES // rules.width))
+        self.nodes = _make_nodes(problem, capacity, capacity)
+        self._grow = engine.bind(grow, (self.table, rules, self.work, self.nodes, 0, 0.0))
+        self._roots: list[int] = []
+        self._held_rows, self._held_leaves = [NO_ROWS], [NO_ROWS]
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.work.counters[N_NODES])
+
+    def plant(self, counts: Floats, held_rows: Ints = NO_ROWS, seed: int = 0) -> None:
+        """Start a tree on the rows with a count above 0. `held_rows` follow them to the leaves."""
+        rules, (sampled,) = self.problem.rules, (counts > 0).nonzero()
+        rows = np.concatenate([sampled, held_rows], dtype=np.int32, casting="unsafe")
+        work = self.work._replace(counts=counts, rows=rows, leaves=np.empty_like(rows))
+        self.work = self.problem.engine.adapted(work)
+        is_dense = len(sampled) >= rules.dense_rows and rules.max_depth > 0
+        root = [0] * FRAME
+        root[state.END] = root[state.HELD_START] = len(sampled)
+        root[state.HELD_END], root[state.HAS_HISTOGRAMS] = len(rows), int(is_dense)
+        root[state.PARENT] = root[state.CHAIN] = NONE
+        self.start_from(root, math.inf, seed)
+
+    def start_from(self, frame: list[int], priority: float, seed: int = 0) -> None:
+        """Make this node the only one that waits."""
+        work = self.work
+        for position, field in enumerate(frame):
+            work.stack[position] = field
+        work.priorities[0] = priority
+        work.counters[BOTTOM], work.counters[TOP], work.counters[state.RANDOM] = 0, 1, seed
+        self.held = slice(frame[state.HELD_START], frame[state.HELD_END])
+        self._roots.append(self.n_nodes)
+
+    def advance(self, n_rows: int, min_priority: float = -math.inf) -> bool:
+        """Settle nodes that hold about this many rows in all. True if more are waiting."""
+        self._grow(self.table, self.problem.rules, self.work, self.nodes, n_rows, min_priority)
+        is_unfinished = bool(self.work.counters[TOP] > self.work.counters[BOTTOM])
+        if is_unfinished:
+            self._make_room()
+        return is_unfinished
+
+    def grow(self, min_priority: float = -math.inf) -> None:
+        """Finish the tree, without the splits of lower priority."""
+        table, first, most = self.problem.table, self._roots[-1], self.max_leaves
+        n_rows = _CELLS_PER_CALL // max(table.n_columns, 1)
+        while self.advance(min(n_rows, table.n_rows) if most else n_rows, min_priority):
+            made = slice(first, self.n_nodes)
+            if (
+                most
+                and len(found := self.nodes.priority[made][self.nodes.feature[made] != LEAF])
+                >= most
+            ):
+                min_priority = float(np.partition(found, -most)[-most])
+        self._held_rows.append(np.asarray(self.work.rows[self.held], np.int32))
+        self._held_leaves.append(np.asarray(self.work.leaves[self.held], np.int32))
+
+    def harvest(self) -> Grown:
+        """The trees so far. They are copies, so that the unused room can be freed."""
+        nodes, n_nodes = self.nodes, self.n_nodes
+
+        def symbols(starts: Ints, codes: Ints) -> SymbolSets:
+            return SymbolSets(starts[: n_nodes + 1].copy(), codes[: starts[n_nodes]].copy())
+
+        def made(array: Any) -> Any:
+            return array[:n_nodes].copy()
+
+        tree = Tree(
+            feature=made(nodes.feature),
+            threshold=made(nodes.threshold),
+            left=made(nodes.left),
+            right=made(nodes.right),
+            missing_left=nodes.missing_left[:n_nodes] != 0,
+            left_symbols=symbols(nodes.left_starts, nodes.left_codes),
+            right_symbols=symbols(nodes.right_starts, nodes.right_codes),
+            weight=made(nodes.weight),
+            value=made(nodes.value.reshape(nodes.capacity, -1)),
+        )
+        roots, held = np.array(self._roots, np.int32), (self._held_rows, self._held_leaves)
+        return Grown(
+            tree, roots, made(nodes.gain), made(nodes.priority), *map(np.concatenate, held)
+        )
+
+    def _make_room(self) -> None:
+        nodes, n_nodes = self.nodes, self.n_nodes
+        n_listed = int(max(nodes.left_starts[n_nodes], nodes.right_starts[n_nodes]))
+        if n_nodes < nodes.capacity and n_listed <= nodes.symbol_capacity:
+            return
+        capacities = max(nodes.capacity, 2 * n_nodes), max(nodes.symbol_capacity, 4 * n_listed)
+        larger = _make_nodes(self.problem, *capacities)
+        for old, new in zip(nodes, larger, strict=True):
+            if isinstance(new, np.ndarray):
+                new[: np.size(old)] = old
+        self.nodes = larger
 
 
-def _make_work(problem: Problem, counts: Floats, rows: Ints, n_sampled: int, seed: int) -> Work:
+def _make_work(problem: Problem) -> Work:
     table, rules = problem.table, problem.rules
-    n_bins, width = problem.most_bins + 1, rules.width
-    is_dense = n_sampled >= rules.dense_rows and rules.max_depth > 0
-    n_slots = (n_sampled // rules.dense_rows).bit_length() if is_dense else 0
-    stack = np.zeros((n_sampled.bit_length() + 2) * state.FRAME, np.int64)
-    stack[[state.END, state.HELD_START, state.HELD_END]] = n_sampled, n_sampled, len(rows)
-    stack[[state.PARENT, state.CHAIN, state.HAS_HISTOGRAMS]] = NONE, NONE, is_dense
+    n_rows, n_bins, width = table.n_rows, problem.most_bins + 1, rules.width
+    n_places = n_rows.bit_length() + 2
     return Work(
-        counts=counts,
-        rows=rows,
-        spare_rows=np.empty(len(rows), np.int32),
-        leaves=np.empty(len(rows), np.int32),
-        stack=stack,
-        counters=np.array([1, 0, seed], np.int64),
+        counts=np.zeros(0),
+        rows=NO_ROWS,
+        spare_rows=np.empty(n_rows, np.int32),
+        row_goes_left=np.empty(n_rows, np.int8),
+        leaves=NO_ROWS,
+        stack=np.zeros(n_places * FRAME, np.int64),
+        priorities=np.zeros(n_places),
+        counters=np.zeros(4, np.int64),
         columns=np.arange(table.n_columns, dtype=np.int64),
-        records=np.empty(n_sampled * (2 if width == state.NARROW else 4)),
-        histograms=np.zeros(n_slots * (table.first_bin[-1] + 2) * width),
+        records=np.empty(n_rows * (2 if width == state.NARROW else 4)),
+        histograms=np.empty((n_rows // rules.dense_rows).bit_length() * slot_size(table, rules)),
         histogram=np.zeros(n_bins * width),
         totals=np.zeros(width + 1),
         scope=np.zeros(width),
         side=np.zeros(width),
         channels=np.zeros(width, np.int64),
+        channel_bit=np.zeros(width, np.int64),
+        bin_channels=np.zeros(n_bins, np.int64),
+        terms=np.zeros(2 * width),
         present=np.zeros(n_bins, np.int64),
         chosen=np.zeros(n_bins, np.int64),
         keys=np.zeros(n_bins),
+        spare_keys=np.zeros(n_bins),
+        spare_codes=np.zeros(n_bins, np.int64),
+        buckets=np.zeros(2 * n_bins, np.int64),
         marks=np.zeros(n_bins // 64 + 1, np.int64),
         goes_left=np.zeros(n_bins, np.int8),
     )
 
 
-def _make_nodes(problem: Problem, work: Work, capacity: int, symbol_capacity: int) -> Nodes:
+def _make_nodes(problem: Problem, capacity: int, symbol_capacity: int) -> Nodes:
     # The last node before the kernel stops may list every symbol of a column.
-    n_codes = symbol_capacity + len(work.present)
+    n_codes = symbol_capacity + problem.most_bins
     return Nodes(
         capacity,
         symbol_capacity,
@@ -122,35 +180,4 @@ def _make_nodes(problem: Problem, work: Work, capacity: int, symbol_capacity: in
         left_codes=np.empty(n_codes, np.int32),
         right_starts=np.zeros(capacity + 1, np.int32),
         right_codes=np.empty(n_codes, np.int32),
-    )
-
-
-def _with_room(problem: Problem, work: Work, nodes: Nodes, n_nodes: int) -> Nodes:
-    n_listed = int(max(nodes.left_starts[n_nodes], nodes.right_starts[n_nodes]))
-    if n_nodes < nodes.capacity and n_listed <= nodes.symbol_capacity:
-        return nodes
-    capacities = max(nodes.capacity, 2 * n_nodes), max(nodes.symbol_capacity, 2 * n_listed)
-    larger = _make_nodes(problem, work, *capacities)
-    for old, new in zip(nodes, larger, strict=True):
-        if isinstance(new, np.ndarray):
-            new[: np.size(old)] = old
-    return larger
-
-
-def _as_tree(problem: Problem, nodes: Nodes, n_nodes: int) -> Tree:
-    """Copies, so that the unused room can be freed."""
-
-    def symbols(starts: Ints, codes: Ints) -> SymbolSets:
-        return SymbolSets(starts[: n_nodes + 1].copy(), codes[: starts[n_nodes]].copy())
-
-    return Tree(
-        feature=nodes.feature[:n_nodes].copy(),
-        threshold=nodes.threshold[:n_nodes].copy(),
-        left=nodes.left[:n_nodes].copy(),
-        right=nodes.right[:n_nodes].copy(),
-        missing_left=nodes.missing_left[:n_nodes] != 0,
-        left_symbols=symbols(nodes.left_starts, nodes.left_codes),
-        right_symbols=symbols(nodes.right_starts, nodes.right_codes),
-        weight=nodes.weight[:n_nodes].copy(),
-        value=nodes.value.reshape(nodes.capacity, -1)[:n_nodes].copy(),
     )

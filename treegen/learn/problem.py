@@ -3,14 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.ir import Floats, Ints
-from treegen.learn.bins import MAX_EXACT_ROWS, Bins, Codes, bin_columns, sample_rows
+from treegen.learn.bins import MAX_EXACT_ROWS, Bins, bin_columns, sample_rows
 from treegen.learn.engine import Engine
 from treegen.learn.kernel import state
+from treegen.learn.kernel.encode import turn
 from treegen.learn.kernel.state import Rules, Table
 from treegen.learn.kernel.variety import N_LOGS
 from treegen.learn.settings import Settings
@@ -33,7 +35,6 @@ _MIN_SHARE_DRAWN = 1 / 6
 _LUCK_PER_SYMBOL = 1.0
 _ALWAYS_EXACT_ROWS = 1000
 _MAX_EXACT_CELLS = 100_000
-_CELLS_PER_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ class Problem:
         labels = np.unique(self.table.labels[rows])
         return float(labels[len(labels) * 3 // 4] - labels[len(labels) // 4]) * self.label_unit
 
+    @property
+    def n_cells_drawn(self) -> int:
+        """A measure of the work in one tree."""
+        return self.table.n_rows * self.rules.n_draws
+
     def mass(self, counts: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """The weight of these rows, given how many times each row of the table counts."""
         return counts[rows] * self.table.weights[rows] if self.rules.is_weighted else counts[rows]
@@ -61,7 +67,10 @@ class Problem:
     def splitting_at_least(self, share: float) -> "Problem":
         """Leave nodes with less than this share of the rows whole, which bounds a tree's size."""
         min_split = max(self.rules.min_split, float(self.counts.sum()) * share)
-        return replace(self, rules=self.rules._replace(min_split=min_split))
+        return self.with_rules(min_split=min_split)
+
+    def with_rules(self, **changes: Any) -> "Problem":
+        return replace(self, rules=self.rules._replace(**changes))
 
 
 def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engine) -> Problem:
@@ -69,12 +78,12 @@ def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engi
     unit = 1.0 if dataset.classes else _unit(dataset.y)
     labels = dataset.y / unit
     rules = _rules(dataset, labels, bins, weights, settings)
-    by_column = bins.codes.reshape(-1)
+    by_column, is_dense = bins.codes.reshape(-1), rules.dense_rows <= dataset.n_rows
     table = Table(
         n_rows=dataset.n_rows,
         n_columns=len(dataset.inputs),
         by_column=by_column,
-        by_row=_by_row(bins.codes, engine) if rules.dense_rows <= dataset.n_rows else by_column,
+        by_row=np.empty_like(by_column) if is_dense else by_column,
         first_bin=bins.first_bin,
         low=bins.low,
         high=bins.high,
@@ -82,10 +91,21 @@ def pose(dataset: Dataset, weights: RowWeights, settings: Settings, engine: Engi
         is_mostly_whole=bins.is_mostly_whole,
         labels=labels,
         weights=np.ones(1) if weights.factors is None else weights.factors,
-        n_log_n=_n_log_n(),
+        n_log_n=_logs() * np.arange(N_LOGS),
+        logs=_logs(),
     )
+    if is_dense:
+        bounds = np.linspace(0, table.n_rows, engine.n_threads + 1, dtype=int).tolist()
+        engine.map(lambda rows: engine.run(turn, table, *rows), pairwise(bounds))
     most_bins = int(np.diff(bins.first_bin).max(initial=0))
     return Problem(table, rules, weights.counts, unit, most_bins, engine)
+
+
+def code_type(dataset: Dataset, settings: Settings) -> str:
+    """The NumPy type that can number the bins of every column."""
+    n_symbols = max((len(feature.symbols) for feature in dataset.inputs), default=0)
+    n_values = dataset.n_rows if _is_exact(dataset, settings) else 0
+    return "uint16" if max(n_symbols, n_values) < np.iinfo(np.uint16).max else "uint32"
 
 
 def _is_exact(dataset: Dataset, settings: Settings) -> bool:
@@ -139,19 +159,7 @@ def _typical(labels: Floats) -> float:
     return float(few[len(few) // 2])
 
 
-def _by_row(codes: Codes, engine: Engine) -> Codes:
-    n_columns, n_rows = codes.shape
-    turned = np.empty((n_rows, n_columns), codes.dtype)
-    block = max(_CELLS_PER_BLOCK // n_columns, 64)
-
-    def turn(starts: NDArray[np.intp]) -> None:
-        for start in starts.tolist():
-            turned[start : start + block] = codes[:, start : start + block].T
-
-    engine.map(turn, np.array_split(np.arange(0, n_rows, block), engine.n_threads))
-    return turned.reshape(-1)
-
-
 @cache
-def _n_log_n() -> Floats:
-    return np.array([0.0] + [n * math.log(n) for n in range(1, N_LOGS)])
+def _logs() -> Floats:
+    """Not by NumPy, whose last digit depends on the processor."""
+    return np.array([0.0, *map(math.log, range(1, N_LOGS))])

@@ -1,11 +1,9 @@
 """Drop the digits of an estimate that are only noise. The generated code is shorter for it."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from treegen.ir import Floats, Tree
-from treegen.learn.grower import Grown
+from treegen.ir import Floats
+from treegen.learn.grown import Grown
 from treegen.learn.problem import Problem
 
 _DIGITS = 4
@@ -13,16 +11,16 @@ _MAX_POWER = 22
 _POWERS = np.array([float(10**exponent) for exponent in range(_MAX_POWER + 1)])
 
 
-def finish(grown: Grown, problem: Problem, is_rounded: bool) -> Tree:
-    """The tree with values in the label's own unit. Those of pure leaves are never rounded."""
-    tree, unit = grown.tree, problem.label_unit
+def finish(grown: Grown, problem: Problem, is_rounded: bool) -> Grown:
+    """The trees with values in the label's own unit. Those of pure leaves are never rounded."""
+    tree, unit = grown.nodes, problem.label_unit
     values = tree.value * unit if unit != 1 else tree.value
     if is_rounded and problem.rules.n_classes:
         values = round_shares(values)
     elif is_rounded:
         rounded = round_numbers(values, problem.label_spread)
         values = np.where(grown.is_pure()[:, None], values, rounded)
-    return tree if values is tree.value else replace(tree, value=values)
+    return grown if values is tree.value else grown.with_values(values)
 
 
 def round_numbers(values: Floats, spread: float) -> Floats:

@@ -5,15 +5,14 @@ part in which they differ. The pilots' out-of-bag rows measure both, for any siz
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from treegen.ir import LEAF, Floats
-from treegen.learn.bagging import Jury, misses
-from treegen.learn.grower import Grown
-from treegen.learn.pruning import climb, parents_of
+from treegen.learn.grown import Grown
+from treegen.learn.jury import Jury, misses
+from treegen.learn.pruning import climb, present_nodes
 
 # Twice the nodes must lower the error by this share of what the forest explains.
 _PRICE_OF_DOUBLING = 0.005
@@ -29,23 +28,19 @@ class Shape:
     """The expected squared error of a row, or Brier's score."""
 
 
-def choose_shape(
-    pilots: Sequence[Grown], jury: Jury, tree_counts: range, max_nodes: float
-) -> Shape:
-    priorities = [pilot.priority[pilot.tree.feature != LEAF] for pilot in pilots]
-    falling = np.sort(np.concatenate(priorities))[::-1]
-    trial = _Trial(pilots, jury)
-    unsplit = _Trial(pilots, jury).loss(math.inf, tree_counts[-1])
+def choose_shape(pilots: Grown, jury: Jury, tree_counts: range, max_nodes: float) -> Shape:
+    falling, n_pilots = np.sort(pilots.priority[pilots.is_split])[::-1], len(pilots.roots)
+    unsplit = _expected_loss(pilots, jury, math.inf, tree_counts[-1])
     shapes: list[Shape] = []
     costs: list[float] = []
-    for n_trees, n_splits in _candidates(len(falling) / len(pilots), tree_counts, max_nodes):
-        n_kept = round(n_splits * len(pilots))
+    for n_trees, n_splits in _candidates(len(falling) / n_pilots, tree_counts, max_nodes):
+        n_kept = round(n_splits * n_pilots)
         min_priority = float(falling[max(n_kept - 1, 0)]) if n_kept < len(falling) else -math.inf
-        loss = trial.loss(min_priority, n_trees)
+        loss = _expected_loss(pilots, jury, min_priority, n_trees)
         stake = loss * (1 - loss / unsplit) if 0 < loss < unsplit else 0.0
         shapes.append(Shape(n_trees, min_priority, loss))
         costs.append(loss + _PRICE_OF_DOUBLING * stake * math.log2(n_trees * (2 * n_splits + 1)))
-        if n_trees > len(pilots) // 2 and len(costs) - np.argmin(costs) > _PATIENCE:
+        if n_trees > n_pilots // 2 and len(costs) - np.argmin(costs) > _PATIENCE:
             break
     return shapes[int(np.argmin(costs))]
 
@@ -63,39 +58,14 @@ def _candidates(
             return
 
 
-class _Trial:
-    """The pilots' out-of-bag rows, which climb toward the roots as the trees are cut back."""
-
-    def __init__(self, pilots: Sequence[Grown], jury: Jury) -> None:
-        self.pilots, self.jury = pilots, jury
-        self.parents = [parents_of(pilot.tree) for pilot in pilots]
-        self.nodes = [pilot.held_leaves for pilot in pilots]
-
-    def loss(self, min_priority: float, n_trees: int) -> float:
-        """`min_priority` must not fall from one call to the next."""
-        problem, n_rows = self.jury.problem, len(self.jury.rows)
-        totals = np.zeros((n_rows, self.pilots[0].tree.width))
-        squares, n_judges = np.zeros(n_rows), np.zeros(n_rows)
-        for index, (pilot, parents) in enumerate(zip(self.pilots, self.parents, strict=True)):
-            is_present = (pilot.priority >= min_priority)[parents]
-            is_present[0] = True
-            nodes = self.nodes[index] = climb(self.nodes[index], parents, is_present)
-            errors = misses(problem, pilot.held_rows, pilot.tree.value[nodes])
-            seats = self.jury.seats[pilot.held_rows]
-            totals[seats] += errors
-            squares[seats] += _row_squares(errors)
-            n_judges[seats] += 1
-        is_judged = n_judges > 1
-        if not is_judged.any():
-            return math.inf
-        n_judges, squares = n_judges[is_judged], squares[is_judged]
-        shared = (_row_squares(totals[is_judged]) - squares) / (n_judges * (n_judges - 1))
-        losses = shared + (squares / n_judges - shared) / n_trees
-        return float(
-            np.average(losses, weights=problem.mass(problem.counts, self.jury.rows[is_judged]))
-        )
-
-
-def _row_squares(errors: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", errors, errors)
-    return squares
+def _expected_loss(pilots: Grown, jury: Jury, min_priority: float, n_trees: int) -> float:
+    problem, is_present = jury.problem, present_nodes(pilots, pilots.priority >= min_priority)
+    nodes = climb(pilots.held_leaves, pilots.parents, is_present)
+    heard = jury.hear(pilots.held_rows, nodes, pilots.nodes.value, least_judges=2)
+    if not len(heard.rows):
+        return math.inf
+    n_judges, alone = heard.n_judges, heard.squared_errors / heard.n_judges
+    errors = misses(problem, heard.rows, heard.answers / n_judges[:, None])
+    shared = (np.einsum("ij,ij->i", errors, errors) * n_judges - alone) / (n_judges - 1)
+    losses = shared + (alone - shared) / n_trees
+    return float(np.average(losses, weights=problem.mass(problem.counts, heard.rows)))

@@ -1,7 +1,7 @@
 """Grow a forest's trees through joblib, on threads or on a Dask cluster."""
 
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -12,6 +12,8 @@ from treegen.learn.problem import Problem
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+# Under this, about a second's work, importing joblib and waiting for its polls would show.
+_CELLS_WORTH_JOBLIB = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -19,24 +21,31 @@ class Workers:
     problem: Problem
     client: Any = None
     """Dask's, or None to work in this process."""
-    batches: list[Generator[Any, None, None]] = field(default_factory=list)
+    streams: list[Generator[Any, None, None]] = field(default_factory=list)
 
-    def map(self, grow: Callable[[Problem, int], Result], indices: range) -> Iterator[Result]:
-        """Yield `grow(problem, index)` in order, wherever it was run."""
+    def map(
+        self, grow: Callable[[Problem, range], Result], batches: list[range]
+    ) -> Iterable[Result]:
+        """`grow(problem, batch)` for each batch of trees, in order, wherever it was run."""
         problem = self.problem
         if self.client is None and problem.engine.n_threads == 1:
-            return (grow(problem, index) for index in indices)
+            return (grow(problem, batch) for batch in batches)
+        if (
+            self.client is None
+            and sum(map(len, batches)) * problem.n_cells_drawn < _CELLS_WORTH_JOBLIB
+        ):
+            return problem.engine.map(lambda batch: grow(problem, batch), batches)
         import joblib
 
         where: dict[str, Any] = {"backend": "threading", "n_jobs": problem.engine.n_threads}
         if self.client is not None:
             where = {"backend": "dask", "n_jobs": -1, "client": self.client, "scatter": [problem]}
         with joblib.parallel_config(**where):
-            parallel = joblib.Parallel(return_as="generator", batch_size=len(indices) // 100 + 1)
+            parallel = joblib.Parallel(return_as="generator", batch_size=1)
         results: Generator[Result, None, None] = parallel(
-            joblib.delayed(grow)(problem, i) for i in indices
+            joblib.delayed(grow)(problem, batch) for batch in batches
         )
-        self.batches.append(results)
+        self.streams.append(results)
         return results
 
 
@@ -47,10 +56,10 @@ def hire(problem: Problem, scheduler: str | None) -> Iterator[Workers]:
     try:
         yield workers
     except BaseException:
-        problem.engine.is_stopped = True
+        problem.engine.stop()
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the work that is dropped
-            for batch in workers.batches:
-                batch.close()
+            for stream in workers.streams:
+                stream.close()
         raise
     finally:
         if client is not None:

@@ -1,7 +1,9 @@
 """Random numbers that need no overflow, so that Python and machine code draw the same ones."""
 
-from treegen.learn.kernel.primitives import Buffer
-from treegen.learn.kernel.state import inlined
+from typing import NamedTuple
+
+from treegen.jit import record
+from treegen.learn.kernel.primitives import Doubles
 
 _MASK = 2**32 - 1
 _MULTIPLIER = 0x45D9F3B
@@ -9,7 +11,6 @@ SEEDS = 2**62
 """A stream starts at a state below this, and each draw adds one to the state."""
 
 
-@inlined
 def draw_below(state: int, limit: int) -> int:
     """A number from 0 to `limit - 1`, by hashing the state. `limit` is below 2^31."""
     bits = state & _MASK
@@ -19,8 +20,14 @@ def draw_below(state: int, limit: int) -> int:
     return ((bits ^ (bits >> 16)) * limit) >> 32
 
 
-def draw_rows(counts: Buffer, n_draws: int, state: int) -> None:
+@record
+class Bag(NamedTuple):
+    n_rows: int
+    counts: Doubles
+
+
+def draw_rows(bag: Bag, n_draws: int, state: int) -> None:
     """Add a bootstrap sample to the count of each row."""
-    n_rows = len(counts)
+    n_rows, counts = bag.n_rows, bag.counts
     for draw in range(n_draws):
         counts[draw_below(state + draw, n_rows)] += 1.0

@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple
 
-from treegen.learn.kernel.primitives import Buffer
+from treegen.learn.kernel.primitives import Doubles, add_pair, lowest_bit
 from treegen.learn.kernel.state import (
+    CHANNEL_BITS,
     ENTROPY,
     MISSING,
     NONE,
@@ -14,17 +15,15 @@ from treegen.learn.kernel.state import (
     Summary,
     Table,
     Work,
-    inlined,
-    step,
 )
 from treegen.learn.kernel.tallies import add_tally, clear_tally
-from treegen.learn.kernel.variety import binary_entropy, wide_varieties
+from treegen.learn.kernel.variety import binary_entropy, class_term, class_variety, varieties
 
 
 class Scan(NamedTuple):
     """The left side starts with bin `present[first]`. Bins before it stay on the right."""
 
-    histogram: Buffer
+    histogram: Doubles
     base: int
     first: int
     n_present: int
@@ -32,7 +31,6 @@ class Scan(NamedTuple):
     to_beat: float
 
 
-@inlined
 def cut_narrow(
     table: Table, rules: Rules, work: Work, node: Summary, scan: Scan
 ) -> tuple[float, int]:
@@ -41,26 +39,25 @@ def cut_narrow(
     present, known, is_entropy = work.present, table.n_log_n, rules.criterion == ENTROPY
     count, total, variety = node.n_rows, work.totals[1], node.variety
     margin, max_side = TIE * variety, count - min_side
-    best_position, bar = NONE, best + margin
+    # No cut removes more entropy than its chi-squared, which is quick and rules out most cuts.
+    scale = total * (count - total) / (count * count) if is_entropy else 1.0
+    best_position, bar = NONE, (best + margin) * scale * count
     left = left_total = 0.0
     for position in range(first, n_present - 1):
         tally = base + 2 * present[position]
         left += histogram[tally]
         left_total += histogram[tally + 1]
-        if is_entropy:
-            gain = variety - binary_entropy(known, left, left_total)
-            gain -= binary_entropy(known, count - left, total - left_total)
-            divisor = 1.0
-        else:
-            lean = left_total * count - total * left
-            gain, divisor = lean * lean, left * (count - left) * count
-        if gain > bar * divisor and min_side <= left <= max_side:
-            best, best_position = gain / divisor, position
-            bar = best + margin
+        lean, sides = left_total * count - total * left, left * (count - left)
+        if lean * lean > bar * sides and min_side <= left <= max_side:
+            gain = lean * lean / (sides * count)
+            if is_entropy:
+                gain = variety - binary_entropy(known, left, left_total)
+                gain -= binary_entropy(known, count - left, total - left_total)
+            if gain > best + margin:
+                best, best_position, bar = gain, position, (gain + margin) * scale * count
     return best, best_position
 
 
-@inlined
 def wide_gain(rules: Rules, work: Work, node: Summary, remaining: float) -> float:
     """The gain of leaving this much variety in the rows of `work.scope`; -inf if it is trivial."""
     if work.scope[WEIGHT] <= 0:
@@ -73,7 +70,6 @@ def wide_gain(rules: Rules, work: Work, node: Summary, remaining: float) -> floa
     )
 
 
-@inlined
 def _moments(
     table: Table, rules: Rules, work: Work, scan: Scan, bins: int
 ) -> tuple[float, float, float]:
@@ -90,7 +86,45 @@ def _moments(
     return count, mean, math.sqrt(spread / (count - 1)) if count > 1 and spread > 0 else 0.0
 
 
-@step
+def _start_terms(table: Table, rules: Rules, work: Work, n_channels: int) -> float:
+    """Put every class on the right of the cut, and return the sum of their terms."""
+    total = 0.0
+    for position in range(n_channels):
+        term = class_term(table.n_log_n, rules.criterion, work.scope[work.channels[position]])
+        work.terms[2 * position], work.terms[2 * position + 1] = 0.0, term
+        total += term
+    return total
+
+
+def _move_classes(
+    table: Table, rules: Rules, work: Work, node: Summary, scan: Scan, code: int
+) -> tuple[float, float]:
+    """Add a bin to `work.side`, and return the change in each side's terms.
+
+    In a small node, a bin holds few of the classes, and only those are visited.
+    """
+    histogram, tally = scan.histogram, scan.base + code * rules.width
+    side, terms, known, criterion = work.side, work.terms, table.n_log_n, rules.criterion
+    add_pair(side, 0, histogram[tally], histogram[tally + WEIGHT])
+    bits = work.bin_channels[code]
+    if node.slot != NONE:
+        bits = (1 << min(node.n_channels, CHANNEL_BITS)) - 1
+    left_change = right_change = 0.0
+    while bits:
+        position = lowest_bit(bits)
+        bits &= bits - 1
+        while position < node.n_channels:
+            channel = work.channels[position]
+            weight = side[channel] = side[channel] + histogram[tally + channel]
+            left = class_term(known, criterion, weight)
+            right = class_term(known, criterion, work.scope[channel] - weight)
+            left_change += left - terms[2 * position]
+            right_change += right - terms[2 * position + 1]
+            terms[2 * position], terms[2 * position + 1] = left, right
+            position += CHANNEL_BITS
+    return left_change, right_change
+
+
 def cut_wide(
     table: Table, rules: Rules, work: Work, node: Summary, scan: Scan, bins: int
 ) -> tuple[float, int]:
@@ -101,11 +135,18 @@ def cut_wide(
     if bins != NONE:
         n_values, mean, deviation = _moments(table, rules, work, scan, bins)
     clear_tally(work, n_channels, side)
-    best_position = NONE
+    left_terms = right_terms = 0.0
+    if rules.n_classes:
+        right_terms = _start_terms(table, rules, work, n_channels)
+    best_position, known, criterion = NONE, table.n_log_n, rules.criterion
     for position in range(first, n_present - 1):
         code = work.present[position]
         tally = base + code * rules.width
-        add_tally(work, n_channels, side, histogram, tally, 1.0)
+        if rules.n_classes:
+            left_change, right_change = _move_classes(table, rules, work, node, scan, code)
+            left_terms, right_terms = left_terms + left_change, right_terms + right_change
+        else:
+            add_tally(work, n_channels, side, histogram, tally, 1.0)
         if bins != NONE and code != MISSING and abs(table.low[bins + code]) < math.inf:
             n_left += histogram[tally]
             lean += histogram[tally] * (mean - table.low[bins + code])
@@ -115,7 +156,11 @@ def cut_wide(
             distance = lean / n_left + lean / (n_values - n_left)
             if distance <= rules.cohen * deviation * (1 + TIE):
                 continue
-        left, right = wide_varieties(table, rules, work, n_channels, side, scope)
+        if rules.n_classes:
+            left = class_variety(known, criterion, side[WEIGHT], left_terms)
+            right = class_variety(known, criterion, scope[WEIGHT] - side[WEIGHT], right_terms)
+        else:
+            left, right = varieties(table, rules, work, n_channels, side, scope)
         gain = wide_gain(rules, work, node, left + right)
         if gain > best + TIE * node.variety:
             best, best_position = gain, position

@@ -1,27 +1,41 @@
-"""Turn a large column's cells into the numbers of their bins."""
+"""Turn cells into the numbers of their bins."""
 
 from typing import NamedTuple
 
-from treegen.learn.kernel.primitives import Buffer, opened
-from treegen.learn.kernel.state import MISSING
+from treegen.jit import record
+from treegen.learn.kernel.primitives import Codes, Doubles, Indexes
+from treegen.learn.kernel.state import MISSING, Table
+
+_TURNED_ROWS = 64
 
 
-class Encoding(NamedTuple):
-    cells: Buffer
-    codes: Buffer
-    edges: Buffer
+@record
+class Column(NamedTuple):
+    n_rows: int
+    cells: Doubles
+    codes: Codes
+
+
+@record
+class Grid(NamedTuple):
+    """Even steps over a column's values, which narrow the search for a value's bin."""
+
+    origin: float
+    scale: float
+    last_step: float
+    guide: Indexes
+    """The first bin that each step can hold, then the last bin."""
+    edges: Doubles
     """Bin b takes the values above edges[b - 1], up to edges[b]."""
-    guide: Buffer
-    """The first bin that each step of an even grid can hold, then the last bin."""
-    low: Buffer
-    high: Buffer
+    low: Doubles
+    high: Doubles
 
 
-def encode(encoding: Encoding, origin: float, scale: float) -> None:
+def encode(column: Column, grid: Grid) -> None:
     """Fill `codes`, and widen each bin's `low` and `high` to the values that it takes."""
-    n_rows, last_step = len(encoding.cells), len(encoding.guide) - 2.0
-    cells, codes, edges, guide, low, high = opened(encoding)
-    for row in range(n_rows):
+    cells, codes, origin, scale = column.cells, column.codes, grid.origin, grid.scale
+    guide, edges, low, high, last_step = grid.guide, grid.edges, grid.low, grid.high, grid.last_step
+    for row in range(column.n_rows):
         value = cells[row]
         if value != value:
             codes[row] = MISSING
@@ -42,6 +56,18 @@ def encode(encoding: Encoding, origin: float, scale: float) -> None:
             high[code] = value
 
 
-def encode_symbols(cells: Buffer, codes: Buffer) -> None:
-    for row in range(len(cells)):
+def encode_symbols(column: Column) -> None:
+    cells, codes = column.cells, column.codes
+    for row in range(column.n_rows):
         codes[row] = int(cells[row]) + 1 if cells[row] >= 0 else MISSING
+
+
+def turn(table: Table, start: int, end: int) -> None:
+    """Copy these rows from `by_column` to `by_row`, a cache's worth at a time."""
+    by_row, by_column, n_columns = table.by_row, table.by_column, table.n_columns
+    for block in range(start, end, _TURNED_ROWS):
+        block_end = min(block + _TURNED_ROWS, end)
+        for column in range(n_columns):
+            first = column * table.n_rows
+            for row in range(block, block_end):
+                by_row[row * n_columns + column] = by_column[first + row]

@@ -1,12 +1,11 @@
 """Grow a tree depth first, a slice of work at a time."""
 
-import math
-
-from treegen.learn.kernel.primitives import opened
 from treegen.learn.kernel.search import best_split
 from treegen.learn.kernel.splitting import mark_left_symbols, partition, write_cut, write_groups
 from treegen.learn.kernel.state import (
+    BOTTOM,
     CHAIN,
+    CHANNEL_BITS,
     DEPTH,
     END,
     ENTROPY,
@@ -17,13 +16,14 @@ from treegen.learn.kernel.state import (
     HELD_START,
     IS_RIGHT,
     N_NODES,
-    N_WAITING,
+    N_WEAK,
     NARROW,
     NONE,
     PARENT,
     START,
     SUM,
     TIE,
+    TOP,
     WEIGHT,
     Nodes,
     Rules,
@@ -31,10 +31,8 @@ from treegen.learn.kernel.state import (
     Summary,
     Table,
     Work,
-    inlined,
-    step,
 )
-from treegen.learn.kernel.tallies import add_to_slot, gather, slot_size
+from treegen.learn.kernel.tallies import add_to_slot, cells_of, fill_slot, gather, slot_size
 from treegen.learn.kernel.threshold import SYMBOLIC
 from treegen.learn.kernel.variety import binary_entropy, varieties
 
@@ -46,22 +44,29 @@ def grow(
     table: Table, rules: Rules, work: Work, nodes: Nodes, n_visits: int, min_priority: float
 ) -> None:
     """Settle waiting nodes until none is left, `nodes` is full, or this many rows were visited."""
-    open_table, open_work, open_nodes = opened(table), opened(work), opened(nodes)
-    counters = open_work.counters
-    while counters[N_WAITING] and n_visits > 0:
+    counters = work.counters
+    while counters[TOP] > counters[BOTTOM] and n_visits > 0:
         index = counters[N_NODES]
-        n_listed = max(open_nodes.left_starts[index], open_nodes.right_starts[index])
+        n_listed = max(nodes.left_starts[index], nodes.right_starts[index])
         if index == nodes.capacity or n_listed > nodes.symbol_capacity:
             break
         counters[N_NODES] += 1
-        counters[N_WAITING] -= 1
-        place = counters[N_WAITING]
-        node = _summarise(open_table, rules, open_work, open_nodes, place, index)
-        _settle(open_table, rules, open_work, open_nodes, node, min_priority)
+        counters[TOP] -= 1
+        if work.stack[counters[TOP] * FRAME + DEPTH] == 0:
+            _start_tree(table, rules, work)
+        node = _summarise(table, rules, work, nodes, counters[TOP], index)
+        _settle(table, rules, work, nodes, node, min_priority)
         n_visits -= node.end - node.start
 
 
-@inlined
+def _start_tree(table: Table, rules: Rules, work: Work) -> None:
+    """Leave nothing of the tree before. The root is at the first place on the stack."""
+    for column in range(table.n_columns):
+        work.columns[column] = column
+    if work.stack[HAS_HISTOGRAMS]:
+        fill_slot(table, rules, work, 0, work.stack[START], work.stack[END])
+
+
 def _is_pure(table: Table, work: Work, start: int, end: int) -> bool:
     label = table.labels[work.rows[start]]
     position = start + 1
@@ -70,7 +75,6 @@ def _is_pure(table: Table, work: Work, start: int, end: int) -> bool:
     return position == end
 
 
-@step
 def _summarise(
     table: Table, rules: Rules, work: Work, nodes: Nodes, place: int, index: int
 ) -> Summary:
@@ -80,8 +84,6 @@ def _summarise(
     first_label = table.labels[work.rows[start]]
     slot = place * slot_size(table, rules) if work.stack[frame + HAS_HISTOGRAMS] else NONE
     centre = rules.centre if slot != NONE or rules.n_classes else first_label
-    if slot != NONE and index == 0:
-        add_to_slot(table, rules, work, slot, start, end, 1.0)
     for channel in range(width + 1):
         totals[channel] = 0.0 if slot == NONE else work.histograms[slot + channel]
     if slot == NONE:
@@ -93,6 +95,7 @@ def _summarise(
         # Subtraction can leave a trace of a class that is gone.
         if not rules.n_classes or totals[channel] > (0.0 if slot == NONE else TIE * weight):
             work.channels[n_channels] = channel
+            work.channel_bit[channel] = 1 << n_channels % CHANNEL_BITS
             n_channels += 1
     is_pure = _is_pure(table, work, start, end) or weight <= 0
     if is_pure:
@@ -124,25 +127,24 @@ def _summarise(
     return Summary(start, end, slot, count, variety, n_channels)
 
 
-@inlined
 def _settle(
     table: Table, rules: Rules, work: Work, nodes: Nodes, node: Summary, min_priority: float
 ) -> None:
     """Link the newest node to its parent, and split it if the rules allow."""
     stack, index = work.stack, work.counters[N_NODES] - 1
-    frame = work.counters[N_WAITING] * FRAME
-    parent, chain, priority = stack[frame + PARENT], stack[frame + CHAIN], math.inf
+    place = work.counters[TOP]
+    frame = place * FRAME
+    parent, chain, priority = stack[frame + PARENT], stack[frame + CHAIN], work.priorities[place]
     if parent != NONE:
         children = nodes.right if stack[frame + IS_RIGHT] else nodes.left
         children[parent] = index
-        priority = nodes.priority[parent]
     nodes.feature[index] = nodes.left[index] = nodes.right[index] = NONE
     nodes.gain[index] = node.variety
     nodes.left_starts[index + 1] = nodes.left_starts[index]
     nodes.right_starts[index + 1] = nodes.right_starts[index]
 
     is_open = node.n_rows >= rules.min_split and stack[frame + DEPTH] < rules.max_depth
-    is_open &= node.variety > 0 and min(priority, node.variety) >= min_priority
+    is_open &= node.variety > rules.weak_gain and min(priority, node.variety) >= min_priority
     split = Split(NONE, 0.0, 0, 0, False)
     if is_open or chain != NONE:
         split = best_split(table, rules, work, node, chain)
@@ -150,24 +152,38 @@ def _settle(
         # The chain has ended, and this is its last branch: a node like any other.
         stack[frame + CHAIN] = NONE
         work.counters[N_NODES] -= 1
-        work.counters[N_WAITING] += 1
+        work.counters[TOP] += 1
         return
+    n_weak = stack[frame + N_WEAK] + 1 if chain == NONE and _is_weak(rules, node, split) else 0
     if chain == NONE:
         priority = min(priority, split.gain)
-    if split.column != NONE and priority >= min_priority:
-        nodes.priority[index] = priority
+    if split.column != NONE and priority >= min_priority and not _is_hopeless(rules, node, n_weak):
+        nodes.priority[index] = work.priorities[place] = work.priorities[place + 1] = priority
+        stack[frame + N_WEAK] = stack[frame + FRAME + N_WEAK] = n_weak
         _divide(table, rules, work, nodes, node, split)
         return
     for position in range(stack[frame + HELD_START], stack[frame + HELD_END]):
         work.leaves[position] = index
 
 
-@step
+def _is_hopeless(rules: Rules, node: Summary, n_weak: int) -> bool:
+    """Give up after two weak splits in a row under 64 rows, three under 256, and so on.
+
+    One is never enough, since an exclusive-or also starts with a split that gains nothing.
+    """
+    return n_weak > 1 and node.n_rows < min(rules.patient_rows, 4 << 2 * min(n_weak, 20))
+
+
+def _is_weak(rules: Rules, node: Summary, split: Split) -> bool:
+    noise = rules.weak_rows * (node.variety - split.gain) / node.n_rows
+    return split.gain < max(rules.weak_gain, noise)
+
+
 def _divide(
     table: Table, rules: Rules, work: Work, nodes: Nodes, node: Summary, split: Split
 ) -> None:
     """Split the newest node, and put its children on the stack."""
-    stack, place, index = work.stack, work.counters[N_WAITING], work.counters[N_NODES] - 1
+    stack, place, index = work.stack, work.counters[TOP], work.counters[N_NODES] - 1
     frame, column = place * FRAME, split.column
     held_start, held_end = stack[frame + HELD_START], stack[frame + HELD_END]
     is_symbolic = table.decimals[column] == SYMBOLIC
@@ -179,8 +195,9 @@ def _divide(
     else:
         left_bins = write_cut(table, nodes, index, split)
     mark_left_symbols(work, nodes, index, 1)
-    middle = partition(table, work, column, left_bins, node.start, node.end)
-    held_middle = partition(table, work, column, left_bins, held_start, held_end)
+    cells = cells_of(table, column, node.slot == NONE and rules.dense_rows <= table.n_rows)
+    middle = partition(table, work, column, cells, left_bins, node.start, node.end)
+    held_middle = partition(table, work, column, cells, left_bins, held_start, held_end)
     mark_left_symbols(work, nodes, index, 0)
 
     # The smaller child goes on top, which keeps the stack within log2(rows) places.
@@ -197,12 +214,11 @@ def _divide(
         stack[child + DEPTH] = depth
         is_large = stack[child + END] - stack[child + START] >= rules.dense_rows
         stack[child + HAS_HISTOGRAMS] = is_large and depth < rules.max_depth
-    work.counters[N_WAITING] += 2
+    work.counters[TOP] += 2
     if stack[frame + HAS_HISTOGRAMS]:
         _hand_down_histograms(table, rules, work, node.slot, frame + FRAME)
 
 
-@inlined
 def _hand_down_histograms(table: Table, rules: Rules, work: Work, slot: int, smaller: int) -> None:
     """Leave the larger child's histograms in its parent's slot, by taking out the smaller's."""
     start, end = work.stack[smaller + START], work.stack[smaller + END]
@@ -210,8 +226,6 @@ def _hand_down_histograms(table: Table, rules: Rules, work: Work, slot: int, sma
     if not work.stack[smaller + HAS_HISTOGRAMS]:
         add_to_slot(table, rules, work, slot, start, end, -1.0)
         return
-    for position in range(slot + size, slot + 2 * size):
-        histograms[position] = 0.0
-    add_to_slot(table, rules, work, slot + size, start, end, 1.0)
+    fill_slot(table, rules, work, slot + size, start, end)
     for position in range(slot, slot + size):
         histograms[position] -= histograms[position + size]

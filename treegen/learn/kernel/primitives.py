@@ -1,34 +1,24 @@
-"""Operations that Python and machine code each do in their own way. `native` has the other."""
+"""Arrays, and the operations that machine code does in its own way (see `native`)."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
-import numpy as np
-
-Buffer = Any
-"""A flat array, or what `opened` makes of it."""
-
-Group = TypeVar("Group", bound=tuple[Any, ...])
-
-
-def opened(group: Group) -> Group:
-    """A named tuple with its arrays in the form that is quickest to index."""
-    return type(group)(*(item.data if isinstance(item, np.ndarray) else item for item in group))
+# Flat arrays. A kernel sees each as a list, a memory view or a pointer.
+Doubles = Annotated[Any, "float64"]
+Longs = Annotated[Any, "int64"]
+Indexes = Annotated[Any, "int32"]
+Flags = Annotated[Any, "int8"]
+Codes = Annotated[Any, "code"]
+"""Numbers of bins, in the engine's `code_type`."""
 
 
-def add_pair(buffer: Buffer, position: int, first: float, second: float) -> None:
+def add_pair(buffer: Doubles, position: int, first: float, second: float) -> None:
     buffer[position] += first
     buffer[position + 1] += second
 
 
-def prefetch(buffer: Buffer, position: int) -> None:
+def prefetch(buffer: Any, position: int) -> None:
     """Hint that an element will be read soon."""
 
 
 def lowest_bit(word: int) -> int:
     return (word & -word).bit_length() - 1
-
-
-def sort_distinct(codes: Buffer, n_codes: int, marks: Buffer) -> None:
-    """Sort `codes[:n_codes]`, which all differ. `marks` is a zero bit for each possible code."""
-    for position, code in enumerate(sorted(codes[:n_codes])):
-        codes[position] = code

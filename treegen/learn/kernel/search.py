@@ -4,7 +4,7 @@ import math
 
 from treegen.learn.kernel.chance import draw_below
 from treegen.learn.kernel.cuts import Scan, cut_narrow, cut_wide
-from treegen.learn.kernel.primitives import Buffer
+from treegen.learn.kernel.sorting import sort_by_key
 from treegen.learn.kernel.state import (
     MISSING,
     NARROW,
@@ -16,8 +16,6 @@ from treegen.learn.kernel.state import (
     Summary,
     Table,
     Work,
-    inlined,
-    step,
 )
 from treegen.learn.kernel.symbols import (
     MAX_SYMBOLS_TO_ENUMERATE,
@@ -26,7 +24,6 @@ from treegen.learn.kernel.symbols import (
     gain_of_all_apart,
     key_by_class_mix,
     key_by_mean,
-    sort_codes,
 )
 from treegen.learn.kernel.tallies import (
     add_tally,
@@ -35,11 +32,12 @@ from treegen.learn.kernel.tallies import (
     fill_histogram,
     histogram_start,
     list_bins,
+    list_marked,
 )
 from treegen.learn.kernel.threshold import SYMBOLIC
+from treegen.learn.kernel.variety import N_LOGS
 
 
-@inlined
 def _draw_column(table: Table, rules: Rules, work: Work, n_drawn: int) -> int:
     columns = work.columns
     if rules.n_draws < table.n_columns:
@@ -50,8 +48,7 @@ def _draw_column(table: Table, rules: Rules, work: Work, n_drawn: int) -> int:
     return column
 
 
-@inlined
-def _luck(rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> float:
+def _luck(table: Table, rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> float:
     """The share of the remaining variety that a column of noise would seem to remove.
 
     The best of c useless splits removes about log(c) rows' worth. Without this charge, columns
@@ -59,10 +56,11 @@ def _luck(rules: Rules, node: Summary, n_present: int, is_symbolic: bool) -> flo
     """
     if is_symbolic:
         return rules.luck_per_symbol * (n_present - 2) / (node.n_rows - n_present + 1)
-    return rules.luck * math.log(n_present - 1) / node.n_rows
+    n_cuts = n_present - 1
+    luck: float = table.logs[n_cuts] if n_cuts < N_LOGS else math.log(n_cuts)
+    return luck * (rules.luck / node.n_rows)
 
 
-@step
 def _group_symbols(
     table: Table, rules: Rules, work: Work, node: Summary, scan: Scan, is_chained: bool
 ) -> tuple[float, int, bool]:
@@ -82,11 +80,10 @@ def _group_symbols(
         return gain, last, True
     else:
         key_by_class_mix(rules, work, node, scan)
-    sort_codes(work.present, work.keys, scan.first, scan.n_present)
+    sort_by_key(work, scan.first, scan.n_present)
     return 0.0, NONE, False
 
 
-@inlined
 def _describe(
     rules: Rules, work: Work, scan: Scan, column: int, is_symbolic: bool, last: int, gain: float
 ) -> Split:
@@ -106,7 +103,6 @@ def _describe(
     return Split(column, gain, last + 1 - scan.first, scan.n_present - scan.first, has_missing)
 
 
-@inlined
 def _try_column(
     table: Table,
     rules: Rules,
@@ -119,7 +115,7 @@ def _try_column(
 ) -> Split:
     histogram, base, first, n_present, min_side, _ = scan
     is_symbolic, has_missing = table.decimals[column] == SYMBOLIC, work.present[0] == MISSING
-    luck = _luck(rules, node, n_present, is_symbolic)
+    luck = _luck(table, rules, node, n_present, is_symbolic)
     to_beat = (best.gain + luck * node.variety) / (1 + luck)
     if rules.width != NARROW:
         clear_tally(work, node.n_channels, work.scope)
@@ -150,7 +146,6 @@ def _try_column(
     return best
 
 
-@inlined
 def best_split(table: Table, rules: Rules, work: Work, node: Summary, chain: int) -> Split:
     """The column is NONE if no split is allowed. `chain` names the only column to try, if any."""
     best = Split(NONE, -math.inf, 0, 0, False)
@@ -160,12 +155,13 @@ def best_split(table: Table, rules: Rules, work: Work, node: Summary, chain: int
     n_tried = 0
     for n_drawn in range(table.n_columns if chain == NONE else 1):
         column = _draw_column(table, rules, work, n_drawn) if chain == NONE else chain
-        histogram: Buffer = work.histogram
+        histogram = work.histogram
+        n_bins = table.first_bin[column + 1] - table.first_bin[column]
         if node.slot == NONE:
-            base, n_present = 0, fill_histogram(table, rules, work, node, column)
+            fill_histogram(table, rules, work, node, column)
+            base, n_present = 0, list_marked(work.marks, n_bins, work.present)
         else:
             histogram, base = work.histograms, histogram_start(table, rules, node.slot, column)
-            n_bins = table.first_bin[column + 1] - table.first_bin[column]
             n_present = list_bins(histogram, base, rules.width, n_bins, work.present)
         first = 1 if rules.is_classic and work.present[0] == MISSING else 0
         if n_present - first > 1:

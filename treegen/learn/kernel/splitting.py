@@ -2,16 +2,15 @@
 
 import math
 
-from treegen.learn.kernel.primitives import Buffer
-from treegen.learn.kernel.state import MISSING, Nodes, Rules, Split, Table, Work, inlined, step
-from treegen.learn.kernel.symbols import sort_codes
+from treegen.learn.kernel.primitives import Codes, Indexes
+from treegen.learn.kernel.state import MISSING, Nodes, Rules, Split, Table, Work
+from treegen.learn.kernel.tallies import list_marked
 from treegen.learn.kernel.threshold import SYMBOLIC, threshold_between
 
 # A chain over n symbols would list n^2 / 2 of them on its right sides.
 _MAX_LISTED_IN_CHAIN = 256
 
 
-@inlined
 def write_cut(table: Table, nodes: Nodes, node: int, split: Split) -> tuple[int, int]:
     """Record a numeric split, and return the first and last bins that go left."""
     bins, below, above = table.first_bin[split.column], split.below, split.above
@@ -35,20 +34,20 @@ def write_cut(table: Table, nodes: Nodes, node: int, split: Split) -> tuple[int,
     return 0 if split.missing_left else 1, below
 
 
-@step
-def _list_symbols(work: Work, start: int, end: int, codes: Buffer, first: int) -> int:
+def _list_symbols(work: Work, start: int, end: int, codes: Indexes, first: int) -> int:
     """Copy `work.chosen[start:end]` to `codes[first:]` as sorted symbols; return their end."""
+    marks, n_bins = work.marks, 0
     for position in range(start, end):
-        work.keys[position] = 0.0
-    sort_codes(work.chosen, work.keys, start, end)
-    for position in range(start, end):
-        if work.chosen[position] != MISSING:
-            codes[first] = work.chosen[position] - 1
+        code = work.chosen[position]
+        marks[code >> 6] |= 1 << (code & 63)
+        n_bins = max(n_bins, code + 1)
+    for position in range(list_marked(marks, n_bins, work.present)):
+        if work.present[position] != MISSING:
+            codes[first] = work.present[position] - 1
             first += 1
     return first
 
 
-@inlined
 def write_groups(rules: Rules, work: Work, nodes: Nodes, node: int, split: Split) -> None:
     """Record a symbolic split. The side for missing values is the right, as unseen ones go."""
     left, right = (split.below - split.below, split.below), (split.below, split.above)
@@ -63,28 +62,37 @@ def write_groups(rules: Rules, work: Work, nodes: Nodes, node: int, split: Split
         nodes.right_starts[node + 1] = end
 
 
-@inlined
 def mark_left_symbols(work: Work, nodes: Nodes, node: int, mark: int) -> None:
     for position in range(nodes.left_starts[node], nodes.left_starts[node + 1]):
         work.goes_left[nodes.left_codes[position] + 1] = mark
 
 
-@step
 def partition(
-    table: Table, work: Work, column: int, left_bins: tuple[int, int], start: int, end: int
+    table: Table,
+    work: Work,
+    column: int,
+    cells: tuple[Codes, int, int],
+    left_bins: tuple[int, int],
+    start: int,
+    end: int,
 ) -> int:
     """Move the rows that go left to the front, keeping their order; return where they end."""
-    rows, spare, cells, goes_left = work.rows, work.spare_rows, table.by_column, work.goes_left
-    first, is_symbolic = column * table.n_rows, table.decimals[column] == SYMBOLIC
-    lowest, span = left_bins[0], left_bins[1] - left_bins[0]
+    rows, spare, goes_left = work.rows, work.spare_rows, work.row_goes_left
+    (codes, first, stride), (lowest, highest) = cells, left_bins
+    # Deciding first lets many cells be on their way from memory at once.
+    if table.decimals[column] == SYMBOLIC:
+        for position in range(start, end):
+            goes_left[position - start] = work.goes_left[codes[first + rows[position] * stride]]
+    else:
+        for position in range(start, end):
+            code = codes[first + rows[position] * stride]
+            goes_left[position - start] = (lowest <= code) & (code <= highest)
     middle = start
     # Both sides are written every time, because a branch here could not be predicted.
     for position in range(start, end):
-        row = rows[position]
-        code = cells[first + row]
+        row, is_left = rows[position], goes_left[position - start]
         rows[middle] = spare[position - middle] = row
-        # The mask turns a code below the lowest into a huge one, which saves a comparison.
-        middle += goes_left[code] + 0 if is_symbolic else (code - lowest) & 0xFFFFFFFF <= span
+        middle += is_left
     for position in range(end - middle):
         rows[middle + position] = spare[position]
     return middle

@@ -11,11 +11,8 @@ A *histogram* is a tally for each bin of a column. Bin 0 holds the missing cells
 
 from typing import NamedTuple
 
-from treegen.jit import kernel
-from treegen.learn.kernel.primitives import Buffer
-
-step = kernel(_nrt=False, no_cfunc_wrapper=True)
-inlined = kernel(_nrt=False, no_cfunc_wrapper=True, forceinline=True)
+from treegen.jit import record
+from treegen.learn.kernel.primitives import Codes, Doubles, Flags, Indexes, Longs
 
 VARIANCE, GINI, ENTROPY, DEVIATION = range(4)
 
@@ -31,35 +28,41 @@ TIE = 1e-10
 
 # The fields of a node that waits on the stack. Its rows are Work.rows[START:END], and the
 # held-out rows that reach it are Work.rows[HELD_START:HELD_END].
-START, END, HELD_START, HELD_END, DEPTH, PARENT, IS_RIGHT, CHAIN, HAS_HISTOGRAMS = range(9)
-FRAME = 9
+START, END, HELD_START, HELD_END, DEPTH, PARENT, IS_RIGHT = range(7)
+CHAIN, HAS_HISTOGRAMS, N_WEAK = range(7, 10)
+FRAME = 10
 
-# The fields of Work.counters.
-N_WAITING, N_NODES, RANDOM = range(3)
+# The fields of Work.counters. The nodes at places from BOTTOM up to TOP are waiting.
+BOTTOM, TOP, N_NODES, RANDOM = range(4)
+
+CHANNEL_BITS = 62
 
 
+@record
 class Table(NamedTuple):
     """The training rows, with each cell as the number of its bin."""
 
     n_rows: int
     n_columns: int
-    by_column: Buffer
-    by_row: Buffer
+    by_column: Codes
+    by_row: Codes
     """The same cells row after row. Read only where `Rules.dense_rows` is within reach."""
-    first_bin: Buffer
+    first_bin: Longs
     """Where each column starts in `low` and `high`, then where the last one ends."""
-    low: Buffer
-    high: Buffer
-    decimals: Buffer
+    low: Doubles
+    high: Doubles
+    decimals: Longs
     """Per column: its decimal places, or one of the kinds in `threshold`."""
-    is_mostly_whole: Buffer
-    labels: Buffer
-    weights: Buffer
+    is_mostly_whole: Flags
+    labels: Doubles
+    weights: Doubles
     """What each row's count is multiplied by. Read only if `Rules.is_weighted`."""
-    n_log_n: Buffer
-    """n log n for the whole numbers below `variety.N_LOGS`."""
+    n_log_n: Doubles
+    logs: Doubles
+    """n log n and log n, for the whole numbers below `variety.N_LOGS`."""
 
 
+@record
 class Rules(NamedTuple):
     criterion: int
     n_classes: int
@@ -83,62 +86,83 @@ class Rules(NamedTuple):
     luck: float
     luck_per_symbol: float
     """Rows' worth of variety charged per log(cuts) tried, and per symbol grouped."""
+    weak_gain: float = 0.0
+    weak_rows: float = 0.0
+    """A split is weak if its gain is under `weak_gain`, or under `weak_rows` rows' worth of the
+    variety that it leaves."""
+    patient_rows: float = 0.0
+    """Only a node with fewer rows than this is given up on, after weak splits in a row."""
 
 
+@record
 class Work(NamedTuple):
     """One tree's rows, and room to work in."""
 
-    counts: Buffer
+    counts: Doubles
     """How many times each row of the table is in the sample."""
-    rows: Buffer
-    spare_rows: Buffer
-    leaves: Buffer
+    rows: Indexes
+    spare_rows: Indexes
+    row_goes_left: Flags
+    leaves: Indexes
     """The leaf reached by the held-out row at each position of `rows`."""
-    stack: Buffer
-    counters: Buffer
-    columns: Buffer
-    records: Buffer
+    stack: Longs
+    priorities: Doubles
+    """For each place on the stack, the priority of the node's parent."""
+    counters: Longs
+    columns: Longs
+    records: Doubles
     """What each row of the node adds to a tally: two doubles if narrow, or else four."""
-    histograms: Buffer
+    histograms: Doubles
     """A slot per place on the stack: the node's totals, then a histogram per column."""
-    histogram: Buffer
+    histogram: Doubles
     """For one column of a node that has no slot. All zeros between uses."""
-    totals: Buffer
+    totals: Doubles
     """The node's tally, then the sum of its squared labels."""
-    scope: Buffer
+    scope: Doubles
     """The tally of the rows that a column is scored on."""
-    side: Buffer
-    channels: Buffer
+    side: Doubles
+    channels: Longs
     """The positions in a wide tally, past the weight, that are in use at this node."""
-    present: Buffer
+    channel_bit: Longs
+    """For a channel in use, the bit for its position in `channels`, modulo CHANNEL_BITS."""
+    bin_channels: Longs
+    """For each bin of `histogram`, the bits of the channels that it holds."""
+    terms: Doubles
+    """Each class's `variety.class_term` on the left of a cut, and on the right."""
+    present: Longs
     """The bins of the current column that hold rows."""
-    chosen: Buffer
+    chosen: Longs
     """The symbols of the best split so far: one side, then the other."""
-    keys: Buffer
-    marks: Buffer
-    goes_left: Buffer
+    keys: Doubles
+    spare_keys: Doubles
+    spare_codes: Longs
+    buckets: Longs
+    marks: Longs
+    """A bit for each bin. All zeros between uses."""
+    goes_left: Flags
 
 
+@record
 class Nodes(NamedTuple):
-    """The tree so far, as in `ir.Tree`."""
+    """The trees so far, end to end, as in `ir.Tree`."""
 
     capacity: int
     symbol_capacity: int
-    feature: Buffer
-    threshold: Buffer
-    left: Buffer
-    right: Buffer
-    missing_left: Buffer
-    weight: Buffer
-    value: Buffer
-    gain: Buffer
+    feature: Indexes
+    threshold: Doubles
+    left: Indexes
+    right: Indexes
+    missing_left: Flags
+    weight: Doubles
+    value: Doubles
+    gain: Doubles
     """The variety that the split removes, less what luck alone would. At a leaf, all of it."""
-    priority: Buffer
+    priority: Doubles
     """The least gain on the way from the root: a best-first search splits in this order."""
-    left_starts: Buffer
-    left_codes: Buffer
-    right_starts: Buffer
-    right_codes: Buffer
+    left_starts: Indexes
+    left_codes: Indexes
+    right_starts: Indexes
+    right_codes: Indexes
 
 
 class Summary(NamedTuple):

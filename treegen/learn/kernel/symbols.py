@@ -3,7 +3,7 @@
 import math
 
 from treegen.learn.kernel.cuts import Scan, wide_gain
-from treegen.learn.kernel.primitives import Buffer, lowest_bit
+from treegen.learn.kernel.primitives import lowest_bit
 from treegen.learn.kernel.state import (
     ENTROPY,
     MISSING,
@@ -16,8 +16,6 @@ from treegen.learn.kernel.state import (
     Summary,
     Table,
     Work,
-    inlined,
-    step,
 )
 from treegen.learn.kernel.tallies import add_tally, clear_tally
 from treegen.learn.kernel.variety import binary_entropy, varieties
@@ -27,25 +25,6 @@ MAX_SYMBOLS_TO_ENUMERATE = 12
 _POWER_STEPS = 3
 
 
-@step
-def sort_codes(codes: Buffer, keys: Buffer, start: int, end: int) -> None:
-    """Shell sort of `codes[start:end]` by the keys at the same positions, then by code."""
-    gap = 1
-    while gap * 9 < end - start:
-        gap = gap * 3 + 1
-    while gap:
-        for position in range(start + gap, end):
-            code, key, hole = codes[position], keys[position], position
-            while hole - gap >= start and (
-                keys[hole - gap] > key or (keys[hole - gap] == key and codes[hole - gap] > code)
-            ):
-                codes[hole], keys[hole] = codes[hole - gap], keys[hole - gap]
-                hole -= gap
-            codes[hole], keys[hole] = code, key
-        gap //= 3
-
-
-@inlined
 def gain_of_all_apart(table: Table, rules: Rules, work: Work, node: Summary, scan: Scan) -> float:
     """For narrow tallies, a gain that no two groups can pass. It often saves the sorting."""
     gain, mean = node.variety if rules.criterion == ENTROPY else 0.0, work.totals[1] / node.n_rows
@@ -59,7 +38,6 @@ def gain_of_all_apart(table: Table, rules: Rules, work: Work, node: Summary, sca
     return gain
 
 
-@inlined
 def key_by_mean(rules: Rules, work: Work, scan: Scan) -> None:
     """For numbers and two classes, the best two groups are a cut of the symbols in this order."""
     histogram, width = scan.histogram, rules.width
@@ -70,7 +48,6 @@ def key_by_mean(rules: Rules, work: Work, scan: Scan) -> None:
         work.keys[position] = histogram[tally + amount] / weight if weight > 0 else 0.0
 
 
-@step
 def key_by_class_mix(rules: Rules, work: Work, node: Summary, scan: Scan) -> None:
     """Place the symbols along the first principal component of their class shares."""
     histogram, channels, totals, axis = scan.histogram, work.channels, work.totals, work.side
@@ -95,7 +72,6 @@ def key_by_class_mix(rules: Rules, work: Work, node: Summary, scan: Scan) -> Non
             add_tally(work, node.n_channels, axis, histogram, tally, work.keys[position])
 
 
-@step
 def best_subset(
     table: Table, rules: Rules, work: Work, node: Summary, scan: Scan
 ) -> tuple[float, int]:
@@ -122,7 +98,6 @@ def best_subset(
     return best, last if best_subset else NONE
 
 
-@step
 def branch_each(
     table: Table, rules: Rules, work: Work, node: Summary, scan: Scan, is_chained: bool
 ) -> tuple[float, int]:

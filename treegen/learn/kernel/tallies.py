@@ -1,7 +1,8 @@
 """Sum the rows of a node into tallies and histograms."""
 
-from treegen.learn.kernel.primitives import Buffer, add_pair, prefetch, sort_distinct
+from treegen.learn.kernel.primitives import Codes, Doubles, Longs, add_pair, lowest_bit, prefetch
 from treegen.learn.kernel.state import (
+    CHANNEL_BITS,
     FIRST_CLASS,
     NARROW,
     SUM,
@@ -9,28 +10,23 @@ from treegen.learn.kernel.state import (
     Summary,
     Table,
     Work,
-    inlined,
-    step,
 )
 
 BLOCK_ROWS = 1024
 """Rows gathered at a time, so that their records stay in the first cache."""
 
 
-@inlined
 def slot_size(table: Table, rules: Rules) -> int:
     size: int = (table.first_bin[table.n_columns] + 2) * rules.width
     return size
 
 
-@inlined
 def histogram_start(table: Table, rules: Rules, slot: int, column: int) -> int:
     """The room of two tallies comes first, for the totals."""
     start: int = slot + (table.first_bin[column] + 2) * rules.width
     return start
 
 
-@step
 def gather(
     table: Table, rules: Rules, work: Work, start: int, end: int, centre: float, sign: float
 ) -> None:
@@ -65,8 +61,7 @@ def gather(
     totals[rules.width] += squares
 
 
-@inlined
-def _add_wide(histogram: Buffer, tally: int, records: Buffer, at: int, n_classes: int) -> None:
+def _add_wide(histogram: Doubles, tally: int, records: Doubles, at: int, n_classes: int) -> None:
     add_pair(histogram, tally, records[at], records[at + 1])
     if n_classes:
         histogram[tally + FIRST_CLASS + int(records[at + 2])] += records[at + 1]
@@ -74,7 +69,6 @@ def _add_wide(histogram: Buffer, tally: int, records: Buffer, at: int, n_classes
         add_pair(histogram, tally + SUM, records[at + 2], records[at + 3])
 
 
-@step
 def add_to_slot(
     table: Table, rules: Rules, work: Work, slot: int, start: int, end: int, sign: float
 ) -> None:
@@ -103,8 +97,14 @@ def add_to_slot(
         histograms[slot + channel] = work.totals[channel]
 
 
-@inlined
-def list_bins(histogram: Buffer, base: int, width: int, n_bins: int, present: Buffer) -> int:
+def fill_slot(table: Table, rules: Rules, work: Work, slot: int, start: int, end: int) -> None:
+    histograms = work.histograms
+    for position in range(slot, slot + slot_size(table, rules)):
+        histograms[position] = 0.0
+    add_to_slot(table, rules, work, slot, start, end, 1.0)
+
+
+def list_bins(histogram: Doubles, base: int, width: int, n_bins: int, present: Longs) -> int:
     """List the bins that hold rows, in order, and return how many there are."""
     n_present = 0
     for code in range(n_bins):
@@ -113,45 +113,65 @@ def list_bins(histogram: Buffer, base: int, width: int, n_bins: int, present: Bu
     return n_present
 
 
-@inlined
-def fill_histogram(table: Table, rules: Rules, work: Work, node: Summary, column: int) -> int:
-    """Add the node's records to `work.histogram`, and list its bins as `list_bins` does."""
-    rows, records, histogram, present = work.rows, work.records, work.histogram, work.present
-    cells, first, stride = table.by_column, column * table.n_rows, 1
-    if rules.dense_rows <= table.n_rows:
-        cells, first, stride = table.by_row, column, table.n_columns
-    width = rules.width
-    at = n_present = 0
-    for position in range(node.start, node.end):
-        present[n_present] = code = cells[first + rows[position] * stride]
-        tally = width * code
-        n_present += histogram[tally] == 0
-        if width == NARROW:
-            histogram[tally] += records[at]
-            histogram[tally + 1] += records[at + 1]
+def list_marked(marks: Longs, n_bins: int, codes: Longs) -> int:
+    """List the bins whose bits are set, in order, and clear the bits. Return how many there are."""
+    n_listed = 0
+    for index in range((n_bins + 63) >> 6):
+        word, marks[index] = marks[index], 0
+        while word:
+            codes[n_listed] = (index << 6) + lowest_bit(word)
+            n_listed += 1
+            word &= word - 1
+    return n_listed
+
+
+def cells_of(table: Table, column: int, is_by_row: bool) -> tuple[Codes, int, int]:
+    """An array, where the column starts in it, and the step from one row to the next."""
+    if is_by_row:
+        return table.by_row, column, table.n_columns
+    return table.by_column, column * table.n_rows, 1
+
+
+def fill_histogram(table: Table, rules: Rules, work: Work, node: Summary, column: int) -> None:
+    """Add the node's records to `work.histogram`, and set the bits of its bins in `work.marks`."""
+    rows, records, histogram, marks = work.rows, work.records, work.histogram, work.marks
+    cells, first, stride = cells_of(table, column, rules.dense_rows <= table.n_rows)
+    at = 0
+    if rules.width == NARROW:
+        for position in range(node.start, node.end):
+            code = cells[first + rows[position] * stride]
+            marks[code >> 6] |= 1 << (code & 63)
+            add_pair(histogram, 2 * code, records[at], records[at + 1])
             at += 2
-        else:
-            _add_wide(histogram, tally, records, at, rules.n_classes)
-            at += 4
-    sort_distinct(present, n_present, work.marks)
-    return n_present
+        return
+    for position in range(node.start, node.end):
+        code = cells[first + rows[position] * stride]
+        marks[code >> 6] |= 1 << (code & 63)
+        _add_wide(histogram, rules.width * code, records, at, rules.n_classes)
+        if rules.n_classes:
+            work.bin_channels[code] |= work.channel_bit[FIRST_CLASS + int(records[at + 2])]
+        at += 4
 
 
-@inlined
 def clear_histogram(rules: Rules, work: Work, node: Summary, n_present: int) -> None:
     histogram, present, width = work.histogram, work.present, rules.width
     for position in range(n_present):
         tally = present[position] * width
         histogram[tally] = histogram[tally + 1] = 0.0
-    for index in range(node.n_channels):
-        channel = work.channels[index]
-        for position in range(n_present):
-            histogram[present[position] * width + channel] = 0.0
+    for position in range(n_present if width != NARROW else 0):
+        code = present[position]
+        bits = work.bin_channels[code] if rules.n_classes else 0b11
+        work.bin_channels[code] = 0
+        while bits:
+            index = lowest_bit(bits)
+            bits &= bits - 1
+            while index < node.n_channels:
+                histogram[code * width + work.channels[index]] = 0.0
+                index += CHANNEL_BITS
 
 
-@inlined
 def add_tally(
-    work: Work, n_channels: int, target: Buffer, histogram: Buffer, tally: int, sign: float
+    work: Work, n_channels: int, target: Doubles, histogram: Doubles, tally: int, sign: float
 ) -> None:
     add_pair(target, 0, sign * histogram[tally], sign * histogram[tally + 1])
     for index in range(n_channels):
@@ -159,8 +179,7 @@ def add_tally(
         target[channel] += sign * histogram[tally + channel]
 
 
-@inlined
-def clear_tally(work: Work, n_channels: int, target: Buffer) -> None:
+def clear_tally(work: Work, n_channels: int, target: Doubles) -> None:
     target[0] = target[1] = 0.0
     for index in range(n_channels):
         target[work.channels[index]] = 0.0

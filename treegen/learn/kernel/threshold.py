@@ -2,8 +2,6 @@
 
 import math
 
-from treegen.learn.kernel.state import inlined, step
-
 # What Table.decimals holds for columns that have no fixed number of decimal places.
 SYMBOLIC, CONTINUOUS = -1, -2
 
@@ -12,7 +10,6 @@ _MAX_POWER = 22
 _MAX_WHOLE = 2.0**52
 
 
-@inlined
 def _power_of_ten(exponent: int) -> float:
     power = 1.0
     for _ in range(exponent):
@@ -20,7 +17,6 @@ def _power_of_ten(exponent: int) -> float:
     return power
 
 
-@step
 def _shortest(middle: float, reach: float, fallback: float) -> float:
     """The number with the fewest digits within `reach` of `middle`."""
     if not 0 < reach < math.inf:
@@ -40,7 +36,6 @@ def _shortest(middle: float, reach: float, fallback: float) -> float:
     return fallback
 
 
-@step
 def threshold_between(low: float, high: float, decimals: int) -> float:
     """A finite t with low <= t < high, near the middle.
 

@@ -2,19 +2,16 @@
 
 import math
 
-from treegen.learn.kernel.primitives import Buffer
+from treegen.learn.kernel.primitives import Doubles
 from treegen.learn.kernel.state import (
     DEVIATION,
     ENTROPY,
-    GINI,
     SQUARES,
     SUM,
     WEIGHT,
     Rules,
     Table,
     Work,
-    inlined,
-    step,
 )
 
 N_LOGS = 4096
@@ -23,16 +20,14 @@ N_LOGS = 4096
 _ROUNDING = 1e-13
 
 
-@inlined
-def n_log_n(known: Buffer, n: float) -> float:
+def n_log_n(known: Doubles, n: float) -> float:
     if n < N_LOGS and n == int(n) and n >= 0:
         product: float = known[int(n)]
         return product
     return n * math.log(n) if n > 0 else 0.0
 
 
-@inlined
-def binary_entropy(known: Buffer, count: float, ones: float) -> float:
+def binary_entropy(known: Doubles, count: float, ones: float) -> float:
     """For a narrow tally, whose counts are whole."""
     if count < N_LOGS:
         entropy: float = known[int(count)] - (known[int(ones)] + known[int(count - ones)])
@@ -40,48 +35,38 @@ def binary_entropy(known: Buffer, count: float, ones: float) -> float:
     return n_log_n(known, count) - (n_log_n(known, ones) + n_log_n(known, count - ones))
 
 
-@inlined
 def _spread(criterion: int, count: float, weight: float, total: float, squares: float) -> float:
-    spread = squares - total * total / weight
+    spread = squares - total * total / weight if weight > 0 else 0.0
     if count <= 1 or spread <= _ROUNDING * squares:
         return 0.0
     return math.sqrt(spread * weight * count / (count - 1)) if criterion == DEVIATION else spread
 
 
-@inlined
-def wide_varieties(
-    table: Table, rules: Rules, work: Work, n_channels: int, side: Buffer, whole: Buffer
-) -> tuple[float, float]:
-    """The variety of the tally `side`, and that of the rest of `whole`."""
-    weight, other_weight = side[WEIGHT], whole[WEIGHT] - side[WEIGHT]
-    criterion, channels = rules.criterion, work.channels
-    first = second = 0.0
+def class_term(known: Doubles, criterion: int, weight: float) -> float:
+    """What a class of this weight adds to the `terms` of `class_variety`."""
+    return n_log_n(known, weight) if criterion == ENTROPY else weight * weight
+
+
+def class_variety(known: Doubles, criterion: int, weight: float, terms: float) -> float:
     if criterion == ENTROPY:
-        known = table.n_log_n
-        for position in range(n_channels):
-            channel = channels[position]
-            first += n_log_n(known, side[channel])
-            second += n_log_n(known, whole[channel] - side[channel])
-        return n_log_n(known, weight) - first, n_log_n(known, other_weight) - second
-    if criterion == GINI:
-        for position in range(n_channels):
-            channel = channels[position]
-            here, there = side[channel], whole[channel] - side[channel]
-            first += here * here
-            second += there * there
-        first = weight - first / weight if weight > 0 else 0.0
-        return first, other_weight - second / other_weight if other_weight > 0 else 0.0
-    if weight > 0:
-        first = _spread(criterion, side[0], weight, side[SUM], side[SQUARES])
-    if other_weight > 0:
-        total, squares = whole[SUM] - side[SUM], whole[SQUARES] - side[SQUARES]
-        second = _spread(criterion, whole[0] - side[0], other_weight, total, squares)
-    return first, second
+        return n_log_n(known, weight) - terms
+    return weight - terms / weight if weight > 0 else 0.0
 
 
-@step
 def varieties(
-    table: Table, rules: Rules, work: Work, n_channels: int, side: Buffer, whole: Buffer
+    table: Table, rules: Rules, work: Work, n_channels: int, side: Doubles, whole: Doubles
 ) -> tuple[float, float]:
-    """`wide_varieties` as a call, for the places where it is not worth compiling again."""
-    return wide_varieties(table, rules, work, n_channels, side, whole)
+    """The variety of the wide tally `side`, and that of the rest of `whole`."""
+    weight, other_weight = side[WEIGHT], whole[WEIGHT] - side[WEIGHT]
+    criterion, known = rules.criterion, table.n_log_n
+    if not rules.n_classes:
+        total, squares = whole[SUM] - side[SUM], whole[SQUARES] - side[SQUARES]
+        rest = _spread(criterion, whole[0] - side[0], other_weight, total, squares)
+        return _spread(criterion, side[0], weight, side[SUM], side[SQUARES]), rest
+    terms = other_terms = 0.0
+    for position in range(n_channels):
+        channel = work.channels[position]
+        terms += class_term(known, criterion, side[channel])
+        other_terms += class_term(known, criterion, whole[channel] - side[channel])
+    rest = class_variety(known, criterion, other_weight, other_terms)
+    return class_variety(known, criterion, weight, terms), rest

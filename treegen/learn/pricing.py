@@ -1,0 +1,104 @@
+"""Choose the price of a leaf, and how far values shrink, by the error of held-out rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.ir import Floats
+from treegen.learn.grown import Grown
+from treegen.learn.problem import Problem
+from treegen.learn.pruning import price_range, strengths, sum_upward
+from treegen.learn.shrinking import shrunk_levels
+
+# Twice the leaves must earn this share of the error. It keeps the tree readable, and it keeps
+# the choice from following the noise along the flat bottom of the error curve.
+_PRICE_OF_DOUBLING = 0.025
+# Past this size nobody reads a tree, and a doubling need earn only this much.
+_READABLE_LEAVES, _PRICE_PAST_READING = 128, 0.006
+# And a leaf for every row must earn this share, so that leaves of a few rows need clean data.
+_PRICE_OF_CROWDING = 0.5
+# Data is noisy if this share of the error cannot be explained.
+_NOISY = 0.1
+_CAUTIONS = np.array([0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0])
+
+
+@dataclass(frozen=True)
+class Pricing:
+    price: float
+    """The variety that a leaf must remove."""
+    caution: float
+    """See `shrinking`."""
+    is_noisy: bool
+
+
+def choose_price(
+    problem: Problem, trials: Grown, folds: list[Floats], max_leaves: int | None
+) -> Pricing:
+    """`trials` has a tree for each of the `folds`, which held that fold's rows out."""
+    prices = price_range(trials)
+    strength = strengths(trials, prices)
+    node_losses, squares = _node_losses(problem, trials, folds)
+    changes = node_losses[trials.nodes.left] + node_losses[trials.nodes.right] - node_losses
+    losses = np.array([_totals_above(strength, change, len(prices)) for change in changes.T])
+    losses += squares + node_losses[trials.roots].sum(axis=0)[:, None]
+    n_leaves = 1 + _totals_above(strength, np.ones(len(strength)), len(prices)) / len(folds)
+    best = _best_price(losses.min(axis=0), n_leaves, problem.counts.sum())
+    within_limit = max(best, int(np.count_nonzero(n_leaves >= (max_leaves or np.inf))) - 1)
+    caution = _CAUTIONS[_first_least(losses[:, within_limit])]
+    return Pricing(float(prices[best]), float(caution), losses.min() > _NOISY * losses[0, -1])
+
+
+def _best_price(losses: Floats, n_leaves: Floats, n_rows: float) -> int:
+    """The last price leaves no split. Of equally good prices, the highest wins."""
+    least, unsplit = max(losses.min(), 0.0), losses[-1]
+    # Where there is little to explain, as with a rare class, a small fall in error is worth more.
+    stake = least * (1 - least / unsplit) if unsplit > 0 else 0.0
+    readable = np.minimum(n_leaves, _READABLE_LEAVES)
+    charges = _PRICE_OF_DOUBLING * np.log2(readable) + _PRICE_OF_CROWDING * n_leaves / n_rows
+    costs = losses + stake * (charges + _PRICE_PAST_READING * np.log2(n_leaves / readable))
+    return len(costs) - 1 - _first_least(costs[::-1])
+
+
+def _first_least(losses: Floats) -> int:
+    """As argmin, but blind to rounding."""
+    return int(np.argmax(losses <= losses.min() + 1e-12 * np.abs(losses).max()))
+
+
+def _totals_above(strength: NDArray[np.intp], amounts: Floats, n_prices: int) -> NDArray[Any]:
+    """For each price, the sum of the amounts of the splits that are worth it."""
+    return np.cumsum(np.bincount(strength, amounts, n_prices + 1)[::-1])[-2::-1]
+
+
+def _node_losses(problem: Problem, trials: Grown, folds: list[Floats]) -> tuple[Floats, float]:
+    """The squared error of the held-out rows, or Brier's score, in two parts to be added.
+
+    The first is (nodes, cautions), if that node answers for its rows. The second is for all rows.
+    """
+    mass, sums, squares = _held_out_sums(problem, trials, folds)
+    centred = trials.with_values(trials.nodes.value - problem.rules.centre)
+    losses = np.empty((trials.nodes.n_nodes, len(_CAUTIONS)))
+    for nodes, values in shrunk_levels(centred, _CAUTIONS):
+        agreement = np.einsum("ncw,nw->nc", values, sums[nodes])
+        losses[nodes] = mass[nodes] * np.einsum("ncw,ncw->nc", values, values) - 2 * agreement
+    return losses, squares
+
+
+def _held_out_sums(
+    problem: Problem, trials: Grown, folds: list[Floats]
+) -> tuple[Floats, Floats, float]:
+    """The weight and the summed labels of the held-out rows at each node, and their squares."""
+    tree, rows, leaves = trials.nodes, trials.held_rows, trials.held_leaves.astype(np.intp)
+    weights = np.stack(folds)[trials.roots.searchsorted(leaves, "right") - 1, rows]
+    if problem.rules.is_weighted:
+        weights *= problem.table.weights[rows]
+    labels = problem.table.labels[rows] - problem.rules.centre
+    squares = mass = np.bincount(leaves, weights, tree.n_nodes)
+    if problem.rules.n_classes:
+        sums = np.bincount(leaves * tree.width + labels.astype(np.intp), weights, tree.value.size)
+    else:
+        sums = np.bincount(leaves, weights * labels, tree.n_nodes)
+        squares = np.bincount(leaves, weights * labels**2)
+    totals = sum_upward(trials, np.column_stack([mass, sums.reshape(-1, tree.width)]))
+    return totals[:, :1], totals[:, 1:], float(squares.sum())
