@@ -4,16 +4,16 @@ import math
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from itertools import compress
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from treegen.emit.c import result_type
 from treegen.emit.c.syntax import C, utf8
+from treegen.emit.job import Job
 from treegen.emit.templates import render
-from treegen.ir import Feature, Floats, Match, Model
+from treegen.ir import Feature, Floats, Label, Match, Model
 from treegen.verifier.runners import Results, Trial
 from treegen.verifier.runners.process import execute, find_program, folder_with
 from treegen.verifier.samples import Sample
@@ -25,28 +25,33 @@ def run(trial: Trial, build: Sequence[str] = ()) -> Iterator[tuple[Sample, Resul
     """`build` is a compiler and its flags. The default is $CC, or else cc, with STRICT_FLAGS."""
     compiler, *flags = build or (*(shlex.split(os.environ.get("CC", "")) or ["cc"]), *STRICT_FLAGS)
     command = [find_program(compiler, "Running C"), *flags, "driver.c", "-o", "driver", "-lm"]
-    samples = [_without_nul(sample) for sample in trial.samples]
+    samples = [_without_nul(trial.job.model, sample) for sample in trial.samples]
     with folder_with(_files(trial, samples)) as folder:
         execute(command, folder, "It did not compile")
         execute([str(folder / "driver")], folder, "It did not run")
-        single, batch = (_lines(folder / name) for name in ("single.txt", "batch.txt"))
-    first = 0
+        single, batch = (
+            (folder / name).read_text().split() for name in ("single.txt", "batch.txt")
+        )
+    first, width = 0, 1 + _n_probabilities(trial.job)
     for sample in samples:
-        rows = slice(first, first + sample.n_rows)
-        yield sample, _results(trial.job.original, single[rows])
+        words = slice(first, first + sample.n_rows * width)
+        yield sample, _results(trial.job.original, single[words], width)
         # The batch needs a comparison of its own only if it is not the same.
-        if batch[rows] != single[rows]:
-            yield sample, _results(trial.job.original, batch[rows])
-        first = rows.stop
+        if batch[words] != single[words]:
+            yield sample, _results(trial.job.original, batch[words], width)
+        first = words.stop
 
 
-def _without_nul(sample: Sample) -> Sample:
+def _without_nul(model: Model, sample: Sample) -> Sample:
     """The rows that C strings can hold."""
     keep = np.ones(sample.n_rows, np.bool_)
-    for cells in sample.cells.values():
-        keep &= np.array([not (isinstance(cell, str) and "\0" in cell) for cell in cells], np.bool_)
-    cells_kept = {name: list(compress(cells, keep)) for name, cells in sample.cells.items()}
-    return Sample(sample.spelling, cells_kept, sample.matrix[keep])
+    for feature in filter(_has_text, model.inputs):
+        keep &= np.array(["\0" not in str(cell) for cell in sample.cells[feature.name]], np.bool_)
+    return sample.part(keep)
+
+
+def _n_probabilities(job: Job) -> int:
+    return len(job.model.classes) if job.options.proba else 0
 
 
 def _files(trial: Trial, samples: Sequence[Sample]) -> dict[str, str | bytes]:
@@ -65,7 +70,7 @@ def _files(trial: Trial, samples: Sequence[Sample]) -> dict[str, str | bytes]:
         fields=list(zip(fields, map(_has_text, inputs), strict=True)),
         result_type=result_type(job.model),
         n_rows=sum(sample.n_rows for sample in samples),
-        n_probabilities=len(job.model.classes) if job.options.proba else 0,
+        n_probabilities=_n_probabilities(job),
         n_bytes=len(data),
     )
     return {"model.c": trial.code, "driver.c": driver, "rows.bin": data}
@@ -85,19 +90,14 @@ def _column(feature: Feature, cells: Sequence[Any], encoded: Floats) -> bytes:
     return encoded.tobytes()
 
 
-def _lines(path: Path) -> list[str]:
-    return path.read_text().splitlines()
+def _results(model: Model, words: Sequence[str], width: int) -> Results:
+    """Each row is `width` words: the prediction, and then any probabilities."""
+    read = cache(partial(_label, model.classes[0])) if model.classes else float.fromhex
+    shares = [list(map(float.fromhex, words[at::width])) for at in range(1, width)]
+    return Results(list(map(read, words[::width])), np.transpose(shares).tolist() or None)
 
 
-def _results(model: Model, lines: Sequence[str]) -> Results:
-    rows = [line.split() for line in lines]
-    predictions = [_prediction(model, row[0]) for row in rows]
-    probabilities = [list(map(float.fromhex, row[1:])) for row in rows]
-    return Results(predictions, probabilities if any(probabilities) else None)
-
-
-def _prediction(model: Model, word: str) -> object:
-    first = model.classes[0] if model.classes else 0.0
+def _label(first: Label, word: str) -> object:
     if isinstance(first, str):
         return bytes.fromhex(word[1:]).decode(errors="surrogatepass")
     return float.fromhex(word) if isinstance(first, float) else int(word)

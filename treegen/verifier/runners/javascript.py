@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+import msgspec
+
 from treegen.emit.templates import render
 from treegen.ir import Model
 from treegen.ir.cells import EPOCH
@@ -26,7 +28,7 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
     files: dict[str, str | bytes] = {
         "model.mjs": trial.code,
         "driver.mjs": render("javascript/driver.js.jinja", options=trial.job.options),
-        "rows.json": json.dumps(rows),
+        "rows.json": msgspec.json.encode(rows),
     }
     with folder_with(files) as folder:
         execute([node, "driver.mjs"], folder, "It did not run")
@@ -36,23 +38,33 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
 
 def _batch(model: Model, sample: Sample) -> dict[str, object]:
     columns = keyed_cells(model, sample).items()
-    cells = {name: list(map(_portable, column)) for name, column in columns}
+    cells = {name: _portable_cells(column) for name, column in columns}
     clean = None
     if is_clean(sample):
         clean = dict(cells)
         for index in model.used_inputs:
             if model.inputs[index].kind.is_temporal:  # `score` takes days or seconds
                 numbers = sample.matrix[:, index].tolist()
-                clean[model.inputs[index].name] = list(map(_portable, numbers))
+                clean[model.inputs[index].name] = _portable_cells(numbers)
     return {
         "count": sample.n_rows,
-        "cells": list(cells.items()),
-        "clean": None if clean is None else list(clean.items()),
+        "cells": _pairs(cells),
+        "clean": None if clean is None else _pairs(clean),
     }
+
+
+def _pairs(columns: dict[str, list[object]]) -> list[tuple[object, list[object]]]:
+    return [(_portable(name), cells) for name, cells in columns.items()]
+
+
+def _portable_cells(cells: list[Any]) -> list[object]:
+    return [x if type(x) is float and math.isfinite(x) else _portable(x) for x in cells]
 
 
 def _portable(cell: Any) -> object:
     """As the driver's `revived` reads it."""
+    if isinstance(cell, str) and not cell.isascii():
+        return msgspec.Raw(json.dumps(cell))  # msgspec refuses half of a surrogate pair
     if isinstance(cell, float):
         return cell if math.isfinite(cell) else {"$number": json.dumps(cell)}
     if isinstance(cell, int) and abs(cell) > LARGEST_WHOLE_SYMBOL:
