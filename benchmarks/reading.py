@@ -1,5 +1,6 @@
 """Reading and writing tables against Polars alone, and how the cost grows with the table."""
 
+import logging
 import subprocess
 import sys
 import tempfile
@@ -164,6 +165,7 @@ def growth(folder):
 
 
 if __name__ == "__main__":
+    logging.disable()
     with tempfile.TemporaryDirectory() as name:
         samples = sample_tables()
         against_polars(samples, Path(name, "table"))

@@ -24,6 +24,7 @@ from treegen.ir import Kind
 from treegen.ir.cells import read_cell
 from treegen.options import ReadOptions
 from treegen.table import read_features
+from treegen.table.raw import codes
 from treegen.table.raw.sharing import LONG_COLUMN
 
 COLUMNS = {
@@ -245,3 +246,11 @@ def test_long_columns_read_as_short_ones_do_and_warn_in_order(kind, tmp_path, no
     assert [text[8] for text in notes.messages if "oops" in text] == list(strays)
     assert_same_data(actual.take(np.arange(LONG_COLUMN)[-40:]), dataset(short, label="y"))
     assert_array_equal(matrix(source, model_using(*actual.inputs)), actual.matrix())
+
+
+def test_symbols_that_share_a_hash_slot_stay_apart(monkeypatch):
+    monkeypatch.setattr(codes, "_N_SLOTS", 8)
+    cells = [None, "", *(f"a symbol called s{at}" for at in range(48))] * (LONG_COLUMN // 50)
+    (feature,), (values,) = read_features(pl.DataFrame({"x": cells}), ReadOptions())
+    assert len(feature.symbols) == 48
+    assert_array_equal(values, [read_cell(feature, cell) for cell in cells])

@@ -9,6 +9,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,12 @@ def read_cell(feature: Feature, cell: object) -> float:
         return float(cell)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         raise TableError(f"Column {feature.name!r}: {cell!r} is not a {feature.kind}.") from None
+
+
+def symbol_codes(feature: Feature, cells: list[Any]) -> list[float]:
+    """As `read_cell` gives them. A known symbol stands for itself, which saves most calls."""
+    known = {} if feature.match is Match.BOOLEAN else feature.codes
+    return [known[cell] if cell in known else read_cell(feature, cell) for cell in cells]
 
 
 def clean_value(feature: Feature, encoded: float) -> Value:

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Feature, Floats, Kind, Match, Model
-from treegen.ir.cells import UNSEEN, read_cell
+from treegen.ir import Feature, Floats, Kind, Model
+from treegen.ir.cells import UNSEEN, read_cell, symbol_codes
 from treegen.table.sources.arrays import is_instance, is_one_row
 
 _FEW_ROWS = 32
@@ -186,9 +186,3 @@ def _read_few(feature: Feature, cells: list[Any]) -> list[float]:
     if len(cells) > _FEW_ROWS:
         raise ValueError
     return [read_cell(feature, cell) for cell in cells]
-
-
-def symbol_codes(feature: Feature, cells: list[Any]) -> list[float]:
-    """As `read_cell` gives them. A known symbol stands for itself, which saves most calls."""
-    known = {} if feature.match is Match.BOOLEAN else feature.codes
-    return [known[cell] if cell in known else read_cell(feature, cell) for cell in cells]

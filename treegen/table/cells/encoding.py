@@ -12,12 +12,11 @@ import polars as pl
 from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Feature, Floats, Kind, Match, Model
-from treegen.ir.cells import UNSEEN, read_cell
+from treegen.ir.cells import UNSEEN, read_cell, symbol_codes
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.ordered import Ordered, read_moments, read_numbers
 from treegen.table.cells.percentages import check_scale, shifted
-from treegen.table.plain import symbol_codes
 from treegen.table.raw.column import Column, Mask, to_mask
 from treegen.table.raw.rows import Rows
 from treegen.table.raw.sharing import map_columns

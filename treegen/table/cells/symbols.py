@@ -9,9 +9,9 @@ import numpy as np
 
 from treegen.errors import LimitError
 from treegen.ir import Feature, Floats, Kind, Match
+from treegen.ir.cells import symbol_codes
 from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_SYMBOL, TRUE_WORDS, USUAL_MISSING
 from treegen.limits import MAX_SYMBOLS
-from treegen.table.plain import symbol_codes
 from treegen.table.raw.column import Column
 from treegen.table.raw.missing import missing_among_symbols
 

@@ -11,14 +11,15 @@ from treegen.table.raw.column import Mask
 Bits = NDArray[np.uint64]
 """Position 0 is the lowest bit of the first word. There is room for one past the text's end."""
 
-_SLICE_BYTES = 1 << 18  # small enough for the processor's cache
+_SLICE_BYTES = 1 << 20  # small enough for the processor's cache
 
 
-def where(text: bytes, test: Callable[[NDArray[np.uint8]], Mask]) -> Bits:
+def where(text: bytes, test: Callable[[NDArray[np.uint8]], Mask], n_ahead: int = 0) -> Bits:
+    """`test` gets the bytes to judge, and `n_ahead` more if the text has them."""
     codes = np.frombuffer(text, np.uint8)
     bits = np.zeros(len(text) // 64 + 1, "<u8")
     for start in range(0, len(text), _SLICE_BYTES):
-        packed = np.packbits(test(codes[start : start + _SLICE_BYTES]), bitorder="little")
+        packed = np.packbits(test(codes[start : start + _SLICE_BYTES + n_ahead]), bitorder="little")
         bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
     return bits
 
@@ -69,4 +70,6 @@ def counts_before(bits: Bits, positions: Positions) -> Positions:
 
 
 def listed(bits: Bits) -> Positions:
+    if not bits.any():
+        return np.empty(0, np.intp)
     return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(np.bool_))

@@ -73,7 +73,7 @@ class DelimitedFile:
         """Runs of whole rows, from the first one on."""
         marks = self.layout.separator.encode(), self.file.line_end
         # Each block costs a little per column, so wide tables get larger ones.
-        size = streams.BLOCK_BYTES * min(1 + len(self.layout.header) // 100, 16)
+        size = streams.BLOCK_BYTES * min(1 + len(self.layout.header) // 100, 8)
         line, carried = self.layout.first_line + 1, b""
         for text, is_last in self.file.blocks(size, self.layout.first_line):
             block = Block(carried + text, *marks, line, is_last).with_standard_quotes()

@@ -11,7 +11,7 @@ from treegen.options.reading import ReadOptions
 from treegen.table.raw.names import check_width
 from treegen.table.text.headers import HeaderSearch
 from treegen.table.text.records import is_figure, median, split_records
-from treegen.table.text.streams import PIECE_BYTES, TableFile
+from treegen.table.text.streams import TableFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 """In order of preference, because a comma is the likeliest to be part of a cell."""
@@ -77,9 +77,8 @@ def find_layout(file: TableFile, options: ReadOptions, expected: Collection[str]
 def _first_lines(file: TableFile, n_skipped: int) -> list[str]:
     """Enough to judge by. Each ends in LF, and has no other line break."""
     lines, n_bytes, n_counted = [], 0, 0
-    blocks = (text.removesuffix(file.line_end) for text, _ in file.blocks(PIECE_BYTES, n_skipped))
-    for line in (line for text in blocks for line in text.split(file.line_end)):
-        lines.append(line.decode().rstrip("\r").replace("\r", " ").replace("\n", " ") + "\n")
+    for line in file.lines(n_skipped):
+        lines.append(line.decode().rstrip("\r\n").replace("\r", " ").replace("\n", " ") + "\n")
         n_bytes += len(line)
         is_large = n_bytes > _ENOUGH_BYTES
         n_counted += is_large or not line.startswith(b"#")

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.table.raw.codes import Positions
+from treegen.table.raw.column import Mask
 from treegen.table.text import bits
 from treegen.table.text.bits import Bits
 
@@ -82,20 +84,26 @@ class Block:
 
     def columns_with_leading_zeros(self) -> set[int]:
         """The columns that may hold a code such as 007, which is lost in reading a number."""
+        gaps = bits.where(self.text, self._precedes_leading_zero, n_ahead=2)
+        columns = {0} if re.match(rb"0\d", self.text) else set()
+        zeros = bits.listed(gaps) + 1
+        # Dates and times are full of them.
+        next_marks = np.frombuffer(self.text, np.uint8).take(zeros + 2, mode="clip")
+        zeros = zeros[~np.isin(next_marks, list(b":/-."))]
+        if not len(zeros):
+            return columns
+        starts = self._row_starts[np.searchsorted(self._row_starts, zeros, "right") - 1]
+        found = self._separators_before(zeros) - self._separators_before(starts)
+        return columns.union(np.flatnonzero(np.bincount(found)).tolist())
+
+    def _precedes_leading_zero(self, codes: NDArray[np.uint8]) -> Mask:
         # Line ends, spaces, quotes and most separators all sort before the comma.
-        gaps = bits.where(self.text, lambda codes: codes <= ord(","))
+        is_found: Mask = codes[:-2] <= ord(",")
         if self.separator > b",":
-            gaps |= self._separators
-        digits = bits.where(self.text, lambda codes: codes - np.uint8(ord("0")) < 10)
-        zeros = bits.find(self.text, b"0") & bits.including(bits.after(gaps), 0)
-        # Dates and times are full of them, but have a mark after two digits.
-        zeros &= bits.before(digits & bits.before(bits.including(digits | gaps, len(self.text))))
-        if not zeros.any():
-            return set()
-        positions = bits.listed(zeros)
-        starts = self._row_starts[np.searchsorted(self._row_starts, positions, "right") - 1]
-        columns = self._separators_before(positions) - self._separators_before(starts)
-        return set(np.flatnonzero(np.bincount(columns)).tolist())
+            is_found |= codes[:-2] == ord(self.separator)
+        is_found &= codes[1:-1] == ord("0")
+        is_found &= codes[2:] - np.uint8(ord("0")) < 10
+        return is_found
 
     @cached_property
     def _quotes(self) -> Bits:

@@ -19,8 +19,8 @@ from treegen.errors import FileError, LimitError, OptionError, TableError
 from treegen.files import encoding_of, reporting_failure
 from treegen.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 
-PIECE_BYTES = 1 << 16
-BLOCK_BYTES = 1 << 21
+PIECE_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 22
 
 
 @dataclass
@@ -91,6 +91,11 @@ class TableFile:
             held.append(piece)
             n_held += len(piece)
         yield b"".join(held), True
+
+    def lines(self, n_skipped: int) -> Iterator[bytes]:
+        for text, _ in self.blocks(1, n_skipped):
+            for line in re.finditer(b"(?s)[^%b]*%b|.+" % (self.line_end, self.line_end), text):
+                yield line[0]
 
     def too_long(self, what: str) -> LimitError:
         return LimitError(
