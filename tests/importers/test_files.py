@@ -177,6 +177,8 @@ def test_features_and_classes_name_what_a_file_lacks():
     assert treegen.load(path, classes=[3, 7]).classes == (3, 7)
     with pytest.raises(OptionError, match="gives 1 names, but the model has 2 columns"):
         treegen.load(path, features=["a"])
+    with pytest.raises(OptionError, match="only to a CatBoost model"):
+        treegen.load(path, categories=["a"])
 
 
 @pytest.mark.parametrize(

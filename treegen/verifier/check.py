@@ -9,16 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from treegen.display import counted
 from treegen.emit.header import option_lines
 from treegen.emit.job import Job
-from treegen.errors import OptionError, UnavailableError
+from treegen.errors import OptionError
 from treegen.importers import Library
-from treegen.interpret import batch
-from treegen.ir import Floats, Model
+from treegen.ir import Floats
 from treegen.verifier import runners
 from treegen.verifier.compare import Mismatch, batch_mismatches, mismatches
-from treegen.verifier.library import compare_with_library
+from treegen.verifier.library import Comparison
 from treegen.verifier.probes import make_probes
 from treegen.verifier.report import MOST_DIFFERENCES_KEPT, Difference, Report
 from treegen.verifier.runners import CodeError, Trial
@@ -46,21 +44,22 @@ def check(
 
     probes = make_probes(model)
     matrix = probes.matrix if given is None else np.concatenate([given, probes.matrix])
-    found = _Findings()
+    found, comparison = _Findings(), None if library is None else Comparison(model, library)
     n_runs = 1 + len(matrix) * (len(model.used_inputs) + model.n_scores) // _CELLS_PER_RUN
     for rows in np.array_split(matrix, min(n_runs, len(matrix))):
         samples = make_samples(model, rows)
         if found.failure is None:
             _run(importlib.import_module(runner).run, Trial(code, job, samples, url), found)
         found.add(samples[0], batch_mismatches(model, rows), got_by="treegen.predict")
-        if library is not None and found.is_library_installed:
-            _ask_library(model, library, samples[0], found)
+        if comparison is not None:
+            sides = {"expected_by": comparison.library.name, "got_by": "treegen"}
+            found.add(samples[0], comparison.mismatches(rows), **sides)
 
     notes = _other_origin(job, code) if found.is_code_wrong else []
     if not probes.has_every_threshold:
         notes.insert(0, "The model is large, so only a sample of its thresholds was probed.")
-    if library is not None:
-        notes.append(_library_note(library, found))
+    if comparison is not None:
+        notes.append(comparison.note())
     return Report(
         target=target,
         n_rows=found.n_rows,
@@ -80,9 +79,6 @@ class _Findings:
     differences: list[Difference] = field(default_factory=list)
     failure: str | None = None
     is_code_wrong: bool = False
-    is_library_installed: bool = True
-    n_library_rows: int = 0
-    n_library_differences: int = 0
 
     def add(self, sample: Sample, found: Iterable[Mismatch], **sides: str) -> None:
         rows = set()
@@ -115,27 +111,3 @@ def _other_origin(job: Job, code: str) -> list[str]:
     if all(f"{line}\n" in code.replace("\r", "") for line in option_lines(model, job.options)):
         return []
     return ["The file's opening comment lists other options. Give verify the same ones."]
-
-
-def _ask_library(model: Model, library: Library, sample: Sample, found: _Findings) -> None:
-    scores = batch.scores(model, sample.matrix)
-    indexes = batch.class_indexes(model, scores) if model.classes else None
-    try:
-        n_compared, wrong = compare_with_library(
-            model, library, sample.matrix, batch.outputs(model, scores), indexes
-        )
-    except UnavailableError:
-        found.is_library_installed = False
-        return
-    found.n_library_rows += n_compared
-    found.n_library_differences += len(wrong)
-    rows = ((row, "output", expected, got) for row, expected, got in wrong)
-    found.add(sample, rows, expected_by=library.name, got_by="treegen")
-
-
-def _library_note(library: Library, found: _Findings) -> str:
-    if not found.is_library_installed:
-        return f"Not compared with {library.name}, which is not installed."
-    n_wrong = found.n_library_differences
-    verdict = f"differs on {n_wrong:,} of" if n_wrong else "agrees on"
-    return f"{library.name} {verdict} the {counted(found.n_library_rows, 'row')} that it takes."

@@ -19,6 +19,8 @@ logger = logging.getLogger("treegen")
 
 
 def assemble(ensemble: Ensemble, options: ImportOptions) -> Imported:
+    if options.categories and ensemble.library != "CatBoost":
+        raise OptionError("--categories applies only to a CatBoost model. Leave it out.")
     classes, names = _classes(ensemble, options.classes), _names(ensemble, options.features)
     splits = Splits(ensemble.nodes, ensemble.columns)
     headers = _with_spaces(names) if ensemble.has_lost_spaces and not options.features else {}

@@ -14,9 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.display import counted
+from treegen.errors import UnavailableError
 from treegen.importers.library import FLOAT64_ROUNDOFF, Library
+from treegen.interpret import batch
 from treegen.ir import Floats, Link, Model
-from treegen.verifier.compare import largest_sums
+from treegen.verifier.compare import Mismatch, largest_sums
 from treegen.verifier.library.asking import ask_library
 
 _OTHER_ROUNDINGS = 16
@@ -24,29 +27,56 @@ _OTHER_ROUNDINGS = 16
 Difference = tuple[int, Any, Any]
 
 
+class Comparison:
+    """Takes rows a part at a time, and sums up."""
+
+    def __init__(self, model: Model, library: Library) -> None:
+        self.model, self.library = model, library
+        self._n_rows = self._n_wrong = 0
+        self._is_installed = True
+
+    def mismatches(self, matrix: Floats) -> list[Mismatch]:
+        model, scores = self.model, batch.scores(self.model, matrix)
+        indexes = batch.class_indexes(model, scores) if model.classes else None
+        try:
+            n_rows, wrong = compare_with_library(
+                model, self.library, matrix, batch.outputs(model, scores), indexes
+            )
+        except UnavailableError:
+            self._is_installed = False
+            return []
+        self._n_rows, self._n_wrong = self._n_rows + n_rows, self._n_wrong + len(wrong)
+        return [(row, "output", expected, got) for row, expected, got in wrong]
+
+    def note(self) -> str:
+        if not self._is_installed:
+            return f"Not compared with {self.library.name}, which is not installed."
+        verdict = f"differs on {self._n_wrong:,} of" if self._n_wrong else "agrees on"
+        return f"{self.library.name} {verdict} the {counted(self._n_rows, 'row')} that it takes."
+
+
 def compare_with_library(
     model: Model,
     library: Library,
     matrix: Floats,
-    values: Floats | None,
+    values: Floats,
     class_indexes: NDArray[Any] | None,
 ) -> tuple[int, list[Difference]]:
     """How many rows the library accepts, and (row, expected, got) for each that differs.
 
-    `values` is (rows, classes) probabilities or (rows, 1) numbers. Either it or `class_indexes`
-    may be None. A differing class is reported by its label, and other outputs as lists.
+    `values` is (rows, classes) probabilities or (rows, 1) numbers. `class_indexes` is None for
+    numbers. A differing class is reported by its label, and other outputs as lists.
     """
     expected = ask_library(model, library, matrix)
     allowed = tolerance(model, library.roundoff, expected.values)
     differences: dict[int, Difference] = {}
-    if values is not None:
-        got = np.asarray(values, np.float64).reshape(expected.values.shape)
-        with np.errstate(invalid="ignore", over="ignore"):
-            is_close = (np.abs(got - expected.values) <= allowed) & np.isfinite(expected.values)
-            # An output that overflows float32 is infinite in XGBoost.
-            is_close |= np.isinf(expected.values) & (got.astype(np.float32) == expected.values)
-        for row in np.flatnonzero(expected.accepted & ~is_close.all(axis=1)).tolist():
-            differences[row] = (row, expected.values[row].tolist(), got[row].tolist())
+    got = np.asarray(values, np.float64).reshape(expected.values.shape)
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_close = (np.abs(got - expected.values) <= allowed) & np.isfinite(expected.values)
+        # An output that overflows float32 is infinite in XGBoost.
+        is_close |= np.isinf(expected.values) & (got.astype(np.float32) == expected.values)
+    for row in np.flatnonzero(expected.accepted & ~is_close.all(axis=1)).tolist():
+        differences[row] = (row, expected.values[row].tolist(), got[row].tolist())
     if class_indexes is not None and expected.classes is not None:
         for row in np.flatnonzero(expected.accepted & (expected.classes != class_indexes)).tolist():
             theirs, ours = int(expected.classes[row]), int(class_indexes[row])

@@ -8,7 +8,8 @@ import numpy as np
 
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.raw_trees import RawTrees
-from treegen.importers.readers.sklearn.conventions import column_names, encoder_lookup
+from treegen.importers.readers.sklearn.conventions import column_names
+from treegen.importers.readers.sklearn.encoders import encoder_lookup
 from treegen.importers.readers.sklearn.trees import read_histogram_trees, read_trees
 from treegen.importers.stages import FLOAT32, Column, Lookup
 from treegen.ir import Combine, Cutoff, Link

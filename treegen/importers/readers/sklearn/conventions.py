@@ -1,13 +1,11 @@
-"""What all estimators and encoders with scikit-learn's interface have in common."""
+"""What all estimators with scikit-learn's interface have in common."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from treegen.importers.ensemble import unsupported
 from treegen.importers.library import Predict
-from treegen.importers.stages import Lookup
 from treegen.ir import Label
 
 
@@ -40,28 +38,3 @@ def plain(value: Any) -> Any:
 
 def column_names(fitted: Any) -> list[str]:
     return list(map(str, getattr(fitted, "feature_names_in_", ())))
-
-
-def encoder_lookup(
-    categories: Sequence[Any], codes: Sequence[float], unseen: float, missing: float
-) -> Lookup:
-    """`codes` has an entry per category. `missing` is the code of NaN."""
-    known = [
-        (c if type(c) is str else plain(c), code)
-        for c, code in zip(categories, codes, strict=True)
-        if c == c
-    ]
-    of_none = [code for category, code in known if category is None]
-    if of_none and len(known) < len(categories) and of_none[0] != missing:
-        raise unsupported(
-            "an encoder that has both None and NaN as categories",
-            "Spell a missing value one way, and fit again.",
-        )
-    known = [(category, code) for category, code in known if category is not None]
-    return Lookup(
-        categories=[category for category, _ in known],
-        codes=[code for _, code in known],
-        unseen=unseen,
-        missing=of_none[0] if of_none else missing,
-        is_missing_none=bool(of_none),
-    )

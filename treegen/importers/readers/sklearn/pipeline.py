@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,8 @@ import numpy as np
 from treegen.errors import ModelError
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.readers.objects import check_fitted, kind_of
-from treegen.importers.readers.sklearn.conventions import column_names, encoder_lookup, plain
+from treegen.importers.readers.sklearn.conventions import column_names, plain
+from treegen.importers.readers.sklearn.encoders import one_hot_columns, ordinal_columns
 from treegen.importers.readers.sklearn.scalers import (
     SCALERS,
     Arithmetic,
@@ -147,57 +147,6 @@ def _imputer(step: Any, matrix: _Matrix) -> _Matrix:
     return matrix._replace(columns=columns, stores_zeros=matrix.stores_zeros or writes_zeros)
 
 
-def _levels(encoder: Any, index: int) -> list[int]:
-    """The level of each category of one column. Infrequent ones share the last."""
-    categories = encoder.categories_[index]
-    mappings = encoder._default_to_infrequent_mappings if encoder._infrequent_enabled else None
-    mapping = None if mappings is None else mappings[index]
-    levels = list(range(len(categories))) if mapping is None else mapping.tolist()
-    return levels + [-1] * (len(categories) - len(levels))  # OrdinalEncoder leaves out NaN
-
-
-def _encoded(column: Column, lookup: Lookup) -> Column:
-    is_imputed = any(isinstance(stage, Fill) for stage in column.stages)
-    if is_imputed and list(map(repr, lookup.categories)) == ["0", "1"]:
-        lookup = replace(lookup, categories=[0.0, 1.0])  # they may have been booleans
-    if is_imputed and lookup.is_missing_none:
-        raise unsupported(
-            "an imputer that fills NaN but leaves None as a category",
-            "Spell a missing value one way, and fit again.",
-        )
-    return column.then(lookup)
-
-
-def _one_hot_encoder(step: Any, matrix: _Matrix) -> _Matrix:
-    columns = []
-    for index, (column, categories) in enumerate(
-        zip(matrix.columns, step.categories_, strict=True)
-    ):
-        levels = _levels(step, index)
-        has_infrequent = step._infrequent_enabled and step.infrequent_categories_[index] is not None
-        is_grouped = has_infrequent and step.handle_unknown in ("infrequent_if_exist", "warn")
-        unseen = max(levels) if is_grouped else -1
-        missing = levels[-1] if categories[-1] != categories[-1] else unseen
-        source, stages, _ = _encoded(column, encoder_lookup(categories, levels, unseen, missing))
-        drop = None if step.drop_idx_ is None else step.drop_idx_[index]
-        dropped = None if drop is None else levels[drop]
-        kept = [level for level in range(max(levels) + 1) if level != dropped]
-        columns += [Column(source, (*stages, flag)) for flag in map(Flag, kept)]
-    return _Matrix(columns, step.dtype, is_sparse=bool(step.sparse_output))
-
-
-def _ordinal_encoder(step: Any, matrix: _Matrix) -> _Matrix:
-    unseen = step.unknown_value if step.handle_unknown == "use_encoded_value" else math.nan
-    columns = []
-    for index, (column, categories) in enumerate(
-        zip(matrix.columns, step.categories_, strict=True)
-    ):
-        missing = step.encoded_missing_value if categories[-1] != categories[-1] else unseen
-        lookup = encoder_lookup(categories, _levels(step, index), unseen, missing)
-        columns.append(_encoded(column, lookup))
-    return _Matrix(columns, step.dtype)
-
-
 def _float_type(matrix: _Matrix) -> Any:
     """The type that a scaler computes in."""
     if matrix.dtype == np.dtype(np.float16):
@@ -234,8 +183,12 @@ _STEPS: dict[str, Callable[[Any, _Matrix], _Matrix]] = {
     "ColumnTransformer": _column_transformer,
     "FunctionTransformer": _function_transformer,
     "SimpleImputer": _imputer,
-    "OneHotEncoder": _one_hot_encoder,
-    "OrdinalEncoder": _ordinal_encoder,
+    "OneHotEncoder": lambda step, matrix: _Matrix(
+        one_hot_columns(step, matrix.columns), step.dtype, bool(step.sparse_output)
+    ),
+    "OrdinalEncoder": lambda step, matrix: _Matrix(
+        ordinal_columns(step, matrix.columns), step.dtype
+    ),
     **dict.fromkeys(SCALERS, _scaler),
     **dict.fromkeys(_SELECTORS.split(), _selector),
 }

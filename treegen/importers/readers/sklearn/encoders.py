@@ -1,0 +1,82 @@
+"""scikit-learn's encoders, as a Lookup on each column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from treegen.importers.ensemble import unsupported
+from treegen.importers.readers.sklearn.conventions import plain
+from treegen.importers.stages import Column, Fill, Flag, Lookup
+
+
+def one_hot_columns(step: Any, given: Sequence[Column]) -> list[Column]:
+    columns = []
+    for index, (column, categories) in enumerate(zip(given, step.categories_, strict=True)):
+        levels = _levels(step, index)
+        has_infrequent = step._infrequent_enabled and step.infrequent_categories_[index] is not None
+        is_grouped = has_infrequent and step.handle_unknown in ("infrequent_if_exist", "warn")
+        unseen = max(levels) if is_grouped else -1
+        missing = levels[-1] if categories[-1] != categories[-1] else unseen
+        source, stages, _ = _encoded(column, encoder_lookup(categories, levels, unseen, missing))
+        drop = None if step.drop_idx_ is None else step.drop_idx_[index]
+        dropped = None if drop is None else levels[drop]
+        kept = [level for level in range(max(levels) + 1) if level != dropped]
+        columns += [Column(source, (*stages, flag)) for flag in map(Flag, kept)]
+    return columns
+
+
+def ordinal_columns(step: Any, given: Sequence[Column]) -> list[Column]:
+    unseen = step.unknown_value if step.handle_unknown == "use_encoded_value" else math.nan
+    columns = []
+    for index, (column, categories) in enumerate(zip(given, step.categories_, strict=True)):
+        missing = step.encoded_missing_value if categories[-1] != categories[-1] else unseen
+        lookup = encoder_lookup(categories, _levels(step, index), unseen, missing)
+        columns.append(_encoded(column, lookup))
+    return columns
+
+
+def encoder_lookup(
+    categories: Sequence[Any], codes: Sequence[float], unseen: float, missing: float
+) -> Lookup:
+    """`codes` has an entry per category. `missing` is the code of NaN."""
+    known = [
+        (c if type(c) is str else plain(c), code)
+        for c, code in zip(categories, codes, strict=True)
+        if c == c
+    ]
+    of_none = [code for category, code in known if category is None]
+    if of_none and len(known) < len(categories) and of_none[0] != missing:
+        raise unsupported(
+            "an encoder that has both None and NaN as categories",
+            "Spell a missing value one way, and fit again.",
+        )
+    known = [(category, code) for category, code in known if category is not None]
+    return Lookup(
+        categories=[category for category, _ in known],
+        codes=[code for _, code in known],
+        unseen=unseen,
+        missing=of_none[0] if of_none else missing,
+        is_missing_none=bool(of_none),
+    )
+
+
+def _levels(encoder: Any, index: int) -> list[int]:
+    """The level of each category of one column. Infrequent ones share the last."""
+    categories = encoder.categories_[index]
+    mappings = encoder._default_to_infrequent_mappings if encoder._infrequent_enabled else None
+    mapping = None if mappings is None else mappings[index]
+    levels = list(range(len(categories))) if mapping is None else mapping.tolist()
+    return levels + [-1] * (len(categories) - len(levels))  # OrdinalEncoder leaves out NaN
+
+
+def _encoded(column: Column, lookup: Lookup) -> Column:
+    is_imputed = any(isinstance(stage, Fill) for stage in column.stages)
+    if is_imputed and list(map(repr, lookup.categories)) == ["0", "1"]:
+        lookup = replace(lookup, categories=[0.0, 1.0])  # they may have been booleans
+    if is_imputed and lookup.is_missing_none:
+        raise unsupported(
+            "an imputer that fills NaN but leaves None as a category",
+            "Spell a missing value one way, and fit again.",
+        )
+    return column.then(lookup)
