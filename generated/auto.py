@@ -28,11 +28,11 @@ def predict(row):
     try:
         return score(
             float(row["cylinders"]),
-            float(row["displacement"]),
-            float(row["horsepower"]),
-            float(row["weight"]),
-            float(row["acceleration"]),
-            float(row["model"]),
+            float(row["displacement" if "displacement" in row else "$displacement"]),
+            float(row["horsepower" if "horsepower" in row else "$horsepower"]),
+            float(row["weight" if "weight" in row else "$weight"]),
+            float(row["acceleration" if "acceleration" in row else "$acceleration"]),
+            float(row["model" if "model" in row else "$model"]),
             float(row["origin"]),
         )
     except (KeyError, OverflowError, TypeError, ValueError):
@@ -185,7 +185,7 @@ def _clean(row):
 
 def _read(row, name, convert=float):
     """One cell as a clean value, or NaN if it is missing."""
-    cell = row[name if name in row else _key(row, name)]
+    cell = row[name if name in row else _other_key(row, name)]
     if convert is float and type(cell) is float:
         return cell
     if isinstance(cell, str):
@@ -201,8 +201,8 @@ def _read(row, name, convert=float):
         raise ValueError(f"Column {name!r} cannot hold {cell!r}.") from None
 
 
-def _key(row, name):
-    for key in (name, *_OTHER_KEYS.get(name, ())):
+def _other_key(row, name):
+    for key in _OTHER_KEYS.get(name, ()):
         if key in row:
             return key
     raise KeyError(f"The row has no column {name!r}.") from None
@@ -211,6 +211,7 @@ def _key(row, name):
 def _whole(cell):
     """4, 4.0 and "4" are one symbol."""
     try:
-        return int(float(cell)) if float(cell).is_integer() else cell
-    except (TypeError, ValueError):
+        number = float(cell)
+    except (TypeError, ValueError, OverflowError):
         return cell
+    return number if number.is_integer() else cell

@@ -24,11 +24,11 @@ def predict(row):
     """The prediction for a mapping from column names to cells, which may be text."""
     try:
         return score(
-            float(row["plas"]),
-            float(row["pres"]),
-            float(row["mass"]),
-            float(row["pedi"]),
-            float(row["age"]),
+            float(row["plas" if "plas" in row else "$plas"]),
+            float(row["pres" if "pres" in row else "$pres"]),
+            float(row["mass" if "mass" in row else "$mass"]),
+            float(row["pedi" if "pedi" in row else "$pedi"]),
+            float(row["age" if "age" in row else "$age"]),
         )
     except (KeyError, OverflowError, TypeError, ValueError):
         # A cell is missing or unusual, so take a closer look at each.
@@ -74,7 +74,7 @@ def _clean(row):
 
 def _read(row, name, convert=float):
     """One cell as a clean value, or NaN if it is missing."""
-    cell = row[name if name in row else _key(row, name)]
+    cell = row[name if name in row else _other_key(row, name)]
     if convert is float and type(cell) is float:
         return cell
     if isinstance(cell, str):
@@ -90,8 +90,8 @@ def _read(row, name, convert=float):
         raise ValueError(f"Column {name!r} cannot hold {cell!r}.") from None
 
 
-def _key(row, name):
-    for key in (name, *_OTHER_KEYS.get(name, ())):
+def _other_key(row, name):
+    for key in _OTHER_KEYS.get(name, ()):
         if key in row:
             return key
     raise KeyError(f"The row has no column {name!r}.") from None

@@ -80,7 +80,7 @@ def test_a_very_wide_row_is_copied_by_loops_into_fewer_lanes(monkeypatch):
     model = random_model("boosted", 0, [CITY, *(Feature(f"x{at}") for at in range(60))], n_trees=12)
     code = treegen.compile(model, target="c")
     assert "MODEL_LANES = 2," in code
-    assert "negated[]" in code
+    assert "low_copies" in code
     assert_verifies(model, "c")
 
 
@@ -90,6 +90,18 @@ def test_rows_of_which_little_is_tested_are_read_in_place(build, monkeypatch):
     model = random_model("softmax", 0, [Feature(f"x{at}") for at in range(30)], n_trees=9, depth=3)
     assert "model_spread" not in treegen.compile(model, target="c")
     monkeypatch.setattr(c, "run", functools.partial(c.run, build=build))
+    assert_verifies(model, "c", proba=True)
+
+
+def test_a_tree_of_middle_size_has_statements_for_one_row_and_tables_for_many():
+    inputs = [CITY, *(Feature(f"x{at}") for at in range(40))]
+    model = random_model("tree with cutoff", 1, inputs, depth=14)
+    code = treegen.compile(model, target="c", proba=True)
+    assert ("MODEL_IS_CITY" in code, "walk_rows" in code, "walk_trees" in code) == (
+        True,
+        True,
+        False,
+    )
     assert_verifies(model, "c", proba=True)
 
 

@@ -152,7 +152,7 @@ def test_it_reads_as_a_person_would_write_it():
 def test_only_the_helpers_that_are_needed_are_written():
     module = ast.parse(treegen.compile(WEIGHT))
     functions = [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
-    assert functions == ["predict", "score", "_clean", "_read", "_key"]
+    assert functions == ["predict", "score", "_clean", "_read", "_other_key"]
 
 
 def test_a_wrong_score_fails_the_check_even_if_predict_is_right(tmp_path):

@@ -16,6 +16,8 @@ from treegen.errors import LimitError
 from treegen.ir import Model
 from treegen.passes.keep_only_classes import node_classes
 
+# Statements take one row through a tree fastest, and tables many. Past this, a tree has both.
+_MOST_NODES_WITHOUT_TABLES = 512
 _LONGEST_PORTABLE_STRING = 4095
 
 
@@ -24,8 +26,8 @@ def generate(job: Job) -> str:
     program = Program(job, language)
     values = rows.clean_values(program.columns, language.prefix)
     columns, opening = rows.with_locals(program.columns, values)
-    codes_of = language.constants if program.has_statements else rows.slot_codes
-    texts = [(column, codes_of(column)) for column in program.columns if column.has_text]
+    texts = [column for column in program.columns if column.has_text]
+    has_tables = program.has_tables or model.n_nodes > _MOST_NODES_WITHOUT_TABLES
     leaves_fill = program.leaves_return and job.options.proba
     return render(
         "c/model.c.jinja",
@@ -41,12 +43,12 @@ def generate(job: Job) -> str:
         has_long_strings=_has_long_strings(model),
         field_lines=rows.field_lines(program.columns),
         codes={"unseen": UNSEEN, "missing": MISSING},
-        constants=[name for _, codes in texts if program.has_statements for name in codes.values()],
-        text_columns=[rows.text_column(column, codes, language.missing) for column, codes in texts],
+        constants=rows.constants(language, texts) if program.has_statements else {},
+        text_columns=list(map(rows.text_column, texts)),
         opening=opening,
         leaves_fill=leaves_fill,
         body=_filling_lines(program, columns) if leaves_fill else program.body(columns),
-        tables=table_parts(program, values, language.prefix) if program.has_tables else None,
+        tables=table_parts(program, values, language.prefix) if has_tables else None,
     )
 
 

@@ -1,10 +1,10 @@
 """Prepare the row type, and the code that reads its fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from treegen.display import shown
-from treegen.emit.c.syntax import c_literal, c_number, in_comment, utf8
+from treegen.emit.c.syntax import C, c_literal, c_number, in_comment, utf8
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.tables import FIRST_SYMBOL, MISSING
 from treegen.ir import Feature, Kind, Match
@@ -37,21 +37,25 @@ def field_lines(columns: Sequence[Column]) -> list[str]:
     ]
 
 
-def text_column(column: Column, values: Mapping[int, str], missing: str) -> TextColumn:
-    """`values` has what the look-up gives for each code, and `missing` for a missing cell."""
-    found = {str(column.feature.symbols[code]): value for code, value in values.items()}
+def constants(language: C, columns: Sequence[Column]) -> dict[str, int]:
+    """What the look-up gives for each symbol that is tested, by its name in statements."""
+    return {
+        name: value
+        for column in columns
+        for value, name in enumerate(language.constants(column).values(), FIRST_SYMBOL)
+    }
+
+
+def text_column(column: Column) -> TextColumn:
+    found = {str(symbol): at for at, symbol in enumerate(column.tested_symbols, FIRST_SYMBOL)}
     if column.missing_goes_left or not found:
-        found = dict.fromkeys(column.missing_texts, missing) | found
+        found = dict.fromkeys(column.missing_texts, MISSING) | found
     ordered = sorted(found, key=lambda text: (len(utf8(text)), utf8(text)))
     return TextColumn(
         field=column.variable,
-        texts=[_entry(text, found[text]) for text in ordered] or [_entry("\0", str(MISSING))],
-        padding=[_entry(character, "0") for character in column.feature.padding],
+        texts=[_entry(text, found[text]) for text in ordered] or [_entry("\0", MISSING)],
+        padding=[_entry(character, 0) for character in column.feature.padding],
     )
-
-
-def slot_codes(column: Column) -> dict[int, str]:
-    return {code: str(value) for value, code in enumerate(column.tested_codes, FIRST_SYMBOL)}
 
 
 def clean_values(columns: Sequence[Column], prefix: str) -> list[str]:
@@ -84,7 +88,7 @@ def with_locals(columns: Sequence[Column], values: Sequence[str]) -> tuple[list[
     return referred, declarations
 
 
-def _entry(text: str, value: str) -> str:
+def _entry(text: str, value: int) -> str:
     return f"{{{c_literal(text)}, {len(utf8(text))}, {value}}}"
 
 

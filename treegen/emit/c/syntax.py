@@ -30,8 +30,8 @@ _MACROS = """
 _OUR_NAMES = "floor isnan probabilities row size_t sums trunc unwanted"
 _OUR_FUNCTIONS = "find_text finish text_columns"
 
-# Past these, nobody would read the statements, and tables are quicker to build and to run.
-_MOST_NODES_OF_A_TREE = 512
+# Past these, tables are much quicker to build. For a forest they are also quicker to run.
+_MOST_NODES_OF_A_TREE = 4096
 _MOST_NODES_OF_A_FOREST = 256
 _DEEPEST_STATEMENTS = 60  # C99 promises only 127 nested blocks, and an `else if` counts as two
 
@@ -103,7 +103,7 @@ class C(Language):
 
 
 def c_number(value: float) -> str:
-    return repr(value).replace("inf", "HUGE_VAL").replace("nan", "NAN")
+    return repr(value).replace("inf", "HUGE_VAL")
 
 
 def c_literal(value: Label) -> str:

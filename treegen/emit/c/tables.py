@@ -29,19 +29,14 @@ class Array(NamedTuple):
 
 def table_parts(program: Program, values: Sequence[str], prefix: str) -> dict[str, object]:
     """`values` has the expression for each column's clean value."""
-    tables, trees = program.tables, program.model.trees
-    n_slots = len(tables.slots) + 1
+    tables, model = program.tables, program.model
+    n_slots, n_trees_at_once = len(tables.slots) + 1, min(_MOST_LANES, len(model.trees))
     steps = program.paths.full_steps(_MOST_LANES).tolist()
-    are_copies = all(
-        value == f"row->{c.variable}" and not c.is_symbolic
-        for c, value in zip(program.columns, values, strict=True)
-    )
-    is_in_place = are_copies and bool(values) and sum(steps) < _STEPS_FOR_A_SLOT * n_slots
+    is_in_place = _are_plain(program.columns) and sum(steps) < _STEPS_FOR_A_SLOT * n_slots
     slot_bytes = 0 if is_in_place else 12 if tables.sets else 8
-    bytes_per_row = slot_bytes * n_slots + 8 * program.model.n_scores
+    bytes_per_row = slot_bytes * n_slots + 8 * model.n_scores
     room = max(1, min(_LARGEST_BLOCK, _MOST_STACK_BYTES // bytes_per_row))
     n_lanes = min(_MOST_LANES, room)
-    n_trees_at_once = min(_MOST_LANES, len(trees))
     return {
         "block": room - room % n_lanes,
         "n_lanes": n_lanes,
@@ -60,17 +55,19 @@ def table_parts(program: Program, values: Sequence[str], prefix: str) -> dict[st
     }
 
 
+def _are_plain(columns: Sequence[Column]) -> bool:
+    """Whether a row is an array of the doubles that the splits test."""
+    return bool(columns) and not any(c.is_symbolic or c.feature.missing_range for c in columns)
+
+
 def _trees(program: Program, prefix: str, steps: Sequence[int], n_at_once: int) -> Array:
-    tables, outputs = program.tables, program.model.nodes.outputs.tolist()
-    trees = [
-        f"{{{root}, {n_steps}, {output}}}"
-        for root, n_steps, output in zip(tables.roots, steps, outputs, strict=True)
-    ]
-    spares = trees[-1:] * (-len(trees) % n_at_once)
-    comment = "In the order that they are added." + " The last is repeated to fill lanes." * bool(
-        spares
-    )
-    return Array(f"{prefix}_tree", "trees", comment, in_rows(trees + spares, 5))
+    entries = zip(program.tables.roots, steps, program.model.nodes.outputs.tolist(), strict=True)
+    trees = [f"{{{root}, {n_steps}, {output}}}" for root, n_steps, output in entries]
+    comment = "In the order that they are added."
+    if n_spare := -len(trees) % n_at_once:
+        trees += trees[-1:] * n_spare
+        comment += " The last is repeated to fill the lanes."
+    return Array(f"{prefix}_tree", "trees", comment, in_rows(trees, 5))
 
 
 def _slots(program: Program) -> list[Array]:
@@ -81,11 +78,10 @@ def _fields(program: Program) -> list[Array]:
     """What stands for the slots where rows are read in place."""
     tables = program.tables
     fields = np.array([0, *(slot.position for slot in tables.slots)])[tables.slot]
-    signs = np.array(["NAN", *("-1" if slot.is_negated else "1" for slot in tables.slots)])
-    comment = "What each node multiplies its field by."
+    ways = np.array([0, *(1 + 2 * slot.missing_is_low for slot in tables.slots)])[tables.slot]
     return [
         _whole("field", "The position in the row of what each node reads.", fields),
-        Array("double", "sign", comment, in_rows(signs[tables.slot].tolist(), 16)),
+        _whole("ways_left", "1 if a low number goes left, plus 2 if a missing one does.", ways),
     ]
 
 
@@ -112,7 +108,7 @@ def _nodes(program: Program, prefix: str) -> list[Array]:
 
 
 def _whole(name: str, comment: str, values: Indexes) -> Array:
-    bits = next(bits for bits in (16, 32, 64) if values.max() < 2**bits)
+    bits = next(bits for bits in (8, 16, 32, 64) if values.max() < 2**bits)
     return Array(f"uint{bits}_t", name, comment, in_rows(list(map(str, values.tolist())), 14))
 
 
@@ -136,16 +132,16 @@ def _filling(program: Program, values: Sequence[str], prefix: str) -> dict[str, 
     is_long = len(program.tables.slots) > _MOST_SLOTS_BY_STATEMENT
     fills: list[tuple[int, str, bool]] = []
     copies: dict[bool, list[str]] = {}
-    for slot, (position, is_negated) in enumerate(program.tables.slots, 1):
+    for slot, (position, missing_is_low) in enumerate(program.tables.slots, 1):
         column, value = program.columns[position], values[position]
         if _has_codes(column):
             array, n_codes = f"{prefix}_codes_{column.variable}", len(column.tested_codes) + 1
             value = f"{prefix}_find_code({value}, {array}, {n_codes})"
         elif is_long and value == f"row->{column.variable}":
             copy = f"{{offsetof({prefix}_row, {column.variable}), {slot}}}"
-            copies.setdefault(is_negated, []).append(copy)
+            copies.setdefault(missing_is_low, []).append(copy)
             continue
-        elif is_negated:
-            value = f"-({value})" if " " in value else f"-{value}"
+        elif missing_is_low:
+            value = f"{prefix}_low_if_missing({value})"
         fills.append((slot, value, column.is_symbolic))
     return {"fills": fills, "copies": copies}

@@ -45,7 +45,7 @@ class JavaScript(Language):
         return Namer([*_KEYWORDS.split(), *_OUR_NAMES.split()])
 
     def number(self, value: float) -> str:
-        return repr(value).removesuffix(".0").replace("inf", "Infinity").replace("nan", "NaN")
+        return repr(value).removesuffix(".0").replace("inf", "Infinity")
 
     def literal(self, value: Label) -> str:
         if isinstance(value, bool):

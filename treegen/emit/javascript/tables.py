@@ -51,10 +51,11 @@ def _array(values: NDArray[Any]) -> tuple[str, list[str]]:
 
 def _fills(program: Program) -> list[str]:
     fills, first_symbolic = [], program.tables.first_symbolic_slot
-    for slot, (position, is_negated) in enumerate(program.tables.slots, 1):
+    for slot, (position, missing_is_low) in enumerate(program.tables.slots, 1):
         name = program.parameters[position]
         if slot < first_symbolic:
-            fills.append(f"SLOTS[{slot}] = {'-' * is_negated}{name};")
+            value = f"Number.isNaN({name}) ? -Infinity : {name}" if missing_is_low else name
+            fills.append(f"SLOTS[{slot}] = {value};")
         else:
             code = f"CODE_OF[{slot - first_symbolic}].get({name}) ?? {UNSEEN}"
             fills.append(f"CODES[{slot}] = {code};")

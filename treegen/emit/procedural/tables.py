@@ -1,8 +1,8 @@
 """Flatten trees into arrays that one small loop can walk.
 
-The loop reads a row's *slots*, and each split on a number is the plain test `slot <= threshold`,
-which is false for a missing value. Splits that send those left are mirrored: their children change
-places, and they read a slot that holds the column's negative.
+The loop reads a row's *slots*. A column has a slot that holds NaN when it is missing, for splits
+that send missing values right, and one that holds minus infinity, for the others. So every split
+on a number is the plain test `slots[slot] <= threshold`.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ Flags = NDArray[np.bool_]
 class Slot(NamedTuple):
     position: int
     """Of its column."""
-    is_negated: bool
+    missing_is_low: bool
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,11 @@ def flatten(paths: Paths, columns: Sequence[Column]) -> Tables:
     nodes, feature, is_split = paths.trees, paths.trees.feature, paths.is_split
     # LEAF indexes the extra last entry.
     is_symbolic = np.array([column.is_symbolic for column in columns] + [False])[feature]
-    is_mirrored = nodes.missing_left & ~is_symbolic
-    source, right = _siblings_together(paths, is_mirrored)
-    slots, slot = _slots(len(columns), feature, is_symbolic, is_mirrored)
+    source, right = _siblings_together(paths)
+    slots, slot = _slots(len(columns), feature, is_symbolic, nodes.missing_left)
     n_numeric = sum(not columns[each.position].is_symbolic for each in slots)
 
     number = nodes.threshold.copy()
-    number[is_mirrored] = _mirrored(number[is_mirrored])
     sets, number[is_symbolic] = _sets(nodes, columns, is_symbolic)
     leaves = nodes.value[~is_split]
     vectors = leaves[:0]
@@ -95,34 +93,28 @@ def flatten(paths: Paths, columns: Sequence[Column]) -> Tables:
     )
 
 
-def _mirrored(thresholds: Floats) -> Floats:
-    """x > t just where -x is at most the double below -t. Nothing is above infinity."""
-    with np.errstate(over="ignore", under="ignore"):
-        return np.where(thresholds < np.inf, np.nextafter(-thresholds, -np.inf), np.nan)
-
-
-def _siblings_together(paths: Paths, is_mirrored: Flags) -> tuple[Indexes, Indexes]:
+def _siblings_together(paths: Paths) -> tuple[Indexes, Indexes]:
     """The node at each new position, and the new position that each node points to."""
     root, is_split = paths.trees.node_roots().astype(np.intp), paths.is_split
     earlier_splits: Indexes = np.cumsum(is_split) - is_split
     right = root + 2 * (earlier_splits - earlier_splits[root]) + 2
     position = root.copy()
-    position[paths.left[is_split]] = (right - ~is_mirrored)[is_split]
-    position[paths.right[is_split]] = (right - is_mirrored)[is_split]
+    position[paths.left[is_split]] = right[is_split] - 1
+    position[paths.right[is_split]] = right[is_split]
     source = np.empty_like(position)
     source[position] = np.arange(len(position))
     return source, np.where(is_split, right, position)
 
 
 def _slots(
-    n_columns: int, feature: Ints, is_symbolic: Flags, is_mirrored: Flags
+    n_columns: int, feature: Ints, is_symbolic: Flags, missing_left: Flags
 ) -> tuple[list[Slot], Indexes]:
     n_numeric_keys = 2 * n_columns
-    key = 2 * feature + np.where(is_symbolic, n_numeric_keys, is_mirrored)
+    key = 2 * feature + np.where(is_symbolic, n_numeric_keys, missing_left)
     key = np.where(feature == LEAF, 0, key + 1)
     is_used = np.bincount(key) > 0
     halves = (divmod(each % n_numeric_keys, 2) for each in np.flatnonzero(is_used[1:]).tolist())
-    return [Slot(position, bool(half)) for position, half in halves], np.cumsum(is_used)[key] - 1
+    return [Slot(position, bool(low)) for position, low in halves], np.cumsum(is_used)[key] - 1
 
 
 def _sets(

@@ -35,7 +35,16 @@ class PythonReading(Reading):
         """As `call`, but quicker. It gives as good a value, or else raises an error."""
         if not column.is_plain:
             return self.call(column)
-        cell, padding = f"row[{_literal(column.feature.name)}]", column.feature.padding
+        feature, key = column.feature, _literal(column.feature.name)
+        # Rows from the table that was learned from are too common to be left to an error.
+        is_learned = self.program.model.origin == "treegen"
+        if (
+            is_learned
+            and feature.header.strip()
+            and feature.header in self.other_keys.get(feature.name, ())
+        ):
+            key = f"{key} if {key} in row else {_literal(feature.header)}"
+        cell, padding = f"row[{key}]", feature.padding
         return f"{cell}.strip({_literal(padding)})" if column.has_text else f"float({cell})"
 
     def call(self, column: Column) -> str:

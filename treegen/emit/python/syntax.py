@@ -62,7 +62,8 @@ class Python(Language):
         left, right, is_short = paths.left, paths.right, paths.sizes <= _SHORT_JUMP
         is_heavier = paths.shares[left] >= paths.shares[right]
         is_tied = is_short[left] == is_short[right]
-        return np.where(is_tied, is_heavier, is_short[left]).astype(np.bool_)
+        is_first: NDArray[np.bool_] = np.where(is_tied, is_heavier, is_short[left])
+        return is_first
 
     def namer(self) -> Namer:
         return Namer([*keyword.kwlist, *_OUR_NAMES.split()])

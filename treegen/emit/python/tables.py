@@ -17,20 +17,21 @@ def table_parts(program: Program) -> dict[str, object]:
     tables, columns = program.tables, program.columns
     return {
         "trees": _tree_texts(program),
-        "slots": [_slot_value(columns[at], at, is_negated) for at, is_negated in tables.slots],
+        "slots": [_slot_value(columns[at], at, is_low) for at, is_low in tables.slots],
         "slot_columns": PYTHON.sequence(["None", *(str(at) for at, _ in tables.slots)]),
         "codes": {at: _codes(columns[at]) for at, _ in tables.symbolic_slots},
         "sets": [_compact(members) for members in tables.sets],
     }
 
 
-def _slot_value(column: Column, position: int, is_negated: bool) -> str:
-    name, sign = column.variable, "-" * is_negated
+def _slot_value(column: Column, position: int, missing_is_low: bool) -> str:
+    name = column.variable
     if column.is_symbolic:
         return f"{{_CODES_{position}.get({name}, {UNSEEN})}}"
     if column.is_number:
-        return sign + name
-    return f"math.nan if {name} is None else {sign}{_AS_NUMBER[column.feature.kind]}({name})"
+        return f"-math.inf if math.isnan({name}) else {name}" if missing_is_low else name
+    missing = "-math.inf" if missing_is_low else "math.nan"
+    return f"{missing} if {name} is None else {_AS_NUMBER[column.feature.kind]}({name})"
 
 
 def _codes(column: Column) -> str:
