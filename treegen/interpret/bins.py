@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treegen.interpret.kernels import Array, inlined
+from treegen.interpret.kernels import Array, clamped, inlined
 from treegen.interpret.splits import FIRST_SYMBOL, Splits, positions_within
 
 BYTE_TEST = np.dtype([("byte", "u4"), ("mask", "i1"), ("limit", "i1")])
@@ -112,7 +112,7 @@ def _even_buckets(columns: Array, cuts: Array, owner: Array) -> Array:
 @inlined
 def bucket_of(x: Any, low: Any, scale: Any, top: Any) -> Any:
     """From 0 to `top`. Never smaller for a larger `x`, which is all that the search relies on."""
-    return np.int32(np.fmin(np.fmax((x - low) * scale + np.float32(1), np.float32(0)), top))
+    return np.int32(clamped((x - low) * scale + np.float32(1), np.float32(0), top))
 
 
 def bin_symbols(splits: Splits, chosen: Array) -> tuple[Symbols, Array]:

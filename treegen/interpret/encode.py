@@ -7,6 +7,7 @@ import numpy as np
 from treegen.interpret.bins import FEW_CUTS, Numbers, Symbols, bucket_of
 from treegen.interpret.kernels import Array, inlined, loop
 from treegen.interpret.splits import symbol_key
+from treegen.jit import prefetch
 
 
 @loop
@@ -14,8 +15,14 @@ def encode_numbers(
     numbers: Numbers, matrix: Array, xs: Array, bins: Array, block: Array, at: int
 ) -> None:
     """Write `len(xs)` rows to `block` (bytes, rows) from `at`. `xs` and `bins` are scratch."""
-    first_byte = np.uint32(0)
-    for position in range(len(numbers.columns)):
+    first_byte, n_columns = np.uint32(0), len(numbers.columns)
+    # The next rows are fetched a share at a time, while these are worked on.
+    is_worth_fetching = matrix.strides[1] == matrix.itemsize and 8 * n_columns > matrix.shape[1]
+    per_line = 64 // matrix.itemsize
+    n_lines = matrix.size // per_line // n_columns + 1 if is_worth_fetching else 0
+    for position in range(n_columns):
+        for line in range(position * n_lines, (position + 1) * n_lines):
+            prefetch(matrix, (len(matrix), line * per_line))
         column = numbers.columns[position]
         _read(matrix, column["index"], xs)
         cuts, missing_bin = numbers.cuts[column["first_cut"] :], np.int32(column["missing_bin"])

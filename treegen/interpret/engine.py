@@ -24,7 +24,7 @@ NO_FLOATS, NO_LEAVES, NO_INDEXES = np.empty((0, 0)), np.empty((0, 0), np.uint32)
 
 _STEP_SECONDS, _NUMPY_STEP_SECONDS, _NUMPY_LEVEL_SECONDS = 1.5e-9, 2.5e-8, 2e-5
 _PLAN_SECONDS, _PLAN_NODE_SECONDS = 5e-4, 1e-7
-_SWEEP_CALL_ROWS = 48
+_SWEEP_CALL_ROWS = 100
 """Starting a sweep costs as much as this many rows of one."""
 _CALLS_EXPECTED = 30
 """How many more calls each repeated one is taken to foretell."""

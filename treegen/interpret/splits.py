@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.interpret.kernels import Array, inlined
+from treegen.interpret.kernels import Array, clamped, inlined
 from treegen.ir import LEAF, Combine, Floats, Model
 from treegen.ir.trees import Trees
 
@@ -49,7 +49,7 @@ class Splits:
 @inlined
 def symbol_key(x: Any, last_code: Any) -> Any:
     """For scalars or arrays. Codes past `last_code` get its key, so any `x` gives a safe index."""
-    return np.int32(np.fmin(np.fmax(x, -FIRST_SYMBOL), last_code) + FIRST_SYMBOL)
+    return np.int32(clamped(x, np.float32(-FIRST_SYMBOL), last_code)) + np.int32(FIRST_SYMBOL)
 
 
 def positions_within(groups: Array) -> Array:

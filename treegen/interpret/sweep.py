@@ -15,8 +15,9 @@ from treegen.interpret.kernels import Array, inlined, loop
 from treegen.interpret.plan import BLOCK_ROWS, GROUP_SIZE, TURNS_PER_PASS, Plan
 from treegen.ir import Floats
 
-_TILE_ROWS = 256
-"""Rows read at a time. A cache line of each stays at hand for the columns that follow."""
+_VECTOR_ROWS = 64
+_TILE_BYTES = 32_000
+"""Rows are read a column at a time, in tiles that stay in the cache until the last column."""
 
 
 class Scratch(threading.local):
@@ -26,8 +27,8 @@ class Scratch(threading.local):
         n_bytes = len(plan.numbers.windows) + len(plan.symbols.tables)
         # The spare cache line keeps the rows of these arrays from competing for one cache set.
         self.arrays = (
-            np.empty(_TILE_ROWS, plan.numbers.cuts.dtype),
-            np.empty(_TILE_ROWS, np.uint32),
+            np.empty(BLOCK_ROWS, plan.numbers.cuts.dtype),
+            np.empty(BLOCK_ROWS, np.uint32),
             np.zeros((n_bytes, BLOCK_ROWS + 64), np.int8),
             np.zeros((GROUP_SIZE, BLOCK_ROWS + 64), plan.turns["state"].dtype),
             np.empty((len(plan.start), BLOCK_ROWS + 8)),
@@ -37,10 +38,12 @@ class Scratch(threading.local):
 def sweep(plan: Plan, scratch: tuple[Array, ...], matrix: Array, scores: Floats) -> None:
     """Fill `scores` (rows, scores)."""
     xs, bins, block, states, sums = scratch
+    tile_rows = (_TILE_BYTES // max(matrix.strides[0], 1) // _VECTOR_ROWS + 1) * _VECTOR_ROWS
     for first in range(0, len(matrix), BLOCK_ROWS):
         n_rows = min(BLOCK_ROWS, len(matrix) - first)
-        for at in range(0, n_rows, _TILE_ROWS):
-            rows, own = matrix[first + at :], xs[: n_rows - at]
+        for at in range(0, n_rows, tile_rows):
+            own = xs[: min(n_rows - at, tile_rows)]
+            rows = matrix[first + at : first + at + len(own)]
             encode_numbers(plan.numbers, rows, own, bins, block, at)
             encode_symbols(plan.symbols, rows, own, bins, block[len(plan.numbers.windows) :], at)
         for score in range(len(sums)):
@@ -56,7 +59,7 @@ def sweep(plan: Plan, scratch: tuple[Array, ...], matrix: Array, scores: Floats)
 
 @loop
 def _sweep_block(plan: Plan, block: Array, states: Array, sums: Floats, n_rows: int) -> None:
-    n_padded = (n_rows + 63) // 64 * 64  # whole vectors only
+    n_padded = (n_rows + _VECTOR_ROWS - 1) // _VECTOR_ROWS * _VECTOR_ROWS
     for index, group in enumerate(plan.groups):
         start = group["first_turn"]
         for member in range(GROUP_SIZE):
@@ -78,11 +81,15 @@ def _sweep_block(plan: Plan, block: Array, states: Array, sums: Floats, n_rows: 
 
 @loop
 def _add_values(values: Floats, states: Array, total: Floats, n_rows: int) -> None:
-    for row in range(n_rows):
-        running = total[row]
-        for member in range(GROUP_SIZE):
-            running += values[member, states[member, row]]
-        total[row] = running
+    """The states of several rows are read as one word, since loads are what limits this loop."""
+    words, bits = states.view(np.uint32), 8 * states.itemsize
+    per_word, mask = 32 // bits, (1 << bits) - 1
+    for at in range((n_rows + per_word - 1) // per_word):
+        a, b, c, d = words[0, at], words[1, at], words[2, at], words[3, at]
+        for place in range(per_word):
+            row, shift = at * per_word + place, place * bits
+            running = total[row] + values[0, a >> shift & mask] + values[1, b >> shift & mask]
+            total[row] = running + values[2, c >> shift & mask] + values[3, d >> shift & mask]
 
 
 @inlined

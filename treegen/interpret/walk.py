@@ -13,6 +13,8 @@ LANE = np.dtype([("node", "u4"), ("row", "u2"), ("number", "u2")])
 """One row on its way down one tree."""
 LANES = 256
 _SAMPLE = 8
+_COLUMNS_PER_TREE = 32
+"""Trees read from most cache lines of a row that has fewer columns than this for each."""
 
 
 class _Scratch(threading.local):
@@ -42,6 +44,8 @@ def walk(
     first_of_block = 0
     while first_of_block < len(matrix):
         end = min(first_of_block + block_rows, len(matrix))
+        if len(packed.roots) * _COLUMNS_PER_TREE > matrix.shape[1]:
+            _fetch(matrix[first_of_block:end], reached)
         n_trees = max(LANES // (end - first_of_block), 1)  # few rows take several trees at once
         for tree in range(0, len(packed.roots), n_trees):
             roots = packed.roots[tree : tree + n_trees]
@@ -60,6 +64,17 @@ def walk(
     for row in range(len(scores) if packed.divisor != 1 else 0):
         for score in range(len(packed.start)):
             scores[row, score] /= packed.divisor
+
+
+@loop
+def _fetch(matrix: Array, sink: Array) -> None:
+    """Memory serves cells in order far faster than as the steps would ask for them."""
+    lines = matrix if matrix.strides[0] > matrix.strides[1] else matrix.T
+    count = 0
+    for outer in range(lines.shape[0]):
+        for inner in range((lines.shape[1] + 7) // 8):
+            count += lines[outer, 8 * inner] > 0
+    sink[0] = count  # or the compiler would drop the reading
 
 
 @loop
@@ -92,11 +107,11 @@ def _descend(packed: Packed, matrix: Array, lanes: Array, reached: Array) -> Non
                 split = nodes[lane["node"]]
                 lane["node"] = next_by_number(split, matrix[lane["row"], split["column"]])
         # A lane may idle at its leaf. Dropping it costs more than a step, so wait for many.
-        n_done = 0
-        for sample in range(_SAMPLE):
-            node = lanes[np.uint64(sample * len(lanes)) // np.uint64(_SAMPLE)]["node"]
+        n_done, n_samples, gap = 0, min(len(lanes), _SAMPLE), max(len(lanes) // _SAMPLE, 1)
+        for sample in range(n_samples):
+            node = lanes[np.uint64(sample * gap)]["node"]
             n_done += nodes[node]["child"] == node
-        if 2 * n_done >= _SAMPLE:
+        if 2 * n_done >= n_samples:
             lanes = lanes[: _retire(nodes, lanes, reached)]
 
 

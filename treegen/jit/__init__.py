@@ -18,7 +18,16 @@ import numpy as np
 from treegen.jit import store
 from treegen.jit.store import Entry, MachineCode
 
-__all__ = ["MachineCode", "compiled", "is_stored", "kernel", "prepare", "record", "specialised"]
+__all__ = [
+    "MachineCode",
+    "compiled",
+    "is_stored",
+    "kernel",
+    "prefetch",
+    "prepare",
+    "record",
+    "specialised",
+]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Group = TypeVar("Group", bound=type)
@@ -42,6 +51,10 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         return function
 
     return mark
+
+
+def prefetch(array: Any, index: Any) -> None:
+    """In machine code, start to fetch `array[index]`, which may lie beyond the array's end."""
 
 
 def record(group: Group) -> Group:

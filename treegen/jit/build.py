@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import register_jitable
 
 from treegen import jit
-from treegen.jit.records import Record
+from treegen.jit.lowering import Record
 from treegen.jit.store import SYMBOL, Entry
 
 _OPTIONS = {

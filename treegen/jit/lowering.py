@@ -1,4 +1,4 @@
-"""Teach Numba to read a named tuple that `jit.record` has marked."""
+"""Teach Numba `jit.prefetch`, and to read a named tuple that `jit.record` has marked."""
 
 from typing import Any
 
@@ -6,7 +6,16 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
+from numba.extending import (
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
+
+from treegen.jit import prefetch
 
 
 class Record(types.Opaque):  # type: ignore[misc]
@@ -57,3 +66,28 @@ def _read_field(context: Any, builder: Any, record: Record, pointer: Any, name: 
 
 
 lower_getattr_generic(Record)(_read_field)
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (kind, _), (array, index) = signature.args, arguments
+    if isinstance(kind, types.Array):
+        whole, indexes = (
+            context.make_array(kind)(context, builder, array),
+            cgutils.unpack_tuple(builder, index),
+        )
+        address = cgutils.get_item_pointer(context, builder, kind, whole, indexes)
+    else:
+        address = builder.gep(array, [index])
+    number = cgutils.int32_t
+    declared = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+    for_reading, into_every_cache, as_data = number(0), number(3), number(1)
+    builder.call(
+        function,
+        [builder.bitcast(address, cgutils.voidptr_t), for_reading, into_every_cache, as_data],
+    )
+    return context.get_dummy_value()
+
+
+type_callable(prefetch)(lambda context: lambda array, index: types.none)
+lower_builtin(prefetch, types.Any, types.Any)(_prefetch)
