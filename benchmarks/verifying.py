@@ -1,6 +1,6 @@
 """`treegen.verify` has no peer, so this shows that its cost grows in line with its work.
 
-Each shape is verified at a quarter of its size and in full, on every target. The work is the nodes
+Each shape is verified at a third of its size and in full, on every target. The work is the nodes
 to compile, plus the cells and trees that the rows pass through. Times are CPU seconds, with those
 of the compiler and the runtime. Give words to run only the cases that have them all in their names.
 """
@@ -23,12 +23,12 @@ TARGETS = {
     "sqlite": {"target": "sql", "dialect": "sqlite"},
     "duckdb": {"target": "sql", "dialect": "duckdb"},
 }
-# A model's family and shape, the rows of --data, and what the smaller one has a quarter of.
+# A model's family and shape, the rows of --data, and what the smaller one has a third of.
 CASES = {
-    "a million rows": (lightgbm, Shape(1, 4, n_columns=4), 1_000_000, "data"),
+    "a million rows": (lightgbm, Shape(1, 4, n_columns=2), 1_000_000, "data"),
     "2,000 small trees": (lightgbm, SHAPES["2,000 small trees"], 0, "n_trees"),
-    "500 columns": (lightgbm, replace(SHAPES["500 columns"], n_trees=20), 0, "n_columns"),
-    "50 classes": (lightgbm, replace(SHAPES["50 classes"], n_trees=4), 0, "n_classes"),
+    "500 columns": (lightgbm, replace(SHAPES["500 columns"], n_trees=10), 5_000, "n_columns"),
+    "50 classes": (lightgbm, replace(SHAPES["50 classes"], n_trees=3), 0, "n_classes"),
     "10,000 symbols": (lightgbm, SHAPES["10,000 symbols"], 0, "n_symbols"),
     "500,000 nodes": (forest, Shape(32, 13, n_rows=8_192, n_columns=4), 0, "n_trees"),
 }
@@ -62,8 +62,10 @@ def main() -> None:
         targets = [t for t in TARGETS if all(word in f"{name} {t}" for word in sys.argv[1:])]
         if not targets:
             continue
-        less = {} if grown == "data" else {grown: getattr(shape, grown) // 4}
-        small = prepared(family, replace(shape, **less), n_rows // 4)
+        if grown == "data":
+            small = prepared(family, shape, n_rows // 3)
+        else:
+            small = prepared(family, replace(shape, **{grown: getattr(shape, grown) // 3}), n_rows)
         large = prepared(family, shape, n_rows)
         for target in targets:
             (first, less_work), (second, work) = (

@@ -76,6 +76,6 @@ def _portable(cell: Any) -> object:
 
 
 def _revived(value: dict[str, Any]) -> object:
-    if value.keys() == {"$number"}:
+    if "$number" in value:
         return float(value["$number"])
-    return int(value["$bigint"]) if value.keys() == {"$bigint"} else value
+    return int(value["$bigint"]) if "$bigint" in value else value
