@@ -33,7 +33,8 @@ Part = tuple[list[str], pl.DataFrame]
 """Some rows, with the header for CSV, whose names need not be distinct."""
 
 _UNWRITABLE = (".xlsx", ".xls", ".ods", ".zip", ".arrow", ".feather")
-_BYTES_TO_HOLD = 1 << 27
+_BYTES_TO_HOLD = 1 << 26
+_CELLS_AT_A_TIME = 1 << 19
 
 
 def write_table(
@@ -48,7 +49,7 @@ def write_table(
         if ending in (".parquet", ".pq"):
             _write_parquet((frame for _, frame in parts), stream)
         elif ending in (".jsonl", ".ndjson", ".json"):
-            stream.writelines(map_parts(_as_json_lines, (frame for _, frame in parts)))
+            stream.writelines(map_parts(_as_json_lines, _sliced(frame for _, frame in parts)))
         else:
             _write_delimited(parts, stream, "\t" if ending in (".tsv", ".tab") else ",", raw)
 
@@ -90,7 +91,8 @@ def _write_delimited(parts: Iterable[Part], stream: IO[bytes], separator: str, r
     if not raw or stream.isatty():
         escapes.append(without_controls)
     n_escaped = 0
-    for text, n_changed in map_parts(partial(_as_csv, separator, escapes), _with_header(parts)):
+    frames = _sliced(_with_header(parts))
+    for text, n_changed in map_parts(partial(_as_csv, separator, escapes), frames):
         stream.write(text)
         n_escaped += n_changed
     if n_escaped:
@@ -106,6 +108,12 @@ def _with_header(parts: Iterable[Part]) -> Iterator[pl.DataFrame]:
         if index == 0:
             yield pl.DataFrame([[name or None for name in header]], orient="row")
         yield frame
+
+
+def _sliced(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Threads hold the text of several at once, so each should be small."""
+    for frame in frames:
+        yield from frame.iter_slices(1 + _CELLS_AT_A_TIME // min(frame.width, 500))
 
 
 def _as_csv(separator: str, escapes: list[Escape], frame: pl.DataFrame) -> tuple[bytes, int]:

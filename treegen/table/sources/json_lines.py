@@ -27,7 +27,7 @@ class JsonLinesFile:
         return rows_of(_joined(self._frames()), self.file.name)
 
     def batches(self) -> Iterator[Rows]:
-        frames = self._frames()
+        frames: Iterator[pl.DataFrame] = map(self._parse, self._blocks())
         first = list(islice(frames, 2))
         frames = chain(first, frames)
         if len(first) > 1:  # a key may first appear on the last line

@@ -37,8 +37,9 @@ class DelimitedFile:
 
     def batches(self) -> Iterator[Rows]:
         """The rows, with every cell as text."""
-        for frame, lines in self._frames(ALL_TEXT):
-            yield self._rows(frame, lines)
+        # Small, and not parsed ahead, since several wait to be written and memory may be short.
+        for block in self._blocks(streams.BLOCK_BYTES // 2):
+            yield self._rows(*self.sieve.data_rows(self._as_text(block), block))
 
     def whole(self) -> Rows:
         """All the rows. Parsing numbers at once is much quicker, where it loses nothing."""
@@ -51,7 +52,12 @@ class DelimitedFile:
         return self._joined(ALL_TEXT)
 
     def _joined(self, types: ParseTypes) -> Rows:
-        frames, lines = zip(*self._frames(types), strict=True)
+        def parse(block: Block) -> tuple[pl.DataFrame, Block]:
+            frame = self._with_numbers(block, types) if types.numbers else self._as_text(block)
+            return frame, block
+
+        parsed = map_parts(parse, self._blocks(streams.BLOCK_BYTES))
+        frames, lines = zip(*starmap(self.sieve.data_rows, parsed), strict=True)
         return self._rows(pl.concat(frames), np.concatenate(lines))
 
     def _rows(self, frame: pl.DataFrame, lines: Positions) -> Rows:
@@ -59,21 +65,11 @@ class DelimitedFile:
         rows = rows_of(frame, self.file.name, header=layout.header, has_header=layout.has_header)
         return replace(rows, lines=lines, separator=layout.separator, notes=self.file.notes)
 
-    def _frames(self, types: ParseTypes) -> Iterator[tuple[pl.DataFrame, Positions]]:
-        """The rows of data in each block, and the lines that they start on."""
-
-        def parse(block: Block) -> tuple[pl.DataFrame, Block]:
-            return self._with_numbers(block, types) if types.numbers else self._as_text(
-                block
-            ), block
-
-        return starmap(self.sieve.data_rows, map_parts(parse, self._blocks()))
-
-    def _blocks(self) -> Iterator[Block]:
+    def _blocks(self, size: int) -> Iterator[Block]:
         """Runs of whole rows, from the first one on."""
         marks = self.layout.separator.encode(), self.file.line_end
         # Each block costs a little per column, so wide tables get larger ones.
-        size = streams.BLOCK_BYTES * min(1 + len(self.layout.header) // 100, 8)
+        size *= min(1 + len(self.layout.header) // 100, 8)
         line, carried = self.layout.first_line + 1, b""
         for text, is_last in self.file.blocks(size, self.layout.first_line):
             block = Block(carried + text, *marks, line, is_last).with_standard_quotes()
