@@ -65,8 +65,8 @@ def as_doubles(frame):
 def compare(case, path, bare):
     works = (bare, parse, read, lambda path: as_doubles(bare(path)))
     clocks = np.full((len(works), 2), np.inf)
-    for _ in range(5):
-        for best, work in zip(clocks, works, strict=True):
+    for best, work in zip(clocks, works, strict=True):
+        for _ in range(5):
             start = np.array([time.perf_counter(), time.process_time()])
             work(path)
             np.minimum(best, [time.perf_counter(), time.process_time()] - start, out=best)
