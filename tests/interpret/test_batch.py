@@ -5,6 +5,7 @@ import math
 import subprocess
 import sys
 import weakref
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,7 @@ from tests.support.models import (
 )
 from treegen import jit
 from treegen.errors import TableError
-from treegen.interpret import batch, engine, plan, reference, schedule
+from treegen.interpret import batch, engine, plan, reference, schedule, walk
 from treegen.ir import Combine, Feature, Link, Model
 
 LARGEST, SMALLEST = sys.float_info.max, 5e-324
@@ -226,3 +227,56 @@ def test_small_work_does_not_import_numba(request):
 def test_a_few_rows_agree_with_the_reference(way, shape, n_rows):
     model = random_model(shape, 2, EVERY_KIND_OF_INPUT)
     assert_agrees(model, random_rows(model, n_rows))
+
+
+@pytest.mark.parametrize(
+    ("is_stored", "seconds", "outcomes"),
+    [
+        (False, [0.5, 0.5, 1.0], [False, False, True]),
+        (True, [0.02, 0.02], [False, True]),
+        (False, [5.0], [True]),
+    ],
+)
+def test_machine_code_is_got_once_doing_without_has_cost_as_much(
+    is_stored, seconds, outcomes, monkeypatch
+):
+    monkeypatch.setattr(schedule, "_lost_seconds", defaultdict(float))
+    monkeypatch.setattr(schedule, "_loaded", set())
+    monkeypatch.setattr(jit, "is_stored", lambda *_: is_stored)
+    monkeypatch.setattr(jit, "specialised", lambda entry, _: entry)
+
+    assert [bool(schedule.machine_code(walk.walk, (), each)) for each in seconds] == outcomes
+
+
+def test_floats_on_and_beside_thresholds_that_only_a_double_holds(way):
+    cuts = [0.1, -0.1, 1e-50, -1e-50, 1e300, -1e300, 16_777_217.0, 0.5, 3.0, math.inf]
+    splits = [Split("x", cut, 0.0, 2.0**n, n % 2 == 0) for n, cut in enumerate(cuts * 2, 1)]
+    with np.errstate(over="ignore"):
+        near = np.array([*cuts, math.nan]).astype(np.float32)
+    cells = np.concatenate([near, np.nextafter(near, np.inf), np.nextafter(near, -np.inf)])
+
+    assert_agrees(model_of([Feature("x")], *splits), cells[:, None])
+
+
+def test_rows_of_many_columns(way):
+    rng = np.random.default_rng(0)
+    inputs = [Feature(f"x{index}") for index in range(300)]
+    splits = [Split(f"x{rng.integers(300)}", *rng.normal(size=3)) for _ in range(60)]
+    model, matrix = model_of(inputs, *splits), rng.normal(size=(70, 300))
+
+    expected = np.tile(assert_agrees(model, matrix), (17, 1))
+    for layout in (np.ascontiguousarray, np.asfortranarray):
+        assert_array_equal(batch.scores(model, layout(np.tile(matrix, (17, 1)))), expected)
+
+
+def test_symmetric_trees_of_more_leaves_than_a_byte_holds(way):
+    rng = np.random.default_rng(0)
+    inputs = [Feature(f"x{index}") for index in range(9)]
+    level = rng.normal(size=2**9).tolist()
+    for feature in inputs:
+        pairs = zip(level[::2], level[1::2], strict=True)
+        level = [Split(feature.name, 0.0, left, right) for left, right in pairs]
+    model = model_of(inputs, *level)
+
+    assert_agrees(model, rng.normal(size=(99, 9)))
+    assert plan.sweep_steps(model) < 9

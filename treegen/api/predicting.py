@@ -1,21 +1,17 @@
 """Run a model on a table."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from treegen.api.sources import Source, Table, as_model
 from treegen.errors import OptionError
 from treegen.files import StrPath
 from treegen.interpret import batch
-from treegen.interpret.reasons import explainer
+from treegen.interpret.reasons import explain
 from treegen.ir import Floats, Model
 from treegen.options import ImportOptions, ReadOptions, sort_options
 from treegen.table import read_batches, read_matrix, write_predictions
-
-_DEFAULTS = (None, None)
 
 
 def predict(
@@ -30,13 +26,15 @@ def predict(
     """A prediction per row; with `proba` a (rows, classes) array, or with `reasons` a text each."""
     if proba and reasons:
         raise OptionError("Ask for proba and for reasons in separate calls.")
-    reading, importing = sort_options(options, ReadOptions, ImportOptions) if options else _DEFAULTS
+    reading = importing = None
+    if options:
+        reading, importing = sort_options(options, ReadOptions, ImportOptions)
     opened = as_model(model, importing)
     if proba:
         opened.require_classes(proba)
     matrix = read_matrix(table, opened, reading)
     if reasons:
-        return np.array(explainer(opened, jobs)(matrix), dtype=object)
+        return explain(opened, matrix, jobs)
     return batch.predict(opened, matrix, proba, jobs)
 
 
@@ -55,9 +53,8 @@ def predict_to_file(
     reading, importing = sort_options(options, ReadOptions, ImportOptions)
     opened = as_model(model, importing)
     opened.require_classes(proba)
-    explain = explainer(opened, jobs) if reasons else None
     scored = (
-        (rows, _new_columns(opened, rows.matrix, proba, explain, jobs))
+        (rows, _new_columns(opened, rows.matrix, proba, reasons, jobs))
         for rows in read_batches(table, opened, reading)
     )
     write_predictions(scored, output, raw)
@@ -67,18 +64,20 @@ def _new_columns(
     model: Model,
     matrix: Floats,
     proba: bool,
-    explain: Callable[[Floats], list[str]] | None,
+    reasons: bool,
     jobs: int | None,
 ) -> dict[str, Any]:
     scores = batch.scores(model, matrix, jobs)
     columns: dict[str, Any] = {}
     if model.classes:
-        columns["prediction"] = np.array(model.classes)[batch.class_indexes(model, scores)]
+        import polars as pl  # which takes far longer over an array of text
+
+        columns["prediction"] = pl.Series(model.classes).gather(batch.class_indexes(model, scores))
     else:
         columns["prediction"] = batch.outputs(model, scores)[:, 0]
     if proba:
         names = (f"proba_{label}" for label in model.classes)
         columns.update(zip(names, batch.outputs(model, scores).T, strict=True))
-    if explain is not None:
-        columns["reasons"] = explain(matrix)
+    if reasons:
+        columns["reasons"] = explain(model, matrix, jobs).tolist()
     return columns

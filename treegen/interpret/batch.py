@@ -83,7 +83,7 @@ def contributions(
     method, packed = engine.method(matrix, wants_leaves=True), engine.packed
     indexes = np.broadcast_to(score_indexes, len(matrix)).astype(np.int64)
     base, amounts = packed.start[indexes], np.zeros(matrix.shape)
-    parents, longest_path = credit.parents(packed), int(model.nodes.sizes.max()) // 2 + 1
+    parents, longest_path = engine.parents, int(model.nodes.sizes.max()) // 2 + 1
 
     def arguments(part: slice) -> tuple[Any, ...]:
         reached, path = _reached(engine, method, matrix[part]), np.empty(longest_path, np.uint32)

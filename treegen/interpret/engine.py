@@ -4,26 +4,28 @@ Every choice gives the same bits. The costs here are rough, and only have to ran
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, cast
-from weakref import WeakKeyDictionary, proxy
+from typing import Any, cast
+from weakref import proxy
 
 import numpy as np
 
 from treegen import jit
-from treegen.interpret import decide, schedule, sweep, walk
+from treegen.interpret import credit, decide, schedule, sweep, walk
 from treegen.interpret.kernels import Array
 from treegen.interpret.packed import Packed, pack
 from treegen.interpret.plan import BLOCK_ROWS, Plan, plan_sweep, sweep_steps
 from treegen.ir import LEAF, Floats, Link, Model
+from treegen.ir.derived import per_model
 
 CellType = np.dtype[Any]
 Fill = Callable[[Array, Floats, Array], None]
 
 NO_FLOATS, NO_LEAVES, NO_INDEXES = np.empty((0, 0)), np.empty((0, 0), np.uint32), np.empty(0, int)
 
-_STEP_SECONDS, _NUMPY_STEP_SECONDS, _NUMPY_LEVEL_SECONDS = 1.5e-9, 2.5e-8, 2e-5
-_PLAN_SECONDS, _PLAN_NODE_SECONDS = 5e-4, 1e-7
+_STEP_SECONDS, _NUMPY_STEP_SECONDS, _NUMPY_LEVEL_SECONDS = 1.5e-9, 1.5e-8, 2e-5
+_PLAN_SECONDS, _PLAN_NODE_SECONDS = 1e-3, 1e-7
 _SWEEP_CALL_ROWS = 100
 """Starting a sweep costs as much as this many rows of one."""
 _CALLS_EXPECTED = 30
@@ -31,7 +33,8 @@ _CALLS_EXPECTED = 30
 _CACHE_BYTES, _NUMPY_LANES = 256_000, 30_000
 
 
-class Method(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Method:
     """A way to run a model on cells of one type."""
 
     fill: Fill
@@ -46,7 +49,7 @@ class Engine:
     """A model's prepared forms, each made once it is worth making."""
 
     def __init__(self, model: Model) -> None:
-        self.model = cast(Model, proxy(model))  # or `_engines` would keep every model alive
+        self.model = cast(Model, proxy(model))  # or `engine_of` would keep every model alive
         self.n_inputs, self.n_scores = len(model.inputs), model.n_scores
         self.n_outputs = len(model.classes) or 1
         self.gives_scores = model.link is Link.IDENTITY and not model.has_shared_score
@@ -62,6 +65,10 @@ class Engine:
     @cached_property
     def packed(self) -> Packed:
         return pack(self.model)
+
+    @cached_property
+    def parents(self) -> Array:
+        return credit.parents(self.packed)
 
     @cached_property
     def rule(self) -> decide.Rule:
@@ -162,11 +169,7 @@ class Engine:
         return lambda rows, *out: fill(np.where((low <= rows) & (rows <= high), np.nan, rows), *out)
 
 
-_engines: WeakKeyDictionary[Model, Engine] = WeakKeyDictionary()
-
-
-def engine_of(model: Model) -> Engine:
-    return _engines.get(model) or _engines.setdefault(model, Engine(model))
+engine_of = per_model(Engine)
 
 
 def _strided(cell_type: Any) -> Array:

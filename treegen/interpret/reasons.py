@@ -1,49 +1,70 @@
 """Say in words why each row got its prediction."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.display import shown
 from treegen.interpret import batch
+from treegen.interpret.kernels import Array
 from treegen.ir import Floats, Model
+from treegen.ir.derived import per_model
 from treegen.ir.rules import leaf_rules
 
 _MOST_COLUMNS_LISTED = 5
+_CELLS_AT_A_TIME = 2_000_000
 
 
-def explainer(model: Model, jobs: int | None = None) -> Callable[[Floats], list[str]]:
-    """A function from rows to reasons: a tree's rule, or else the largest contributions."""
-    if not model.is_single_tree:
-        return partial(_largest_contributions, model, jobs)
-    rules = leaf_rules(model)
-    return lambda matrix: [rules[leaf] for leaf in batch.leaves(model, matrix, jobs)[:, 0].tolist()]
+def explain(model: Model, matrix: Floats, jobs: int | None = None) -> Array:
+    """A text for each row: a tree's rule, or else the largest contributions."""
+    if model.is_single_tree:
+        return _rules(model).take(batch.leaves(model, matrix, jobs)[:, 0])
+    parts = np.array_split(matrix, matrix.size // _CELLS_AT_A_TIME + 1)
+    return np.concatenate([_largest_contributions(model, part, jobs) for part in parts])
 
 
-def explained_scores(model: Model, scores: Floats) -> NDArray[np.int64]:
+def explained_scores(model: Model, scores: Floats) -> Array:
     """Which score contributions add up to in each row: the only one, or the predicted class's."""
     if model.n_scores == 1:
         return np.zeros(len(scores), np.int64)
-    return np.asarray(batch.class_indexes(model, scores), np.int64)
+    return batch.class_indexes(model, scores)
 
 
-def _largest_contributions(model: Model, jobs: int | None, matrix: Floats) -> list[str]:
-    explained = explained_scores(model, batch.scores(model, matrix, jobs))
+@per_model
+def _rules(model: Model) -> Array:
+    rules, by_leaf = np.empty(model.n_nodes, object), leaf_rules(model)
+    rules[list(by_leaf)] = list(by_leaf.values())
+    return rules
+
+
+@per_model
+def _names(model: Model) -> Array:
+    return np.array([shown(name) for name in model.features], object)
+
+
+def _largest_contributions(model: Model, matrix: Floats, jobs: int | None) -> Array:
+    explained = (
+        batch.class_indexes(model, batch.scores(model, matrix, jobs)) if model.n_scores > 1 else 0
+    )
     bases, amounts = batch.contributions(model, matrix, explained, jobs)
-    order = np.argsort(-np.abs(amounts), axis=1, kind="stable")
-    ranked = np.take_along_axis(amounts, order, axis=1)
-    names = [shown(name) for name in model.features]
-    texts = []
-    for base, indexes, largest, rest in zip(
-        bases.tolist(),
-        order[:, :_MOST_COLUMNS_LISTED].tolist(),
-        ranked[:, :_MOST_COLUMNS_LISTED].tolist(),
-        ranked[:, _MOST_COLUMNS_LISTED:].sum(axis=1).tolist(),
-        strict=True,
-    ):
-        parts = [f"{names[i]} {x:+.6g}" for i, x in zip(indexes, largest, strict=True) if x]
-        parts += [f"other columns {rest:+.6g}"] * bool(rest)
-        texts.append("; ".join([*parts, f"base {base:.6g}"]))
+    columns, largest = _take_largest(amounts)
+    rest, texts = amounts.sum(axis=1), np.empty(len(matrix), object)
+    # Rows with the same wording are formatted together, in one call each.
+    wordings = 2 * np.count_nonzero(largest, axis=0) + (rest != 0)
+    for wording in set(wordings.tolist()):
+        rows, (n_listed, has_rest) = np.flatnonzero(wordings == wording), divmod(wording, 2)
+        template = "%s %+.6g; " * n_listed + "other columns %+.6g; " * has_rest + "base %.6g"
+        pairs = zip(_names(model)[columns[:n_listed, rows]], largest[:n_listed, rows], strict=True)
+        fields = [*(each for pair in pairs for each in pair), *[rest[rows]] * has_rest, bases[rows]]
+        texts[rows] = list(map(template.__mod__, zip(*(f.tolist() for f in fields), strict=True)))
     return texts
+
+
+def _take_largest(amounts: Floats) -> tuple[Array, Floats]:
+    """Clear each row's largest amounts, and return their columns and values as (rank, rows)."""
+    shape = min(_MOST_COLUMNS_LISTED, amounts.shape[1]), len(amounts)
+    columns, largest = np.empty(shape, np.intp), np.empty(shape)
+    rows, sizes = np.arange(len(amounts)), np.abs(amounts)
+    for rank in range(len(columns)):
+        columns[rank] = column = sizes.argmax(axis=1)
+        largest[rank] = amounts[rows, column]
+        amounts[rows, column] = sizes[rows, column] = 0
+    return columns, largest

@@ -11,7 +11,9 @@ from treegen.threads import map_on_threads, thread_count
 SHORT_SECONDS = 0.0003
 """Less work than this does not pay for waking a thread."""
 
-_LOAD_SECONDS, _FURTHER_LOAD_SECONDS, _COMPILE_SECONDS = 0.03, 0.001, 1.5
+_LOAD_SECONDS, _FURTHER_LOAD_SECONDS = 0.03, 0.001
+_COMPILE_SECONDS = {"walk": 1.5, "sweep": 1.5, "credit": 0.8, "decide": 0.4}
+"""About half of what compiling takes, since later processes gain from it too."""
 _CHUNKS_PER_THREAD = 4
 _LONG_SECONDS = 0.1  # more would keep Ctrl-C waiting
 
@@ -25,7 +27,9 @@ def machine_code(
     """`entry` for arguments like these, once doing without has cost as much as getting it does."""
     _lost_seconds[entry] += seconds_saved
     lost, load_seconds = _lost_seconds[entry], _FURTHER_LOAD_SECONDS if _loaded else _LOAD_SECONDS
-    if lost < load_seconds or (lost < _COMPILE_SECONDS and not jit.is_stored(entry, examples)):
+    if lost < load_seconds:
+        return None
+    if lost < _COMPILE_SECONDS[entry.__name__] and not jit.is_stored(entry, examples):
         return None
     _loaded.add(entry)
     return jit.specialised(entry, examples)

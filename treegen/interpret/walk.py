@@ -119,17 +119,10 @@ def _descend(packed: Packed, matrix: Array, lanes: Array, reached: Array) -> Non
 def _retire(nodes: Array, lanes: Array, reached: Array) -> Any:
     """Note where each lane is, move those not at a leaf to the front, and count them."""
     n_kept = np.uint64(0)
-    for start in range(0, len(lanes), 32):
-        # Gathered as bits first: a store whose address waits on a load holds up later loads.
-        batch, is_moving = lanes[start : start + 32], 0
-        for position in range(len(batch)):
-            node = batch[position]["node"]
-            is_moving |= (nodes[node]["child"] != node) << position
-        for position in range(len(batch)):
-            reached[batch[position]["number"]] = batch[position]["node"]
-        for position in range(len(batch) if is_moving else 0):
-            lanes[n_kept] = batch[position]
-            n_kept += np.uint64(is_moving >> position & 1)
+    for position in range(len(lanes)):
+        node = reached[lanes[position]["number"]] = lanes[position]["node"]
+        lanes[n_kept] = lanes[position]
+        n_kept += np.uint64(nodes[node]["child"] != node)
     return n_kept
 
 

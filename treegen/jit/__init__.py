@@ -104,7 +104,10 @@ def prepare(calls: Iterable[tuple[Entry, tuple[Any, ...]]]) -> None:
 
 def is_stored(entry: Entry, examples: tuple[Any, ...] | None = None) -> bool:
     """Whether `entry` seems to have been compiled before, for these types or else for any."""
-    return store.has(entry, None if examples is None else repr(_type_of(examples)))
+    if examples is None:
+        return store.has(entry, None)
+    types = _type_of(examples)
+    return (entry, types) in _loaded or store.has(entry, repr(types))
 
 
 def _type_of(value: Any) -> object:

@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir import Feature, Floats, Kind, Model
 from treegen.ir.cells import UNSEEN, read_cell, symbol_codes
+from treegen.ir.derived import per_model
 from treegen.table.sources.arrays import is_instance, is_one_row
 
 _FEW_ROWS = 32
@@ -55,11 +55,11 @@ class _Inputs:
         return matrix
 
 
-_inputs: WeakKeyDictionary[Model, _Inputs] = WeakKeyDictionary()
+_inputs_of = per_model(_Inputs)
 
 
 def plain_matrix(source: Any, model: Model) -> Floats | None:
-    inputs = _inputs.get(model) or _inputs.setdefault(model, _Inputs(model))
+    inputs = _inputs_of(model)
     if type(source) is np.ndarray:
         return _from_array(source, inputs)
     if isinstance(source, list):

@@ -7,7 +7,7 @@ import numpy as np
 
 from treegen.emit.job import Job
 from treegen.interpret import batch, reference
-from treegen.interpret.reasons import explained_scores, explainer
+from treegen.interpret.reasons import explain, explained_scores
 from treegen.ir import Floats, Link, Model
 from treegen.verifier.runners import CodeError, Results
 from treegen.verifier.samples import Sample
@@ -86,7 +86,7 @@ def _wrong_reasons(
     model: Model, matrix: Floats, scores: Floats, reasons: Sequence[Any]
 ) -> Iterator[Mismatch]:
     if model.is_single_tree:
-        yield from _unequal("reasons", explainer(model)(matrix), reasons)
+        yield from _unequal("reasons", explain(model, matrix).tolist(), reasons)
         return
     if any(isinstance(reason, str) for reason in reasons):
         raise CodeError("It gave a rule as its reason, but the model has several trees.")
