@@ -107,7 +107,9 @@ def test_a_tree_2000_levels_deep(database):
 @pytest.mark.parametrize("form", ["select", "function"])
 def test_a_two_class_forest_settles_close_calls_exactly(database, form):
     # Tenths make many sums that are equal on paper, and differ only by their rounding.
-    model = random_model("mean forest", inputs=[X, Feature("z")], classes="ab", n_trees=50, depth=3)
+    model = random_model(
+        "mean forest", inputs=[X, Feature("z")], classes=("a", "b"), n_trees=50, depth=3
+    )
     rng = np.random.default_rng(0)
     tenths = [rng.integers(4, 7, (tree.n_nodes, 1)) for tree in model.trees]
     values = [np.hstack([each, 10 - each]) / 10 for each in tenths]
@@ -120,7 +122,9 @@ def test_a_two_class_forest_settles_close_calls_exactly(database, form):
 
 @on(*ALL)
 def test_votes_for_two_classes_take_one_sum(database):
-    model = random_model("mean forest", inputs=[X, Feature("z")], classes="ab", n_trees=4, depth=3)
+    model = random_model(
+        "mean forest", inputs=[X, Feature("z")], classes=("a", "b"), n_trees=4, depth=3
+    )
     model = replace(model, combine=Combine.VOTE)
     assert (np.diff(batch.scores(model, make_probes(model).matrix)) == 0).any()
     assert "/ 4" not in database.compile(model)

@@ -92,7 +92,7 @@ def test_classes_that_differ_by_case_get_distinct_columns_in_a_view(caplog):
         (stump("weight"), {"rename": "weight"}, OptionError, "OLD=NEW"),
         (stump("x"), {"table": "a..b"}, OptionError, "not a name"),
         (stump("x"), {"dialect": "postgress"}, OptionError, "Did you mean 'postgres'"),
-        (stump("x"), {"form": "function"}, OptionError, "needs --dialect postgres"),
+        (stump("x"), {"form": "function"}, OptionError, "needs --dialect duckdb or postgres"),
         (stump("x"), {"form": "expression", "keep": "id"}, OptionError, "--keep applies only"),
         (stump("x"), {"name": "v"}, OptionError, "--name applies only"),
     ],

@@ -7,6 +7,20 @@ from treegen.options.group import Names, OptionGroup, option
 
 Form = Literal["select", "expression", "view", "function", "dbt"]
 
+DIALECTS = (
+    "ansi",
+    "sqlite",
+    "duckdb",
+    "postgres",
+    "mysql",
+    "clickhouse",
+    "spark",
+    "bigquery",
+    "snowflake",
+    "tsql",
+)
+"""The modules of `emit.sql.dialects`, the default first. They are listed here for --help."""
+
 
 @dataclass(frozen=True)
 class CompileOptions(OptionGroup):
@@ -20,11 +34,7 @@ class CompileOptions(OptionGroup):
     proba: bool = option("Also give each class's probability.", default=False)
     reasons: bool = option("Also say why, row by row.", default=False)
     name: str | None = option("The prefix of C names, or the name of a SQL view or function.")
-    dialect: str | None = option(
-        "ansi (the default), sqlite, duckdb, postgres, mysql, clickhouse, spark, bigquery, "
-        "snowflake or tsql.",
-        "NAME",
-    )
+    dialect: str | None = option(f"{DIALECTS[0]} (the default), {', '.join(DIALECTS[1:])}.", "NAME")
     table: str | None = option("The SQL table to score. Default: the source file's stem.", "NAME")
     form: Form | None = option("The kind of SQL to write. Default: select.")
     rename: Names = option("Read column OLD from the SQL column NEW.", "OLD=NEW", default=())

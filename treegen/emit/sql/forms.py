@@ -8,7 +8,7 @@ from treegen.emit.job import Job
 from treegen.emit.sql import in_place, queries
 from treegen.emit.sql.cases import Cases
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.dialects import DIALECTS, Dialect, dialect_named
 from treegen.emit.sql.inputs import read_inputs
 from treegen.emit.sql.names import Names
 from treegen.emit.sql.outputs import Outputs
@@ -85,9 +85,8 @@ class Script:
     def function(self) -> str:
         dialect, model, plan = self.dialect, self.job.model, self.plan
         if (function := dialect.function) is None:
-            raise OptionError(
-                f"--form function needs --dialect postgres, mysql or duckdb, not {dialect.name}."
-            )
+            able = " or ".join(name for name in DIALECTS if dialect_named(name).function)
+            raise OptionError(f"--form function needs --dialect {able}, not {dialect.name}.")
         if len(model.inputs) > dialect.max_arguments:
             raise LimitError(
                 f"A function takes at most {dialect.max_arguments} arguments in the "

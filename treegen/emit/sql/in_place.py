@@ -54,25 +54,25 @@ class WordInPlace:
 
     def __init__(self, cell: Cell) -> None:
         self.cell, self.is_text = cell, cell.feature.match is Match.TEXT
-        self.text = cells.text_symbol(cell, tells_missing=False) if self.is_text else cell.text
+        self.value = cells.text_symbol(cell, tells_missing=False) if self.is_text else cell.text
 
     def condition(self, codes: Sequence[int], tests_left: bool, takes_missing: bool | None) -> str:
         cell, is_in = self.cell, self.cell.dialect.is_in
         spellings = cell.missing if takes_missing == tests_left else []
         if self.is_text:
             symbols = [str(cell.feature.symbols[code]) for code in codes]
-            tests = [cell.is_symbol(self.text, symbols + spellings, not tests_left)]
+            tests = [cell.is_symbol(self.value, symbols + spellings, not tests_left)]
         else:
             words = [word for code in codes for word in (FALSE_WORDS, TRUE_WORDS)[code]]
-            tests = [is_in(f"LOWER({self.text})", words, not tests_left)]
-            tests += [is_in(self.text, spellings, not tests_left)] if spellings else []
+            tests = [is_in(f"LOWER({self.value})", words, not tests_left)]
+            tests += [is_in(self.value, spellings, not tests_left)] if spellings else []
         test = ("\nOR " if tests_left else "\nAND ").join(tests)
         return f"({test} OR {cell.sql} IS NULL)" if takes_missing else test
 
 
 class _NumericInPlace:
     def __init__(self, cell: Cell, is_flag: bool) -> None:
-        self.cell, self.dialect = cell, cell.dialect
+        self.cell, self.dialect, self.value = cell, cell.dialect, cell.sql
         self.double = cell.dialect.as_double(cell.sql)
         self.without_nan = f"NULLIF({self.double}, 'NaN')"
         self.words = {0: "false", 1: "true"} if is_flag else {}

@@ -45,9 +45,12 @@ class OrderedInput:
             literal = self.cell.dialect.string(str(clean_value(self.cell.feature, threshold)))
         else:
             literal = self.thresholds.literal(threshold, self.value)
-        # NaN is at most no number, but some engines put it above them all.
-        value = self.or_nan if tests_left or takes_missing is None else self.value
-        test = f"{value} {'<=' if tests_left else '>'} {literal}"
+        if tests_left:  # NaN is at most no number, but some engines put it above them all
+            test = f"{self.or_nan} <= {literal}"
+        elif takes_missing is None or self.or_nan == self.value:
+            test = f"{self.or_nan} > {literal}"
+        else:
+            test = self.cell.dialect.is_number_above(self.or_nan, literal)
         return f"({test} OR {self.value} IS NULL)" if takes_missing else test
 
 

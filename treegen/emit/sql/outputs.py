@@ -62,7 +62,7 @@ class Outputs:
         model, inputs = self.model, self.cases.inputs
         roots = (tree.left_symbols[0] for tree in model.trees)
         is_slow = len(model.trees) > _SHORT_SUM or any(len(each) > _SHORT_LIST for each in roots)
-        return self.dialect.shielded(sql, inputs[0].cell.sql) if inputs and is_slow else sql
+        return self.dialect.shielded(sql, inputs[0].value) if inputs and is_slow else sql
 
     def _of_plain_tree(self) -> list[str]:
         tree = self.model.trees[0]
@@ -120,7 +120,7 @@ class Outputs:
         """The terms added from left to right. A long sum goes on from stage to stage."""
         dialect = self.dialect
         if self.is_in_place:
-            return "\n+ ".join(terms)
+            return dialect.add_up(terms)
         n_stages = dialect.max_stages - _STAGES_BESIDE_SUMS
         size = max(dialect.terms_per_sum, math.ceil(len(terms) / n_stages))
         if size > dialect.max_terms:
@@ -128,12 +128,12 @@ class Outputs:
                 f"A score of this model adds up {len(terms):,} trees, and the {dialect.name} "
                 f"dialect has room for {n_stages * dialect.max_terms:,}. Use fewer trees."
             )
-        total = "\n+ ".join(terms[:size])
+        total = self._shielded(dialect.add_up(terms[:size]))
         for start in range(size, len(terms), size):
             so_far = self.plan.add(
                 f"{stem} to {start}", case([(only_if, total)]) if only_if else total
             )
-            total = "\n+ ".join([so_far, *terms[start : start + size]])
+            total = self._shielded(dialect.add_up([so_far, *terms[start : start + size]]))
         return total
 
     def _chosen(self, scores: Sequence[str], results: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ class Thresholds:
         self.are_few = model.n_leaves <= MOST_LEAVES_TO_READ
         distinct = np.unique(np.concatenate([tree.threshold for tree in model.trees]))
         self._dialect, self._is_crowded = dialect, len(distinct) > _MANY_THRESHOLDS
-        is_plain = self.are_few or not dialect.is_vectorized  # those cast each literal as they plan
+        is_plain = self.are_few or not dialect.plans_casts_slowly
         self._spelled = cache(dialect.threshold if is_plain else dialect.number)
 
     def literal(self, threshold: float, value: str) -> str:

@@ -26,7 +26,7 @@ class Ansi(SQLite):
     row_fence = ""
     materializes_row_stages = True
     row_order = "-- DuckDB would otherwise change the rows' order.\nORDER BY ROW_NUMBER() OVER ()"
-    is_vectorized = scans_lists = True  # both for DuckDB
+    plans_casts_slowly = scans_lists = True  # both for DuckDB
     reading_notes = (
         *Dialect.reading_notes,
         "1 <> '1' is true only on SQLite, which lets text into a column of numbers.",
@@ -121,3 +121,6 @@ class Ansi(SQLite):
         # The cast stops DuckDB and PostgreSQL. SQLite takes it for 0, and then overflows.
         cast = f"CAST({self.string(message)} || {self.as_text(cell)} AS INTEGER)"
         return f"{cast}\n+ {_OVERFLOW}"
+
+
+DIALECT = Ansi()

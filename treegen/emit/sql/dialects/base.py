@@ -79,8 +79,8 @@ class Dialect:
     has_correlated_subqueries = True
     row_order = ""
     """Ends a query whose correlated subqueries would put its rows in another order."""
-    is_vectorized = False
-    """Whether the engine runs each test on a batch of rows, so that the order of arms matters."""
+    plans_casts_slowly = False
+    """Whether thresholds plan faster as exact doubles than in their plainest spelling."""
     scans_lists = False
     """Whether IN takes time in line with the length of its list."""
     names_each_tree = False
@@ -205,6 +205,10 @@ class Dialect:
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, {self.as_double(self.string('NaN'))})" if self.has_nan else number
 
+    def is_number_above(self, number: str, threshold: str) -> str:
+        """False for NaN."""
+        return f"{self.without_nan(number)} > {threshold}"
+
     def is_in(self, text: str, choices: Sequence[str], negated: bool = False) -> str:
         """Whether `text` is exactly one of these texts."""
         return self.is_among(text, [self.string(choice) for choice in choices], negated)
@@ -246,6 +250,10 @@ class Dialect:
     def shielded(self, sql: str, value: str) -> str:
         """A forest's `sql`, out of reach of slow optimisations. `value` is any that it reads."""
         return sql
+
+    def add_up(self, terms: Sequence[str]) -> str:
+        """The sum, added from left to right."""
+        return "\n+ ".join(terms)
 
     def exp(self, number: str) -> str:
         return f"EXP({number})"

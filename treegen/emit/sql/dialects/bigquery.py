@@ -42,3 +42,6 @@ class BigQuery(Dialect):
 
     def in_utc(self, text: str) -> str | None:
         return f"CAST(DATETIME(CAST({text} AS TIMESTAMP), 'UTC') AS STRING)"
+
+
+DIALECT = BigQuery()

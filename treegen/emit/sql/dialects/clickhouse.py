@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.plan import Plan, Step, indented
+from treegen.emit.sql.plan import Plan, Step, indented, listed
 
 _SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
 _BYTES_THAT_ALWAYS_FIT = 60_000
+_LONGEST_PLAIN_SUM = 20
 
 
 class ClickHouse(Dialect):
@@ -23,10 +24,10 @@ class ClickHouse(Dialect):
     substring_function = "substringUTF8"
 
     has_correlated_subqueries = False
-    is_vectorized = True
     names_each_tree = True
     has_arrays = True
 
+    terms_per_sum = max_terms = 400  # each term is a column of a block in memory
     max_columns = 100_000
     max_arguments = 10_000
 
@@ -67,6 +68,11 @@ class ClickHouse(Dialect):
     def fail(self, message: str, cell: str) -> str:
         return f"throwIf({cell} IS NOT NULL, {self.string(message.rstrip(': '))})"
 
+    def add_up(self, terms: Sequence[str]) -> str:
+        if len(terms) <= _LONGEST_PLAIN_SUM:
+            return super().add_up(terms)
+        return f"arraySum([{listed(terms)}])"  # planning a + b + ... takes quadratic time
+
     def exp(self, number: str) -> str:
         return f"pow(e(), {number})"  # exp() is good to only nine digits or so
 
@@ -85,3 +91,6 @@ class ClickHouse(Dialect):
         room = 10 ** len(str(2 * size))
         names = ("max_query_size", "max_ast_elements", "max_expanded_ast_elements")
         return ["SET " + ", ".join(f"{name} = {room}" for name in names)]
+
+
+DIALECT = ClickHouse()

@@ -16,7 +16,7 @@ class DuckDB(Dialect):
     has_words_for_booleans = True
 
     except_keyword = "EXCLUDE"
-    is_vectorized = True
+    plans_casts_slowly = True
     names_each_tree = True
     scans_lists = True
     has_arrays = True
@@ -76,3 +76,6 @@ def _is_listed(value: str, items: str, negated: bool) -> str:
     """A long IN plans slowly, and becomes a join that runs for every row and loses their order."""
     position = f"list_position({items}, {value})"
     return f"({position} IS NULL\n  AND {value} IS NOT NULL)" if negated else f"{position} > 0"
+
+
+DIALECT = DuckDB()

@@ -87,3 +87,6 @@ class MySQL(Dialect):
             f"{'' if is_first else 'CROSS JOIN '}JSON_TABLE(\n  JSON_ARRAY(\n    {values}\n  ),\n"
             f"  '$' COLUMNS (\n    {columns}\n  )\n) AS {alias}"
         )
+
+
+DIALECT = MySQL()

@@ -65,6 +65,9 @@ class Postgres(Dialect):
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"
 
+    def is_number_above(self, number: str, threshold: str) -> str:
+        return f"{number} > {threshold} AND {number} <> 'NaN'"  # most rows stop at the first test
+
     def in_utc(self, text: str) -> str | None:
         return f"to_char({text}::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')"
 
@@ -88,3 +91,6 @@ class Postgres(Dialect):
                 ")",
             ]
         )
+
+
+DIALECT = Postgres()

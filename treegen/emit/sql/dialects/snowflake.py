@@ -31,3 +31,6 @@ class Snowflake(Dialect):
 
     def fail(self, message: str, cell: str) -> str:
         return self.as_double(self.concat(self.string(message), self.as_text(cell)))
+
+
+DIALECT = Snowflake()

@@ -82,3 +82,6 @@ class Spark(Dialect):
     def comment(self, text: str) -> str:
         # A backslash at the end would carry the comment on to the next line.
         return super().comment(text.replace("${", "$ {") + " " * text.endswith("\\"))
+
+
+DIALECT = Spark()

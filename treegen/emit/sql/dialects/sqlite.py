@@ -88,3 +88,6 @@ class SQLite(Dialect):
     def fail(self, message: str, cell: str) -> str:
         # A bad JSON path is the one error that repeats its argument.
         return f"JSON_EXTRACT('0', {self.string(message)} || {cell})"
+
+
+DIALECT = SQLite()

@@ -79,3 +79,6 @@ class TransactSQL(Dialect):
     def lateral(self, steps: Sequence[Step], alias: str, is_first: bool) -> str:
         columns = indented(",\n".join(self.stage_columns(steps, 1)), 2)
         return f"{'' if is_first else 'CROSS APPLY '}(\n  SELECT\n    {columns}\n) AS {alias}"
+
+
+DIALECT = TransactSQL()
