@@ -2,7 +2,8 @@
 
 Everyone gets the same float32 cells, already in the layout that they prefer, and is warmed up.
 The peers run the very same trees, except YDF on boosted models: it cannot import those, so it
-learns its own with the same number of trees and depth. Name cases to run only those.
+learns its own with the same number of trees and depth. On one thread, each model is also run on
+small batches, and treegen alone on doubles and in Fortran order. Name cases to run only those.
 """
 
 import contextlib
@@ -34,6 +35,7 @@ MAX_COMPILED_VALUES = 24_000
 """tl2cgen sits out above this, where its C compiler alone would take minutes."""
 CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
 THREADS = [1] if "--cpu-time" in sys.argv else sorted({1, os.cpu_count()})
+BATCH_SIZES = (1, 10, 100, 1000)
 MANY_SYMBOLS = {"categorical_feature": [11]}
 
 
@@ -195,15 +197,44 @@ def prepare_peers(case, n_values, folder):
 def seconds(case, predict):
     parts = [slice(n, n + 1) for n in range(300)] if case.one_row_at_a_time else [slice(None)]
     predict(slice(1000))
-    first = best_seconds(lambda: [predict(rows) for rows in parts], 1, CLOCK)
-    repeats = min(int(0.6 / first), 5)
-    return min(first, best_seconds(lambda: [predict(rows) for rows in parts], repeats, CLOCK))
+    return best_over(parts, predict, budget=0.6)
+
+
+def best_over(parts, predict, budget):
+    def run():
+        for rows in parts:
+            predict(rows)
+
+    first = best_seconds(run, 1, CLOCK)
+    return min(first, best_seconds(run, min(int(budget / first), 5), CLOCK))
+
+
+def batch_seconds(predict, size):
+    parts = [slice(n * size, (n + 1) * size) for n in range(max(100 // size, 3))]
+    predict(parts[0])
+    return best_over(parts, predict, budget=0.03) / len(parts)
+
+
+def compare_other_calls(name, case, model, peers, whole_seconds):
+    def ours_on(matrix):
+        return lambda rows: treegen.predict(model, matrix[rows], jobs=1)
+
+    for layout, matrix in (
+        ("doubles", case.X.astype(float)),
+        ("Fortran order", np.asfortranarray(case.X)),
+    ):
+        yield layout, report(f"{name}, {layout}", seconds(case, ours_on(matrix)), whole_seconds)
+    predictors = {peer: on(1) for peer, on in peers.items()}
+    for size in BATCH_SIZES:
+        theirs = {peer: batch_seconds(predict, size) for peer, predict in predictors.items()}
+        ours = batch_seconds(ours_on(case.X), size)
+        yield f"batches of {size}", report(f"{name}, batches of {size}", ours, theirs)
 
 
 def compare(name, case):
     n_rows = case.n_training_rows
     case.fitted.fit(case.X[:n_rows], case.y[:n_rows], **case.fit_options or {})
-    model, ratios = treegen.convert(case.fitted), []
+    model = treegen.convert(case.fitted)
     expected = case.fitted.predict(case.X[:20_000])
     np.testing.assert_allclose(treegen.predict(model, case.X)[:20_000], expected, 1e-4, 1e-3)
     with tempfile.TemporaryDirectory() as folder:
@@ -213,8 +244,9 @@ def compare(name, case):
                 case, lambda rows, n=threads: treegen.predict(model, case.X[rows], jobs=n)
             )
             theirs = {peer: seconds(case, on(threads)) for peer, on in peers.items()}
-            ratios.append(report(f"{name}, threads {threads}", ours, theirs))
-    return ratios
+            yield "whole tables", report(f"{name}, threads {threads}", ours, theirs)
+            if threads == 1 and not case.one_row_at_a_time:
+                yield from compare_other_calls(name, case, model, peers, theirs)
 
 
 def main():
@@ -222,8 +254,13 @@ def main():
     ydf.verbose(0)
     words = [word for word in sys.argv[1:] if not word.startswith("--")] or [""]
     chosen = {name: case for name, case in cases().items() if any(w in name for w in words)}
-    ratios = [ratio for name, case in chosen.items() for ratio in compare(name, case)]
-    print(f"{geometric_mean(ratios):7.2f}x  geometric mean; the lowest is {min(ratios):.2f}x")
+    groups = {}
+    for name, case in chosen.items():
+        for group, ratio in compare(name, case):
+            groups.setdefault(group, []).append(ratio)
+    for group, ratios in groups.items():
+        mean, lowest = geometric_mean(ratios), min(ratios)
+        print(f"{mean:7.2f}x  geometric mean for {group}; the lowest is {lowest:.2f}x")
 
 
 if __name__ == "__main__":

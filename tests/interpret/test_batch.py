@@ -163,8 +163,13 @@ def test_every_layout_of_matrix(way):
     frozen = matrix.copy()
     frozen.flags.writeable = False
     spread = np.repeat(matrix, 2, axis=1)[::-1, ::2]
+    others = (
+        matrix.astype(np.float32),
+        matrix.astype(">f8"),
+        np.nan_to_num(matrix).clip(-1, 1).astype(int),
+    )
 
-    for layout in (np.asfortranarray(matrix), matrix.astype(np.float32), frozen, spread):
+    for layout in (np.asfortranarray(matrix), frozen, spread, *others):
         assert_agrees(model, layout)
     assert_agrees(model, matrix[:1])
     assert matrix.flags.writeable

@@ -1,23 +1,21 @@
 """Run a model on a matrix (rows, inputs) of encoded cells, with the results of `reference`.
 
-The matrix may hold doubles or floats in any layout. `jobs` is a number of threads, by default
+The matrix may hold numbers of any type in any layout. `jobs` is a number of threads, by default
 one per core.
 """
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treegen.errors import TableError
-from treegen.interpret import credit, schedule
-from treegen.interpret.engine import NO_FLOATS, NO_INDEXES, NO_LEAVES, Engine, Method, engine_of
+from treegen.interpret import schedule
+from treegen.interpret.engine import NO_FLOATS, Decider, Engine, Method, engine_of
 from treegen.interpret.kernels import Array
 from treegen.ir import Floats, Ints, Model
-from treegen.jit import MachineCode
+from treegen.threads import map_on_threads
 
-_CELL_TYPES = {np.dtype(np.float64), np.dtype(np.float32)}
 _CHUNK_VALUES = 1_000_000
 
 
@@ -63,14 +61,13 @@ def outputs(model: Model, scores: Floats) -> Floats:
 def leaves(model: Model, matrix: Array, jobs: int | None = None) -> Ints:
     """(rows, trees): the node at which each row ends."""
     engine = engine_of(model)
-    matrix = _checked(matrix, engine.n_inputs)
     method, packed = engine.method(matrix, wants_leaves=True), engine.packed
+
+    def work(rows: Array, own: Ints) -> None:
+        own[:] = packed.original.take(_reached(engine, method, rows)).T - packed.roots
+
     result = np.empty((len(matrix), len(packed.roots)), np.int32)
-
-    def work(part: slice) -> None:
-        result[part] = packed.original.take(_reached(engine, method, matrix[part])).T - packed.roots
-
-    _in_chunks(work, len(matrix), jobs, method, len(packed.roots))
+    _in_chunks(work, (matrix, result), jobs, method, len(packed.roots))
     return result
 
 
@@ -79,62 +76,44 @@ def contributions(
 ) -> tuple[Floats, Floats]:
     """A base per row and amounts (rows, inputs), which add up to the score named for that row."""
     engine = engine_of(model)
-    matrix = _checked(matrix, engine.n_inputs)
-    method, packed = engine.method(matrix, wants_leaves=True), engine.packed
-    indexes = np.broadcast_to(score_indexes, len(matrix)).astype(np.int64)
-    base, amounts = packed.start[indexes], np.zeros(matrix.shape)
-    parents, longest_path = engine.parents, int(model.nodes.sizes.max()) // 2 + 1
+    method, add = engine.method(matrix, wants_leaves=True), engine.creditor(len(matrix))
 
-    def arguments(part: slice) -> tuple[Any, ...]:
-        reached, path = _reached(engine, method, matrix[part]), np.empty(longest_path, np.uint32)
-        return packed, parents, reached, indexes[part], path, base[part], amounts[part]
+    def work(rows: Array, *own: Array) -> None:
+        add(_reached(engine, method, rows), *own)
 
-    seconds = len(matrix) * engine.n_steps * credit.STEP_SECONDS
-    code = schedule.machine_code(credit.credit, arguments(slice(0)), seconds)
-    add = code or (lambda arguments: credit.credit(*arguments))
-    _in_chunks(lambda part: add(arguments(part)), len(matrix), jobs, method, len(packed.roots))
+    indexes = np.full(len(matrix), score_indexes, np.int64)
+    base, amounts = engine.packed.start[indexes], np.zeros(matrix.shape)
+    _in_chunks(work, (matrix, indexes, base, amounts), jobs, method, len(model.trees))
     base /= model.divisor
     amounts /= model.divisor
     return base, amounts
 
 
 def _run(
-    engine: Engine, matrix: Array, jobs: int | None, result: Array, decider: MachineCode | None
+    engine: Engine, matrix: Array, jobs: int | None, result: Array, decider: Decider | None
 ) -> Array:
     """Fill `result` with the scores, or with what `decider` makes of them while they are cached."""
-    matrix = _checked(matrix, engine.n_inputs)
     method = engine.method(matrix)
-    if 0 < len(matrix) * method.row_seconds < schedule.SHORT_SECONDS:
-        return _fill(engine, method, decider, matrix, result)
-    _in_chunks(
-        lambda part: _fill(engine, method, decider, matrix[part], result[part]),
-        len(matrix),
-        jobs,
-        method,
-        engine.n_scores,
-    )
+    fill = method.fill if decider is None else partial(_deciding, method, decider, engine.n_scores)
+    if len(matrix) < method.few_rows:
+        fill(matrix, result)
+    else:
+        _in_chunks(fill, (matrix, result), jobs, method, engine.n_scores)
     return result
 
 
-def _fill(
-    engine: Engine, method: Method, decider: MachineCode | None, matrix: Array, result: Array
-) -> Array:
-    own = result if decider is None else np.empty((len(matrix), engine.n_scores))
-    method.fill(matrix, own, NO_LEAVES)
-    return own if decider is None else _decide(engine, decider, own, result)
+def _deciding(
+    method: Method, decider: Decider, n_scores: int, matrix: Array, result: Array
+) -> None:
+    own = np.empty((len(matrix), n_scores))
+    method.fill(matrix, own)
+    decider(own, result)
 
 
 def _decided(model: Model, scores: Floats, result: Array) -> Array:
-    engine = engine_of(model)
-    scores = _checked(np.asarray(scores, np.float64), engine.n_scores)
-    return _decide(engine, engine.decider(len(scores)), scores, result)
-
-
-def _decide(engine: Engine, decider: MachineCode, scores: Floats, result: Array) -> Array:
-    if result.ndim == 1:
-        decider((engine.rule, scores, result, NO_FLOATS))
-    else:
-        decider((engine.rule, scores, NO_INDEXES, result))
+    if scores.shape[1:] != (model.n_scores,):  # the kernel checks no index
+        raise ValueError(f"The model has {model.n_scores} scores, not {scores.shape[1:]}.")
+    engine_of(model).decider(len(scores))(np.asarray(scores, np.float64), result)
     return result
 
 
@@ -145,18 +124,15 @@ def _reached(engine: Engine, method: Method, matrix: Array) -> Array:
     return reached
 
 
-def _checked(matrix: Array, width: int) -> Array:
-    """The kernels check neither their indexes nor their types."""
-    if matrix.ndim != 2 or matrix.shape[1] != width:
-        raise TableError(
-            f"The model takes rows of {width} values, not an array of shape {matrix.shape}."
-        )
-    return matrix if matrix.dtype in _CELL_TYPES else matrix.astype(np.float64)
-
-
 def _in_chunks(
-    work: Callable[[slice], object], n_rows: int, jobs: int | None, method: Method, width: int
+    work: Callable[..., None],
+    arrays: tuple[Array, ...],
+    jobs: int | None,
+    method: Method,
+    width: int,
 ) -> None:
-    """`work` makes `width` values for each row."""
-    most_rows = _CHUNK_VALUES // width
-    schedule.in_chunks(work, n_rows, jobs, method.row_seconds, method.block_rows, most_rows)
+    """Call `work` on the same rows of each array. It makes `width` values for each row."""
+    parts, n_threads = schedule.chunks(
+        len(arrays[0]), jobs, method.row_seconds, method.block_rows, _CHUNK_VALUES // width
+    )
+    map_on_threads(lambda part: work(*(array[part] for array in arrays)), parts, n_threads)

@@ -21,9 +21,9 @@ def parents(packed: Packed) -> Array:
 def credit(
     packed: Packed,
     parent: Array,
+    path: Array,
     leaves: Array,
     score_indexes: Array,
-    path: Array,
     base: Floats,
     amounts: Floats,
 ) -> None:

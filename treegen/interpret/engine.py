@@ -5,13 +5,14 @@ Every choice gives the same bits. The costs here are rough, and only have to ran
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 from weakref import proxy
 
 import numpy as np
 
 from treegen import jit
+from treegen.errors import TableError
 from treegen.interpret import credit, decide, schedule, sweep, walk
 from treegen.interpret.kernels import Array
 from treegen.interpret.packed import Packed, pack
@@ -20,9 +21,12 @@ from treegen.ir import LEAF, Floats, Link, Model
 from treegen.ir.derived import per_model
 
 CellType = np.dtype[Any]
-Fill = Callable[[Array, Floats, Array], None]
+Fill = Callable[..., None]
+Decider = Callable[[Floats, Array], None]
 
-NO_FLOATS, NO_LEAVES, NO_INDEXES = np.empty((0, 0)), np.empty((0, 0), np.uint32), np.empty(0, int)
+NO_FLOATS = np.empty((0, 0))
+_NO_LEAVES, _NO_INDEXES = np.empty((0, 0), np.uint32), np.empty(0, int)
+_DOUBLE, _SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 
 _STEP_SECONDS, _NUMPY_STEP_SECONDS, _NUMPY_LEVEL_SECONDS = 1.5e-9, 1.5e-8, 2e-5
 _PLAN_SECONDS, _PLAN_NODE_SECONDS = 1e-3, 1e-7
@@ -38,11 +42,13 @@ class Method:
     """A way to run a model on cells of one type."""
 
     fill: Fill
-    """Takes a matrix, scores and leaves, as `walk.walk` does."""
+    """Takes a matrix and then scores, or empty scores and leaves, as `walk.walk` does."""
     row_seconds: float
     """0 for NumPy, which is run on one thread and a block at a time."""
     block_rows: int
     """Fewer rows than this at a time are run less efficiently."""
+    few_rows: float
+    """Fewer rows than this are not worth dividing."""
 
 
 class Engine:
@@ -59,7 +65,7 @@ class Engine:
         self._walks: dict[CellType, Method] = {}
         self._sweeps: dict[CellType, Method] = {}
         self._plans: dict[CellType, Plan] = {}
-        self._decider: jit.MachineCode | None = None
+        self._decider: Decider | None = None
         self._rows_unswept = 0
 
     @cached_property
@@ -67,19 +73,20 @@ class Engine:
         return pack(self.model)
 
     @cached_property
-    def parents(self) -> Array:
+    def _parents(self) -> Array:
         return credit.parents(self.packed)
-
-    @cached_property
-    def rule(self) -> decide.Rule:
-        return decide.rule_of(self.model)
 
     @cached_property
     def labels(self) -> Array:
         return decide.labels(self.model)
 
     def method(self, matrix: Array, wants_leaves: bool = False) -> Method:
-        n_rows, cell_type = len(matrix), matrix.dtype
+        shape, cell_type = matrix.shape, matrix.dtype
+        if len(shape) != 2 or shape[1] != self.n_inputs:  # the kernels check no index
+            raise TableError(
+                f"The model takes rows of {self.n_inputs} values, not an array of shape {shape}."
+            )
+        n_rows = shape[0]
         may_sweep = n_rows > 1 and not wants_leaves and n_rows >= self._fewest_rows_to_sweep
         return (
             (may_sweep and (self._sweeps.get(cell_type) or self._sweep(n_rows, cell_type)))
@@ -87,13 +94,32 @@ class Engine:
             or self._walk(n_rows, cell_type)
         )
 
-    def decider(self, n_rows: int) -> jit.MachineCode:
-        """`decide.decide`, with its arguments in a tuple."""
-        if self._decider is None:
-            examples = (self.rule, _strided(float), NO_INDEXES, NO_FLOATS)
-            seconds = n_rows * self.n_scores * decide.SCORE_SECONDS
-            self._decider = self._code(decide.decide, examples, seconds)
-        return self._decider or (lambda arguments: decide.decide(*arguments))
+    def decider(self, n_rows: int) -> Decider:
+        """What takes scores, and fills class indexes (rows) or outputs (rows, outputs)."""
+        if self._decider is not None:
+            return self._decider
+        rule, seconds = decide.rule_of(self.model), n_rows * self.n_scores * decide.SCORE_SECONDS
+        code = self._code(decide.decide, (rule, _strided(_DOUBLE), _NO_INDEXES, NO_FLOATS), seconds)
+        run = code or (lambda arguments: decide.decide(*arguments))
+
+        def decider(scores: Floats, result: Array) -> None:
+            is_flat = result.ndim == 1
+            run(
+                (rule, scores, result, NO_FLOATS)
+                if is_flat
+                else (rule, scores, _NO_INDEXES, result)
+            )
+
+        self._decider = decider if code else None
+        return decider
+
+    def creditor(self, n_rows: int) -> Callable[..., None]:
+        """`credit.credit`, for its arguments from `leaves` on."""
+        trees, longest = (self.packed, self._parents), int(self.model.nodes.sizes.max()) // 2 + 1
+        examples = (*trees, np.empty(0, np.uint32), _NO_LEAVES, _NO_INDEXES, np.empty(0), NO_FLOATS)
+        code = self._code(credit.credit, examples, n_rows * self.n_steps * credit.STEP_SECONDS)
+        run = code or (lambda arguments: credit.credit(*arguments))
+        return lambda *own: run((*trees, np.empty(longest, np.uint32), *own))
 
     @cached_property
     def _walk_steps(self) -> float:
@@ -118,14 +144,17 @@ class Engine:
             cost = _PLAN_SECONDS + self.model.n_nodes * _PLAN_NODE_SECONDS
             if self._rows_unswept * row_gain < cost:
                 return None
-            self._plans[cell_type] = plan_sweep(self.model, cell_type)
+            self._plans[cell_type] = plan_sweep(self.model, _read_as(cell_type))
         plan = self._plans[cell_type]
         scratch = sweep.Scratch(plan)
         examples = (plan, scratch.arrays, _strided(cell_type), NO_FLOATS)
         if not (code := self._code(sweep.sweep, examples, n_rows * row_gain)):
             return None
-        fill = self._minding_gaps(lambda rows, out, _: code((plan, scratch.arrays, rows, out)))
-        self._sweeps[cell_type] = Method(fill, self._row_seconds(self._sweep_steps), BLOCK_ROWS)
+
+        def fill(rows: Array, scores: Floats) -> None:
+            code((plan, scratch.arrays, rows, scores))
+
+        self._sweeps[cell_type] = self._compiled(fill, cell_type, self._sweep_steps, BLOCK_ROWS)
         return self._sweeps[cell_type]
 
     def _walk(self, n_rows: int, cell_type: CellType) -> Method:
@@ -133,24 +162,28 @@ class Engine:
         n_trees = len(packed.roots)
         row_seconds = (self._walk_steps + n_trees * packed.values.shape[1]) * _NUMPY_STEP_SECONDS
         seconds = n_rows * row_seconds + self._walk_steps / n_trees * _NUMPY_LEVEL_SECONDS
-        examples = (packed, block_rows, scratch.lanes, _strided(cell_type), NO_FLOATS, NO_LEAVES)
+        examples = (packed, block_rows, scratch.lanes, _strided(cell_type), NO_FLOATS, _NO_LEAVES)
         if not (code := self._code(walk.walk, examples, seconds)):
-            fill = self._minding_gaps(lambda *arrays: walk.walk_with_numpy(packed, *arrays))
-            return Method(fill, 0.0, _NUMPY_LANES // n_trees + 1)
-        fill = self._minding_gaps(
-            lambda rows, out, leaves: code((packed, block_rows, scratch.lanes, rows, out, leaves))
-        )
-        self._walks[cell_type] = Method(fill, self._row_seconds(self._walk_steps), block_rows)
+            with_numpy = self._adapted(partial(walk.walk_with_numpy, packed), cell_type)
+            return Method(with_numpy, 0.0, _NUMPY_LANES // n_trees + 1, 0)
+
+        def fill(rows: Array, scores: Floats, leaves: Array = _NO_LEAVES) -> None:
+            code((packed, block_rows, scratch.lanes, rows, scores, leaves))
+
+        self._walks[cell_type] = self._compiled(fill, cell_type, self._walk_steps, block_rows)
         return self._walks[cell_type]
+
+    def _compiled(self, fill: Fill, cell_type: CellType, n_steps: float, block_rows: int) -> Method:
+        n_additions = len(self.model.trees) * self.model.nodes.width
+        row_seconds = (n_steps + n_additions / 4) * _STEP_SECONDS
+        few_rows = schedule.SHORT_SECONDS / row_seconds
+        return Method(self._adapted(fill, cell_type), row_seconds, block_rows, few_rows)
 
     def _block_rows(self) -> int:
         """Enough rows to pay for fetching a tree, or as many as stay in the cache beside it."""
         tree_bytes = 24 * len(self.packed.nodes) // len(self.packed.roots)
         row_bytes = 8 * (len(self.model.used_inputs) + self.n_scores)
         return max(max(_CACHE_BYTES, 2 * tree_bytes) // row_bytes // walk.LANES, 1) * walk.LANES
-
-    def _row_seconds(self, n_steps: float) -> float:
-        return (n_steps + len(self.model.trees) * self.model.nodes.width / 4) * _STEP_SECONDS
 
     def _weight(self) -> int:
         return 1 + _CALLS_EXPECTED * max(self.n_predictions - 1, 0)
@@ -160,21 +193,32 @@ class Engine:
     ) -> jit.MachineCode | None:
         return schedule.machine_code(entry, examples, seconds_saved * self._weight())
 
-    def _minding_gaps(self, fill: Fill) -> Fill:
-        """Few models take a range of numbers as missing, so the kernels know only NaN."""
+    def _adapted(self, fill: Fill, cell_type: CellType) -> Fill:
+        """The kernels know only floats and doubles, and no missing number but NaN."""
         gaps = [feature.missing_range for feature in self.model.inputs]
-        if not any(gaps):
+        if cell_type == _read_as(cell_type) and not any(gaps):
             return fill
-        low, high = np.array([gap or (np.nan, np.nan) for gap in gaps]).T
-        return lambda rows, *out: fill(np.where((low <= rows) & (rows <= high), np.nan, rows), *out)
+        low, high = np.array([gap or (np.nan, np.nan) for gap in gaps]).reshape(-1, 2).T
+
+        def adapted(rows: Array, *results: Array) -> None:
+            cells = rows.astype(_read_as(cell_type))
+            if any(gaps):
+                cells[(low <= cells) & (cells <= high)] = np.nan
+            fill(cells, *results)
+
+        return adapted
 
 
 engine_of = per_model(Engine)
 
 
-def _strided(cell_type: Any) -> Array:
+def _read_as(cell_type: CellType) -> CellType:
+    return _SINGLE if cell_type == _SINGLE else _DOUBLE
+
+
+def _strided(cell_type: CellType) -> Array:
     """An example that stands for a matrix in any layout."""
-    return np.empty((2, 4), cell_type)[:, ::2]
+    return np.empty((2, 4), _read_as(cell_type))[:, ::2]
 
 
 def _expected_steps(model: Model) -> float:

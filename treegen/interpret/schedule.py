@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from treegen import jit
-from treegen.threads import map_on_threads, thread_count
+from treegen.threads import thread_count
 
 SHORT_SECONDS = 0.0003
 """Less work than this does not pay for waking a thread."""
@@ -35,15 +35,10 @@ def machine_code(
     return jit.specialised(entry, examples)
 
 
-def in_chunks(
-    work: Callable[[slice], object],
-    n_rows: int,
-    jobs: int | None,
-    row_seconds: float,
-    block_rows: int,
-    most_rows: int,
-) -> None:
-    """Call `work` on slices that cover the rows, on threads where that helps.
+def chunks(
+    n_rows: int, jobs: int | None, row_seconds: float, block_rows: int, most_rows: int
+) -> tuple[list[slice], int]:
+    """Slices that cover the rows, and how many threads should share them.
 
     Fewer than `block_rows` at a time are run less efficiently, and `most_rows` bounds memory.
     """
@@ -54,4 +49,4 @@ def in_chunks(
         size = min(max(share, size, SHORT_SECONDS / row_seconds), _LONG_SECONDS / row_seconds)
     n_chunks = math.ceil(n_rows / max(min(size, most_rows), 1) / n_threads) * n_threads
     parts = [slice(n_rows * n // n_chunks, n_rows * (n + 1) // n_chunks) for n in range(n_chunks)]
-    map_on_threads(work, parts, n_threads)
+    return parts, n_threads

@@ -146,7 +146,9 @@ def _add_values(values: Floats, outputs: Array, reached: Array, scores: Floats) 
 
 
 @np.errstate(all="ignore")
-def walk_with_numpy(packed: Packed, matrix: Array, scores: Floats, leaves: Array) -> None:
+def walk_with_numpy(
+    packed: Packed, matrix: Array, scores: Floats, leaves: Array | None = None
+) -> None:
     """As `walk`, for work that is over before that would have been compiled or loaded."""
     n_rows, n_trees = len(matrix), len(packed.roots)
     reached = np.repeat(packed.roots, n_rows)
@@ -162,7 +164,7 @@ def walk_with_numpy(packed: Packed, matrix: Array, scores: Floats, leaves: Array
         moving = np.flatnonzero(children != nodes)
         lanes, rows, nodes = lanes.take(moving), rows.take(moving), children.take(moving)
     by_tree = reached.reshape(n_trees, n_rows)
-    if not len(scores):
+    if leaves is not None:
         leaves[:] = by_tree
         return
     scores[:] = packed.start

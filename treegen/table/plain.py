@@ -34,6 +34,9 @@ class _Inputs:
         self.used = list(model.used_inputs)
         self.features = [model.inputs[index] for index in self.used]
         self.others = [(at, f) for at, f in enumerate(self.features) if f.kind is not Kind.NUMBER]
+        own = tuple(feature.name for feature in self.features)
+        self.spellings = dict.fromkeys([own, tuple(f.header or f.name for f in self.features)])
+        self._last_index: tuple[Any, list[Any]] = (None, [])
         self._last: tuple[list[Any], list[int] | None] = (self.names, self.used)
 
     def positions(self, names: list[Any]) -> list[int] | None:
@@ -45,6 +48,13 @@ class _Inputs:
             positions = None if -1 in found or len(places) < len(names) else found
             self._last = names, positions
         return positions
+
+    def listed(self, index: Any) -> list[Any]:
+        """The names in a pandas Index, which the slices of one frame share."""
+        last, names = self._last_index
+        if not index.is_(last):
+            self._last_index = _, names = index, index.tolist()
+        return names
 
     def spread(self, columns: Floats) -> Floats:
         """A matrix of all inputs, from one of those that are used."""
@@ -88,13 +98,14 @@ def _from_list(rows: list[Any], inputs: _Inputs) -> Floats | None:
     if types <= {list, tuple}:
         fits = set(map(len, rows)) <= {inputs.width}
         return _from_rows(rows, inputs.used, inputs) if fits else None
-    if types != {dict} or (positions := inputs.positions(names := list(rows[0]))) is None:
-        return None
-    return _from_rows(rows, [names[position] for position in positions], inputs)
+    for names in inputs.spellings if types == {dict} else ():
+        if (matrix := _from_rows(rows, names, inputs)) is not None:
+            return matrix
+    return None
 
 
 def _from_pandas(frame: Any, inputs: _Inputs) -> Floats | None:
-    names = frame.columns.tolist()
+    names = inputs.listed(frame.columns)
     if (positions := inputs.positions(names)) is None:
         return None
     if len(frame) * len(names) <= _FEW_CELLS:
