@@ -105,17 +105,18 @@ class Feature:
         return {symbol: code for code, symbol in enumerate(self.symbols)}
 
     def _problem(self) -> str | None:
-        types = set(map(type, self.symbols))
         if self.missing_range is not None and (
             self.kind is not Kind.NUMBER or not self.missing_range[0] <= self.missing_range[1]
         ):
             return "has a range of missing values that is not a range of numbers"
-        if self.number_format.decimal not in {".", ","} - {self.number_format.thousands}:
+        decimal = self.number_format.decimal
+        if decimal not in (".", ",") or decimal == self.number_format.thousands:
             return "needs '.' or ',' as its decimal mark, and another mark for thousands"
         if not self.is_symbolic:
             return "is not symbolic, yet lists symbols" if self.symbols else None
         if len(self.codes) != len(self.symbols):
             return "lists a symbol twice"
+        types = set(map(type, self.symbols))
         if self.match is Match.BOOLEAN:
             words = [str(symbol).lower() for symbol in self.symbols]
             is_pair = len(words) == 2 and words[0] in FALSE_WORDS and words[1] in TRUE_WORDS

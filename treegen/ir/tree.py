@@ -152,19 +152,22 @@ class Tree(Nodes):
         """Give each split the total weight and the weighted mean value of its leaves."""
         weight, value = self.weight.copy(), self.value.copy()
         for splits in reversed(self.split_levels(roots)):
-            left, right = self.left[splits], self.right[splits]
-            total = weight[splits] = weight[left] + weight[right]
-            share = np.divide(weight[left], total, out=np.full(len(total), 0.5), where=total > 0)
-            value[splits] = share[:, None] * value[left] + (1 - share[:, None]) * value[right]
+            left, right = self.left.take(splits), self.right.take(splits)
+            on_left = weight.take(left)
+            total = weight[splits] = on_left + weight.take(right)
+            share = np.divide(on_left, total, out=np.full(len(total), 0.5), where=total > 0)[
+                :, None
+            ]
+            value[splits] = share * value.take(left, 0) + (1 - share) * value.take(right, 0)
         return replace(self, weight=weight, value=value)
 
-    def split_levels(self, roots: ArrayLike = (0,)) -> list[Ints]:
+    def split_levels(self, roots: ArrayLike = (0,)) -> list[NDArray[np.intp]]:
         """The splits at each depth, from the root down. Its length is the tree's depth."""
         levels = []
-        nodes = np.asarray(roots, np.int32)
-        while len(splits := nodes[self.left[nodes] != LEAF]):
+        nodes = np.asarray(roots, np.intp)
+        while len(splits := nodes.compress(self.left.take(nodes) != LEAF)):
             levels.append(splits)
-            nodes = np.concatenate([self.left[splits], self.right[splits]])
+            nodes = np.concatenate([self.left.take(splits), self.right.take(splits)], dtype=np.intp)
         return levels
 
 
