@@ -1,5 +1,6 @@
 """However the work is run, the model is the same, and it can be stopped."""
 
+import gc
 import io
 import itertools
 import os
@@ -60,7 +61,7 @@ def test_threads_do_not_change_the_model(options):
 def test_nor_does_sharing_the_branches_of_one_tree(n_classes, options, monkeypatch):
     monkeypatch.setattr(branches, "_MIN_CELLS_TO_SHARE", 100)
     monkeypatch.setattr(problem, "MAX_EXACT_ROWS", 100)
-    monkeypatch.setattr(single, "count_folds", lambda n_rows: 1)
+    monkeypatch.setattr(single, "count_folds", lambda problem: 1)
     data, grafted, sizes = mixed(6, 4000, n_classes), branches._grafted, []
     monkeypatch.setattr(branches, "_grafted", lambda b: sizes.append(len(b)) or grafted(b))
 
@@ -119,7 +120,9 @@ def test_a_scheduler_that_is_not_an_address_is_refused():
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("options", [{}, {"learner": "forest"}])
 def test_ctrl_c_stops_every_thread_within_a_tree(options, jobs, monkeypatch):
+    gc.collect()  # or the signal may land in the finaliser of an earlier test's object
     monkeypatch.setattr(grower, "_CELLS_PER_CALL", 5)
+    monkeypatch.setattr(branches, "_MIN_CELLS_TO_SHARE", 100)
     advance, calls, engines = grower.Grower.advance, iter(range(10**9)), []
 
     def interrupting(grower, *arguments):

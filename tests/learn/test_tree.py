@@ -155,6 +155,37 @@ def test_nothing_to_learn_gives_lone_leaves(data, way, learner, run_as):
     assert (outputs(model, data) == 1).all()
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+def test_the_best_cut_is_found_among_more_classes_than_a_word_has_bits(criterion):
+    random = np.random.default_rng(0)
+    x = random.permutation(600)
+    y = (x // 8 + random.integers(0, 20, 600)) % 90
+    noise = random.permutation(600)  # tried first, so that its tallies must have been cleared
+
+    def variety(labels):
+        shares = np.unique(labels, return_counts=True)[1] / len(labels)
+        return len(labels) * -(shares @ (np.log(shares) if criterion == "entropy" else shares))
+
+    (tree,) = fit(dataset(y, 90, noise=noise, x=x), max_depth=1, criterion=criterion).trees
+
+    best = min(range(599), key=lambda cut: variety(y[x <= cut]) + variety(y[x > cut]))
+    assert (tree.feature[0], tree.threshold[0]) == (1, best)
+
+
+@pytest.mark.parametrize("tail", [1, 12])
+def test_hundreds_of_symbols_are_parted_at_the_best_cut_of_their_means(tail):
+    means = np.random.default_rng(0).random(400) ** tail
+    data = dataset(np.tile(means, 3), s=np.tile(np.arange(400), 3))
+
+    (tree,) = fit(data, max_depth=1).trees
+
+    order = means.argsort()
+    best = min(
+        range(1, 400), key=lambda n: n * means[order[:n]].var() + (400 - n) * means[order[n:]].var()
+    )
+    assert tree.left_symbols[0] in (sorted(order[:best]), sorted(order[best:]))
+
+
 def test_a_tree_thousands_of_levels_deep_grows():
     data = dataset(np.arange(2500) % 2, 2, x=range(2500))
     assert len(fit(data, prune=False).trees[0].split_levels()) > 2000

@@ -10,7 +10,6 @@ import numpy as np
 from treegen.display import counted
 from treegen.ir import Combine, Cutoff, Link, Model, Trees
 from treegen.learn.engine import Engine
-from treegen.learn.folds import count_folds
 from treegen.learn.problem import Problem, code_type, pose
 from treegen.learn.settings import Settings, find_positive, settle
 from treegen.learn.single import learn_tree
@@ -95,5 +94,5 @@ def _count_visits(dataset: Dataset, settings: Settings) -> float:
     if settings.is_forest:
         n_trees = settings.trees * (3 if settings.max_nodes and settings.may_boost else 0.6)
     else:
-        n_trees = 1 + settings.prune * count_folds(n_rows) * 0.8
+        n_trees = 3.5 if settings.prune else 1
     return n_rows * (settings.n_draws + 2) * depth * n_trees * max(len(dataset.classes) / 2, 1)

@@ -42,4 +42,4 @@ def grow_bagged(
         counts, seed = bootstrap(problem, settings, index)
         grower.plant(counts, judged.compress(counts.take(judged) == 0), seed)
         grower.grow(min_priority)
-    return limit_leaves(grower.harvest(), settings.max_leaves)
+    return limit_leaves(problem.engine, grower.harvest(), settings.max_leaves)

@@ -76,14 +76,29 @@ def sample_rows(n_rows: int, n_wanted: int) -> NDArray[np.int64]:
 
 
 def _bin_exactly(cells: Floats, codes: Codes) -> Floats:
-    values, positions = np.unique(cells, return_inverse=True)
-    codes[:] = np.where(np.isnan(cells), MISSING, positions + 1)
-    return np.concatenate([[0.0], values[~np.isnan(values)]])
+    order = cells.argsort()
+    values = cells[order]
+    n_known = values.searchsorted(np.nan)
+    is_new = _starts_a_run(values[:n_known])
+    codes[order[:n_known]], codes[order[n_known:]] = is_new.cumsum(), MISSING
+    return np.concatenate([[0.0], values[:n_known][is_new]])
+
+
+def _starts_a_run(ordered: Floats) -> NDArray[np.bool_]:
+    is_new = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    return is_new
+
+
+def _distinct(*parts: Floats) -> Floats:
+    """`np.unique` takes several times as long, since it cannot know that little is out of order."""
+    ordered = np.sort(np.concatenate(parts), kind="stable")
+    return ordered[_starts_a_run(ordered)]
 
 
 def _edges(cells: Floats, sample: NDArray[np.int64]) -> Floats:
     """The values that end a bin: half by rows, and half by distinct values for the long tails."""
-    values = np.sort(cells[sample])
+    values = np.sort(cells if len(sample) == len(cells) else cells[sample])
     values = values[: np.searchsorted(values, np.nan)]
     # The sample may miss rare extremes, such as the few ones in a column of zeros.
     if len(values) > 2 * _TAIL_ROWS:
@@ -91,13 +106,13 @@ def _edges(cells: Floats, sample: NDArray[np.int64]) -> Floats:
     else:
         tails = cells[~np.isnan(cells)]
     tails = tails[sample_rows(len(tails), _SAMPLE_ROWS // 16)]
-    distinct = np.unique(np.concatenate([values, tails]))
+    distinct = _distinct(values, tails)
     if len(distinct) < MAX_BINS:
         return distinct
     shares = np.arange(1, MAX_BINS // 2) / (MAX_BINS // 2)
     by_value = distinct[((shares - 1 / MAX_BINS) * len(distinct)).astype(np.int64)]
     by_rows = values[(shares * len(values)).astype(np.int64)] if len(values) else values
-    return np.unique(np.concatenate([by_rows, by_value]))
+    return _distinct(by_rows, by_value)
 
 
 def _bin_roughly(column: Column, ends: Floats, engine: Engine) -> tuple[Floats, Floats]:
@@ -127,9 +142,11 @@ def _count_decimals(feature: Feature, low: Floats, high: Floats) -> int:
     if (values == np.rint(values)).all():
         return 0
     singles = values.astype(np.float32)
-    is_single = (singles == values).all()
-    for decimals in range(1, _MAX_DECIMALS + 1):
-        rounded = values.round(decimals)
-        if (rounded.astype(np.float32) == singles if is_single else rounded == values).all():
-            return decimals
-    return CONTINUOUS
+    stored = singles if (singles == values).all() else values
+
+    def fits(decimals: int) -> bool:
+        return bool((values.round(decimals).astype(stored.dtype) == stored).all())
+
+    if stored is values and abs(values).max() < 1e8 and not fits(_MAX_DECIMALS):
+        return CONTINUOUS  # the usual case, found in one try
+    return next(filter(fits, range(1, _MAX_DECIMALS + 1)), CONTINUOUS)

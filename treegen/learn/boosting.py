@@ -19,7 +19,7 @@ from treegen.learn.jury import describe_error, misses
 from treegen.learn.kernel.chance import SEEDS
 from treegen.learn.kernel.state import VARIANCE
 from treegen.learn.problem import Problem
-from treegen.learn.pruning import best_splits, cut_back, sum_upward
+from treegen.learn.pruning import best_splits, cut_back, summed_upward
 from treegen.learn.rounding import round_numbers
 from treegen.learn.settings import Settings
 from treegen.progress import Progress
@@ -51,7 +51,7 @@ def count_rounds(settings: Settings, max_nodes: int) -> int:
 
 def boost_if_better(problem: Problem, settings: Settings, rival: Forest) -> Forest | None:
     """Summed trees within `settings.max_nodes`, if they beat `rival` on held-out rows."""
-    n_folds = count_folds(problem.counts.sum(), _ENOUGH_HELD_ROWS)
+    n_folds = count_folds(problem, _ENOUGH_HELD_ROWS)
     if not n_folds or not settings.max_nodes:
         return None
     folds = held_counts(problem, n_folds, settings.seed % SEEDS)
@@ -154,7 +154,7 @@ def _with_steps(
 
     def node_sums(amounts: Floats) -> Floats:
         sums = np.bincount(cells, amounts.ravel(), tree.n_nodes * width).astype(np.float64)
-        return sum_upward(grown, sums.reshape(-1, width))
+        return summed_upward(problem.engine, grown, sums.reshape(-1, width))
 
     if n_classes:
         curvature = node_sums(mass * answers * (1 - answers)) * n_classes / (n_classes - 1)

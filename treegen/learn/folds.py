@@ -14,14 +14,20 @@ N_FOLDS = 5
 
 _MIN_ROWS = 4 * N_FOLDS
 # More held-out rows than this add time and no certainty, so a large table uses fewer folds.
-_ENOUGH_HELD_ROWS = 6000
+_ENOUGH_HELD_ROWS = 2400
+# What a rare class is worth is measured on its own rows, of which each counts as this many.
+_ROWS_PER_RARE_ROW = 4
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def count_folds(n_rows: float, enough_held_rows: int = _ENOUGH_HELD_ROWS) -> int:
+def count_folds(problem: Problem, enough_held_rows: int = _ENOUGH_HELD_ROWS) -> int:
     """How many of the folds are worth holding out. 0 if they would be too small to judge by."""
+    n_rows = problem.counts.sum()
     if n_rows < _MIN_ROWS:
         return 0
+    if problem.rules.n_classes:
+        commonest = np.bincount(problem.table.labels.astype(np.intp), problem.counts).max()
+        n_rows = min(n_rows, _ROWS_PER_RARE_ROW * (n_rows - commonest) + 1)
     return min(N_FOLDS, math.ceil(enough_held_rows * N_FOLDS / n_rows))
 
 

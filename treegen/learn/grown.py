@@ -61,10 +61,6 @@ class Grown:
         return np.not_equal(self.nodes.feature, LEAF)
 
     @cached_property
-    def levels(self) -> list[Ints]:
-        return self.nodes.split_levels(self.roots)
-
-    @cached_property
     def parents(self) -> Ints:
         """A root is its own parent."""
         splits = np.flatnonzero(self.is_split)

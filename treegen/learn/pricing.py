@@ -1,16 +1,16 @@
 """Choose the price of a leaf, and how far values shrink, by the error of held-out rows."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Floats
+from treegen.ir import Floats, Ints
+from treegen.learn.folds import N_FOLDS
 from treegen.learn.grown import Grown
+from treegen.learn.jury import misses
 from treegen.learn.problem import Problem
-from treegen.learn.pruning import price_range, strengths, sum_upward
-from treegen.learn.shrinking import shrunk_levels
+from treegen.learn.pruning import price_range, shrunk_values, strengths, summed_upward
 
 # Twice the leaves must earn this share of the error. It keeps the tree readable, and it keeps
 # the choice from following the noise along the flat bottom of the error curve.
@@ -20,17 +20,28 @@ _READABLE_LEAVES, _PRICE_PAST_READING = 128, 0.006
 # And a leaf for every row must earn this share, so that leaves of a few rows need clean data.
 _PRICE_OF_CROWDING = 0.5
 # Data is noisy if this share of the error cannot be explained.
-_NOISY = 0.1
-_CAUTIONS = np.array([0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0])
+_NOISY = 0.13
+# A trial tree has this share of the rows, and so its splits have this share of the gain.
+_TRIAL_SHARE = 1 - 1 / N_FOLDS
+_CAUTIONS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0)
 
 
-@dataclass(frozen=True)
-class Pricing:
+class Pricing(NamedTuple):
     price: float
     """The variety that a leaf must remove."""
     caution: float
-    """See `shrinking`."""
-    is_noisy: bool
+    """See `pruning.shrunk_values`."""
+
+
+def is_noisy(problem: Problem, trial: Grown, held: Floats) -> bool:
+    """Whether the leaves of one tree leave much of the held-out rows' error unexplained."""
+    rows, value = trial.held_rows, trial.nodes.value
+    mass = problem.mass(held, rows)[:, None]
+    left, unsplit = (
+        float((mass * misses(problem, rows, value[nodes]) ** 2).sum())
+        for nodes in (trial.held_leaves, np.zeros_like(rows))
+    )
+    return left > _NOISY * unsplit
 
 
 def choose_price(
@@ -38,16 +49,16 @@ def choose_price(
 ) -> Pricing:
     """`trials` has a tree for each of the `folds`, which held that fold's rows out."""
     prices = price_range(trials)
-    strength = strengths(trials, prices)
+    strength = strengths(problem.engine, trials, prices)
     node_losses, squares = _node_losses(problem, trials, folds)
-    changes = node_losses[trials.nodes.left] + node_losses[trials.nodes.right] - node_losses
-    losses = np.array([_totals_above(strength, change, len(prices)) for change in changes.T])
-    losses += squares + node_losses[trials.roots].sum(axis=0)[:, None]
+    changes = node_losses[:, trials.nodes.left] + node_losses[:, trials.nodes.right] - node_losses
+    losses = np.array([_totals_above(strength, change, len(prices)) for change in changes])
+    losses += squares + node_losses[:, trials.roots].sum(axis=1, keepdims=True)
     n_leaves = 1 + _totals_above(strength, np.ones(len(strength)), len(prices)) / len(folds)
-    best = _best_price(losses.min(axis=0), n_leaves, problem.counts.sum())
+    best = _best_price(losses.min(axis=0), n_leaves, problem.counts.sum() * _TRIAL_SHARE)
     within_limit = max(best, int(np.count_nonzero(n_leaves >= (max_leaves or np.inf))) - 1)
     caution = _CAUTIONS[_first_least(losses[:, within_limit])]
-    return Pricing(float(prices[best]), float(caution), losses.min() > _NOISY * losses[0, -1])
+    return Pricing(float(prices[best]) / _TRIAL_SHARE, caution)
 
 
 def _best_price(losses: Floats, n_leaves: Floats, n_rows: float) -> int:
@@ -66,7 +77,7 @@ def _first_least(losses: Floats) -> int:
     return int(np.argmax(losses <= losses.min() + 1e-12 * np.abs(losses).max()))
 
 
-def _totals_above(strength: NDArray[np.intp], amounts: Floats, n_prices: int) -> NDArray[Any]:
+def _totals_above(strength: Ints, amounts: Floats, n_prices: int) -> NDArray[Any]:
     """For each price, the sum of the amounts of the splits that are worth it."""
     return np.cumsum(np.bincount(strength, amounts, n_prices + 1)[::-1])[-2::-1]
 
@@ -74,15 +85,13 @@ def _totals_above(strength: NDArray[np.intp], amounts: Floats, n_prices: int) ->
 def _node_losses(problem: Problem, trials: Grown, folds: list[Floats]) -> tuple[Floats, float]:
     """The squared error of the held-out rows, or Brier's score, in two parts to be added.
 
-    The first is (nodes, cautions), if that node answers for its rows. The second is for all rows.
+    The first is (cautions, nodes), if that node answers for its rows. The second is for all rows.
     """
     mass, sums, squares = _held_out_sums(problem, trials, folds)
-    centred = trials.with_values(trials.nodes.value - problem.rules.centre)
-    losses = np.empty((trials.nodes.n_nodes, len(_CAUTIONS)))
-    for nodes, values in shrunk_levels(centred, _CAUTIONS):
-        agreement = np.einsum("ncw,nw->nc", values, sums[nodes])
-        losses[nodes] = mass[nodes] * np.einsum("ncw,ncw->nc", values, values) - 2 * agreement
-    return losses, squares
+    shrunk = shrunk_values(problem.engine, trials, _CAUTIONS)
+    centred = (values - problem.rules.centre for values in shrunk)
+    losses = [np.einsum("nw,nw->n", values, mass * values - 2 * sums) for values in centred]
+    return np.array(losses), squares
 
 
 def _held_out_sums(
@@ -100,5 +109,7 @@ def _held_out_sums(
     else:
         sums = np.bincount(leaves, weights * labels, tree.n_nodes)
         squares = np.bincount(leaves, weights * labels**2)
-    totals = sum_upward(trials, np.column_stack([mass, sums.reshape(-1, tree.width)]))
+    totals = summed_upward(
+        problem.engine, trials, np.column_stack([mass, sums.reshape(-1, tree.width)])
+    )
     return totals[:, :1], totals[:, 1:], float(squares.sum())

@@ -126,7 +126,7 @@ def _rules(
     width = state.NARROW if is_narrow else 2 + (n_classes or 2)
     dense_rows = UNLIMITED
     if n_columns and settings.n_draws >= _MIN_SHARE_DRAWN * n_columns and not has_classic_rule:
-        dense_rows = max(int(bins.first_bin[-1] * width / settings.n_draws / 2), 64)
+        dense_rows = max(int(bins.first_bin[-1] * width / settings.n_draws / 4), 64)
     return Rules(
         criterion=_CRITERIA[settings.criterion],
         n_classes=n_classes,

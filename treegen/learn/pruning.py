@@ -1,30 +1,28 @@
-"""Cut grown trees back."""
+"""Cut grown trees back, and pull their values toward those of their ancestors."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.ir import LEAF, Floats, Ints, Tree
+from treegen.learn.engine import Engine
 from treegen.learn.grown import Grown, Marks
+from treegen.learn.kernel.sweeps import Market, Sweep, rate_splits, sum_downward, sum_upward
 
 _N_PRICES = 64
 
 
-def strengths(grown: Grown, prices: Floats) -> NDArray[np.intp]:
+def strengths(engine: Engine, grown: Grown, prices: Floats) -> Ints:
     """For each node, how many of these ascending prices per leaf its split is worth paying.
 
     This is cost-complexity pruning. No node is stronger than its parent, and a leaf has 0.
     """
-    nodes = grown.nodes
-    # A row for each split, and a row of zeros that the leaves share.
-    row_of = np.cumsum(grown.is_split) * grown.is_split
-    left, right = row_of[nodes.left], row_of[nodes.right]
-    profit = np.zeros((row_of.max() + 1, len(prices)))
-    for splits in reversed(grown.levels):
-        below = profit[left[splits]] + profit[right[splits]]
-        profit[row_of[splits]] = np.maximum(grown.gain[splits, None] - prices + below, 0)
-    strength: NDArray[np.intp] = np.count_nonzero(profit, axis=1)[row_of]
-    for splits in grown.levels:
-        strength[splits] = np.minimum(strength[splits], strength[grown.parents[splits]])
+    splits, position = np.flatnonzero(grown.is_split), np.cumsum(grown.is_split, dtype=np.int32) - 1
+    profits, found = np.zeros(len(splits) * len(prices)), np.empty(len(splits), np.int32)
+    sweep = Sweep(len(splits), position[grown.parents[splits]], len(prices), profits)
+    engine.run(rate_splits, sweep, Market(prices, grown.gain[splits], found))
+    strength = np.zeros(grown.nodes.n_nodes, np.int32)
+    strength[splits] = found
     return strength
 
 
@@ -37,11 +35,12 @@ def price_range(grown: Grown) -> Floats:
     return np.append(np.geomspace(max(useful.min(), most * 1e-12) / 2, most, _N_PRICES - 1), np.inf)
 
 
-def best_splits(grown: Grown, n_splits: int, strength: NDArray[np.intp] | None = None) -> Marks:
+def best_splits(grown: Grown, n_splits: int, strength: Ints | None = None) -> Marks:
     """Mark the strongest splits. Ties go by priority, and then to ancestors."""
     splits = np.flatnonzero(grown.is_split)
-    keys = [grown.priority] if strength is None else [grown.priority, strength]
-    order = np.lexsort([-key[splits] for key in keys])
+    order = np.argsort(-grown.priority[splits], kind="stable")
+    if strength is not None:
+        order = order[np.argsort(-strength[splits[order]], kind="stable")]
     is_kept = np.zeros(grown.nodes.n_nodes, np.bool_)
     is_kept[splits[order[:n_splits]]] = True
     return is_kept
@@ -86,15 +85,30 @@ def cut_back(grown: Grown, is_kept: Marks, n_trees: int | None = None) -> Grown:
     return Grown(smaller, position[roots], *figures, leaves)
 
 
-def limit_leaves(grown: Grown, max_leaves: int | None) -> Grown:
+def limit_leaves(engine: Engine, grown: Grown, max_leaves: int | None) -> Grown:
     """The best subtree of one tree that has at most this many leaves."""
     if max_leaves is None or grown.n_leaves <= max_leaves:
         return grown
-    return cut_back(grown, best_splits(grown, max_leaves - 1, strengths(grown, price_range(grown))))
+    return cut_back(
+        grown, best_splits(grown, max_leaves - 1, strengths(engine, grown, price_range(grown)))
+    )
 
 
-def sum_upward(grown: Grown, totals: Floats) -> Floats:
-    """Give each split the sum of its leaves' rows of `totals`, in place."""
-    for splits in reversed(grown.levels):
-        totals[splits] = totals[grown.nodes.left[splits]] + totals[grown.nodes.right[splits]]
+def summed_upward(engine: Engine, grown: Grown, totals: Floats) -> Floats:
+    """Give each split the sum of its leaves' rows of `totals`, in place of its zeros."""
+    engine.run(sum_upward, Sweep(len(totals), grown.parents, totals.shape[1], totals.reshape(-1)))
     return totals
+
+
+def shrunk_values(engine: Engine, grown: Grown, cautions: Iterable[float]) -> Iterator[Floats]:
+    """Hierarchical shrinkage: a split of n rows moves the value by n / (n + caution) of its step.
+
+    Each result is an average of the values on the way to it, so class shares still add up to 1.
+    """
+    raw, rows_above = grown.nodes.value, grown.nodes.weight[grown.parents, None]
+    steps = raw - raw[grown.parents]
+    for caution in cautions:
+        values = steps * (rows_above / (rows_above + caution))
+        values[grown.roots] = raw[grown.roots]
+        engine.run(sum_downward, Sweep(len(raw), grown.parents, raw.shape[1], values.reshape(-1)))
+        yield values

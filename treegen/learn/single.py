@@ -12,12 +12,11 @@ from treegen.learn.folds import count_folds, held_counts
 from treegen.learn.grower import NO_ROWS
 from treegen.learn.grown import Grown
 from treegen.learn.kernel.chance import SEEDS
-from treegen.learn.pricing import Pricing, choose_price
+from treegen.learn.pricing import choose_price, is_noisy
 from treegen.learn.problem import Problem
-from treegen.learn.pruning import cut_back, limit_leaves, strengths
+from treegen.learn.pruning import cut_back, limit_leaves, shrunk_values, strengths
 from treegen.learn.rounding import finish
 from treegen.learn.settings import Settings
-from treegen.learn.shrinking import shrunk_values
 
 logger = logging.getLogger("treegen")
 
@@ -37,12 +36,14 @@ _LOOKAHEAD = 2
 def learn_tree(problem: Problem, settings: Settings) -> Tree:
     limits = [settings.max_leaves, settings.max_nodes and (settings.max_nodes + 1) // 2]
     max_leaves = min((limit for limit in limits if limit), default=None)
-    seed, n_folds = settings.seed % SEEDS, count_folds(problem.counts.sum())
+    seed, n_folds = settings.seed % SEEDS, count_folds(problem)
     if settings.prune and n_folds:
         grown = _sized_tree(problem, seed, max_leaves, n_folds)
         how = ", sized on held-out rows (--max-leaves, --max-depth or --no-prune changes that)"
     else:
-        grown = limit_leaves(_grow_without(problem, [None], seed, max_leaves), max_leaves)
+        grown = limit_leaves(
+            problem.engine, _grow_without(problem, [None], seed, max_leaves), max_leaves
+        )
         grown = finish(grown, problem, is_rounded=False)
         how = ", not pruned (--prune sizes it on held-out rows)"
         how = how if n_folds else ", from too few rows to hold any out for pruning"
@@ -74,27 +75,32 @@ def _sized_tree(problem: Problem, seed: int, max_leaves: int | None, n_folds: in
     problem = problem.splitting_at_least(_LEAST_SHARE)
     problem = problem.with_rules(patient_rows=patient_rows, weak_rows=_WEAK_ROWS)
     folds = held_counts(problem, n_folds, seed)
-    pricing = choose_price(
-        problem, _grow_without(problem, folds, seed, max_leaves), folds, max_leaves
-    )
-    whole = _grow_without(_at_price(problem, pricing), [None], seed, max_leaves)
-    kept = limit_leaves(
-        cut_back(whole, strengths(whole, np.array([pricing.price])) > 0), max_leaves
-    )
-    # A tree that explains its rows completely keeps its values, and so do plain class counts.
-    if not pricing.caution or np.count_nonzero(kept.is_pure()) == kept.n_leaves:
-        return finish(kept, problem, is_rounded=not problem.rules.n_classes)
-    shrunk = kept.with_values(shrunk_values(kept, pricing.caution))
-    return finish(replace(shrunk, gain=np.ones(len(kept.gain))), problem, is_rounded=True)
+    trials = _grow_without(problem, folds[:1], seed, max_leaves)
+    if is_noisy(problem, trials, folds[0]):
+        problem = _without_tiny_leaves(problem)
+    if len(folds) > 1:
+        trials = Grown.joined([trials, _grow_without(problem, folds[1:], seed, max_leaves)])
+    price, caution = choose_price(problem, trials, folds, max_leaves)
+    problem = problem.with_rules(weak_gain=price * _WEAK_SHARE_OF_PRICE)
+    whole = _grow_without(problem, [None], seed, max_leaves)
+    kept = cut_back(whole, strengths(problem.engine, whole, np.array([price])) > 0)
+    return _shrunk(problem, limit_leaves(problem.engine, kept, max_leaves), caution)
 
 
-def _at_price(problem: Problem, pricing: Pricing) -> Problem:
-    """Leave out the splits that pruning would remove, and on noisy data the tiny leaves."""
+def _without_tiny_leaves(problem: Problem) -> Problem:
     rules = problem.rules
-    problem = problem.with_rules(weak_gain=pricing.price * _WEAK_SHARE_OF_PRICE)
     least = _LEAST_ROWS_FOR_CLASS if rules.n_classes else _LEAST_ROWS_FOR_MEAN
-    if not pricing.is_noisy or problem.counts.sum() < _MIN_ROWS_TO_SPARE * least:
+    if problem.counts.sum() < _MIN_ROWS_TO_SPARE * least:
         return problem
     return problem.with_rules(
         min_leaf=max(rules.min_leaf, least), min_split=max(rules.min_split, 2 * least)
     )
+
+
+def _shrunk(problem: Problem, kept: Grown, caution: float) -> Grown:
+    """A tree that explains its rows completely keeps its values, and so do plain class counts."""
+    if not caution or np.count_nonzero(kept.is_pure()) == kept.n_leaves:
+        return finish(kept, problem, is_rounded=not problem.rules.n_classes)
+    raw, (values,) = kept.nodes.value, shrunk_values(problem.engine, kept, [caution])
+    shrunk = kept.with_values(values.clip(raw.min(), raw.max()))  # against rounding
+    return finish(replace(shrunk, gain=np.ones(len(raw))), problem, is_rounded=True)

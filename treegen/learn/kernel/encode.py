@@ -50,10 +50,7 @@ def encode(column: Column, grid: Grid) -> None:
                 last = middle
         code += value > edges[code]
         codes[row] = code
-        if value < low[code]:
-            low[code] = value
-        if value > high[code]:
-            high[code] = value
+        low[code], high[code] = min(low[code], value), max(high[code], value)
 
 
 def encode_symbols(column: Column) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from treegen.learn.kernel.chance import draw_rows
 from treegen.learn.kernel.encode import encode, encode_symbols, turn
 from treegen.learn.kernel.grow import grow
+from treegen.learn.kernel.sweeps import rate_splits, sum_downward, sum_upward
 from treegen.learn.kernel.verdicts import add_verdicts
 
 ENTRIES: tuple[Callable[..., None], ...] = (
@@ -17,6 +18,9 @@ ENTRIES: tuple[Callable[..., None], ...] = (
     encode_symbols,
     turn,
     add_verdicts,
+    rate_splits,
+    sum_upward,
+    sum_downward,
 )
 
 

@@ -16,7 +16,8 @@ from treegen.learn.kernel import entries, primitives
 
 _PAIR = ir.VectorType(ir.DoubleType(), 2)
 _INT32 = ir.IntType(32)
-_BYTES = ir.IntType(8).as_pointer()
+# LLVM takes three times as long if it may merge longer functions, and the code is no faster.
+_MOST_LINES_TO_INLINE = 14
 
 
 def _mark_kernels() -> None:
@@ -29,7 +30,9 @@ def _mark_kernels() -> None:
         ):
             for function in vars(module).values():
                 if inspect.isfunction(function) and function.__module__ == name:
-                    jit.kernel()(function)
+                    n_lines = len({line for _, _, line in function.__code__.co_lines()})
+                    options = {"noinline": True} if n_lines > _MOST_LINES_TO_INLINE else {}
+                    jit.kernel(no_rewrites=True, **options)(function)
 
 
 def _lowers(primitive: Callable[..., Any], result: Any) -> Callable[[Any], Any]:
@@ -53,16 +56,6 @@ def _add_pair(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     pair = builder.insert_element(_PAIR(ir.Undefined), first, _INT32(0))
     pair = builder.insert_element(pair, second, _INT32(1))
     builder.store(builder.fadd(builder.load(address, align=8), pair), address, align=8)
-    return context.get_dummy_value()
-
-
-@_lowers(primitives.prefetch, types.none)
-def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    address = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), _BYTES)
-    kind = ir.FunctionType(ir.VoidType(), [_BYTES, _INT32, _INT32, _INT32])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for_reading, into_every_cache, as_data = _INT32(0), _INT32(3), _INT32(1)
-    builder.call(function, [address, for_reading, into_every_cache, as_data])
     return context.get_dummy_value()
 
 

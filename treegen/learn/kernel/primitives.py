@@ -16,9 +16,5 @@ def add_pair(buffer: Doubles, position: int, first: float, second: float) -> Non
     buffer[position + 1] += second
 
 
-def prefetch(buffer: Any, position: int) -> None:
-    """Hint that an element will be read soon."""
-
-
 def lowest_bit(word: int) -> int:
     return (word & -word).bit_length() - 1

@@ -1,6 +1,7 @@
 """Sum the rows of a node into tallies and histograms."""
 
-from treegen.learn.kernel.primitives import Codes, Doubles, Longs, add_pair, lowest_bit, prefetch
+from treegen.jit import prefetch
+from treegen.learn.kernel.primitives import Codes, Doubles, Longs, add_pair, lowest_bit
 from treegen.learn.kernel.state import (
     CHANNEL_BITS,
     FIRST_CLASS,
