@@ -30,7 +30,7 @@ from benchmarks.common import best_seconds, geometric_mean, report
 from benchmarks.imported_models import SHAPES, cases
 
 MOST_NODES_FOR_PYTHON_PEERS = 15_000
-MOST_NODES_FOR_ORBITAL = 2_000
+MOST_VALUES_FOR_ORBITAL = 2_000
 
 FILES = {
     "xgboost": (
@@ -60,7 +60,7 @@ FILES = {
 
 def seconds(work) -> float:
     once = best_seconds(work, 1, time.process_time)
-    return min(once, best_seconds(work, min(int(0.3 / once), 30), time.process_time))
+    return min(once, best_seconds(work, min(int(0.3 / once) + (once < 1), 30), time.process_time))
 
 
 def timed_peers(peers, *arguments) -> dict[str, float]:
@@ -87,6 +87,8 @@ def to_onnx(family, fitted, table, folder):
         return fitted.save_model(str(folder / "model.onnx"), format="onnx")
     if family == "pipeline":
         return skl2onnx.to_onnx(fitted, table.astype(dict.fromkeys(table.filter(["symbol"]), str)))
+    if family == "xgboost" and "symbol" in table:
+        raise ValueError("It would overflow the stack, after a long wait.")
     if family in FILES:
         types = [("X", FloatTensorType([None, table.shape[1]]))]
         return getattr(onnxmltools, f"convert_{family}")(fitted, initial_types=types)
@@ -103,7 +105,8 @@ def with_orbital(family, fitted, table):
 
 def works(family, fitted, table, folder):
     """The name of each kind of work, treegen's way to do it, and the peers' times."""
-    n_nodes = treegen.convert(fitted).n_nodes
+    model = treegen.convert(fitted)
+    n_nodes = model.n_nodes
     peers = {}
     if family not in ("pipeline", "catboost"):
         peers = timed_peers({"treelite": with_treelite}, family, fitted)
@@ -119,7 +122,10 @@ def works(family, fitted, table, folder):
     if family in ("forest", "lightgbm") and n_nodes <= MOST_NODES_FOR_PYTHON_PEERS:
         peers = timed_peers({"m2cgen": m2cgen.export_to_python}, fitted)
         yield "to Python", lambda: treegen.compile(fitted, target="python"), peers
-    if family in ("forest", "boosting", "pipeline") and n_nodes <= MOST_NODES_FOR_ORBITAL:
+    if (
+        family in ("forest", "boosting", "pipeline")
+        and n_nodes * model.n_scores <= MOST_VALUES_FOR_ORBITAL
+    ):
         peers = timed_peers({"orbital": with_orbital}, family, fitted, table)
         yield "to SQL", lambda: treegen.compile(fitted, target="sql", dialect="duckdb"), peers
 

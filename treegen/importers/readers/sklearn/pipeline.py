@@ -46,11 +46,10 @@ def behind_steps(ensemble: Ensemble, steps: Sequence[Any], dtype: str | None) ->
     if len(given) != ensemble.n_inputs:
         raise ModelError(f"The steps give {len(given)} columns to a model of {ensemble.n_inputs}.")
     # A number that one step takes as float32 is so for all of them.
-    numeric = [at for at, column in enumerate(given) if Lookup not in map(type, column.stages)]
-    float32_inputs = {given[at].source for at in numeric if FLOAT32 in given[at].stages}
-    for at in numeric:
-        if given[at].source in float32_inputs:
-            given[at] = Column(given[at].source, (FLOAT32, *given[at].stages))
+    float32_inputs = {each.source for each in given if FLOAT32 in each.stages and _is_number(each)}
+    for at, column in enumerate(given):
+        if column.source in float32_inputs and _is_number(column):
+            given[at] = Column(column.source, (FLOAT32, *column.stages))
     last: tuple[Fill, ...] = ()
     if matrix.is_sparse and ensemble.is_sparse_zero_missing:
         if matrix.stores_zeros:
@@ -67,6 +66,10 @@ def behind_steps(ensemble: Ensemble, steps: Sequence[Any], dtype: str | None) ->
         float32_inputs=float32_inputs,
         has_lost_spaces=False,
     )
+
+
+def _is_number(column: Column) -> bool:
+    return Lookup not in map(type, column.stages)
 
 
 def _first_fitted(steps: Sequence[Any]) -> Any:
