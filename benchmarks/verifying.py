@@ -1,8 +1,9 @@
 """`treegen.verify` has no peer, so this shows that its cost grows in line with its work.
 
 Each shape is verified at a third of its size and in full, on every target. The work is the nodes
-and symbols to compile, plus the cells and trees that the rows pass through. Times are CPU seconds, with those
-of the compiler and the runtime. Give words to run only the cases that have them all in their names.
+and symbols to compile, plus the cells and trees that the rows pass through. Times are CPU seconds,
+with those of the compiler and the runtime. Give words to run only the cases that have them all in
+their names.
 """
 
 import logging
