@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from treegen import jit
+
 KERNEL = """
 from typing import NamedTuple
 from treegen import jit
@@ -64,3 +66,14 @@ def test_an_unwritable_folder_gives_way_to_the_users_own(run, tmp_path):
 
     assert run(XDG_CACHE_HOME=str(tmp_path / "cache")) == f"{RESULT} False False"
     assert len(list(tmp_path.glob("cache/treegen/*.o"))) == 1
+
+
+def fail(flag):
+    if flag:
+        raise ValueError
+
+
+def test_an_error_in_a_kernel_reaches_python():
+    jit.compiled(fail)(False)
+    with pytest.raises(RuntimeError, match="kernel failed"):
+        jit.compiled(fail)(True)

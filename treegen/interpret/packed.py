@@ -43,7 +43,7 @@ class Packed(NamedTuple):
 @inlined
 def next_by_number(split: Any, x: Any) -> Any:
     """Where `x` goes from a NODE. This and the next take scalars under Numba, and else arrays."""
-    return np.uint32(split["child"] + np.uint32(np.float64(x) * split["sign"] >= split["bound"]))
+    return np.uint32(split["child"] + np.uint32(x * (1.0 * split["sign"]) >= split["bound"]))
 
 
 @inlined

@@ -19,10 +19,12 @@ Request = tuple[Entry, Any]
 
 def build_apart(requests: list[Request]) -> list[bytes]:
     """Put the largest entry first: given two cores, it gets one to itself."""
+    if getattr(sys, "frozen", False):  # where sys.executable is the user's own program
+        return _build(requests)
     shares = [requests[:1], requests[1:]] if requests[1:] and thread_count(None) > 1 else [requests]
     try:
         return [code for share in map_on_threads(_ask, shares, len(shares)) for code in share]
-    except (OSError, subprocess.CalledProcessError):
+    except (OSError, subprocess.CalledProcessError, pickle.UnpicklingError):
         # An embedded Python may have no program to start. A kernel's own error shows here too.
         return _build(requests)
 

@@ -8,14 +8,13 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import register_jitable
 
 from treegen import jit
 from treegen.jit.lowering import Record
 from treegen.jit.store import SYMBOL, Entry
+from treegen.jit.unpacking import unpacker
 
 _OPTIONS = {
     "error_model": "numpy",
@@ -23,12 +22,33 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "no_cpython_wrapper": True,
 }
-_POINTER, _INT64 = cgutils.voidptr_t, ir.IntType(64)
-_SIZES = cgutils.intp_t.as_pointer()
-_NUMPY_ARRAY = ir.LiteralStructType(
-    [ir.ArrayType(cgutils.int8_t, object.__basicsize__), _POINTER, cgutils.int32_t, _SIZES, _SIZES]
-)
-"""The start of NumPy's PyArrayObject: Python's header, data, ndim, shape and strides."""
+_CALL = "_ZN7treegen3jit5build11object_code"
+_SHIM = f"""
+@message = constant [16 x i8] c"A kernel failed\\00"
+@PyExc_RuntimeError = external global ptr
+declare i32 @call(ptr, ptr, ptr)
+declare ptr @PyThreadState_Get()
+declare void @PyEval_RestoreThread(ptr)
+declare void @PyErr_SetString(ptr, ptr)
+
+define void @{SYMBOL}(ptr %given) {{
+  %unused = alloca ptr
+  %thread = call ptr @PyThreadState_Get()
+  %status = call i32 @call(ptr %unused, ptr %unused, ptr %given)
+  call void @PyEval_RestoreThread(ptr %thread)
+  switch i32 %status, label %failed [i32 0, label %done  i32 -2, label %done]
+failed:
+  %kind = load ptr, ptr @PyExc_RuntimeError
+  call void @PyErr_SetString(ptr %kind, ptr @message)
+  br label %done
+done:
+  ret void
+}}
+"""
+"""Takes the GIL back, and reports an error.
+
+Numba's functions first take places for a result and an exception. They return 0 or -2 on success.
+"""
 
 
 def object_code(entry: Entry, described: Any) -> bytes:
@@ -38,12 +58,18 @@ def object_code(entry: Entry, described: Any) -> bytes:
         importlib.import_module(native)
     for function in jit.marked_kernels:
         _register(function)
-    signature = tuple(_numba_type(described))
-    (result,) = numba.njit(signature, **_OPTIONS)(entry).overloads.values()
+    _register(entry)
+    unpacked = unpacker(_numba_type(described))
 
-    module = llvm.parse_assembly(result.library.get_llvm_str())
-    module.link_in(llvm.parse_assembly(str(_caller(result))))
-    _optimise(module, machine := _machine(*result.library.codegen.magic_tuple()), entry)
+    def call(given: Any) -> None:
+        entry(*unpacked(given))
+
+    signature = (types.voidptr,)
+    module = llvm.parse_assembly(numba.njit(signature, **_OPTIONS)(call).inspect_llvm(signature))
+    (own,) = (each for each in module.functions if each.name.startswith(_CALL))
+    own.name = "call"
+    module.link_in(llvm.parse_assembly(_SHIM))
+    _optimise(module, machine := _machine(), entry)
     needed = [each.name for each in module.functions if each.is_declaration]
     if private := [name for name in needed if name.startswith(("numba_", "NRT_"))]:
         raise TypeError(f"{entry.__name__} needs {private[0]}, which only Numba's runtime has.")
@@ -52,7 +78,7 @@ def object_code(entry: Entry, described: Any) -> bytes:
 
 @cache
 def _register(function: Entry) -> None:
-    options = _OPTIONS | jit.marked_kernels[function]
+    options = _OPTIONS | jit.marked_kernels.get(function, {})
     options.pop("noinline", None)
     register_jitable(**options)(function)
 
@@ -72,10 +98,16 @@ def _numba_type(described: Any) -> Any:
     return types.BaseTuple.from_types(items, kind)
 
 
-def _machine(triple: str, processor: str, features: str) -> Any:
-    target = llvm.Target.from_triple(triple)
-    relocation = "static" if target.name.startswith("x86") else "default"  # as MCJIT needs
-    return target.create_target_machine(processor, features, opt=3, reloc=relocation, jit=True)
+def _machine() -> Any:
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    processor, features = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    return target.create_target_machine(
+        processor or llvm.get_host_cpu_name(),
+        llvm.get_host_cpu_features().flatten() if features is None else features,
+        opt=3,
+        reloc="static" if target.name.startswith("x86") else "default",  # as MCJIT needs
+        jit=True,
+    )
 
 
 def _optimise(module: Any, machine: Any, entry: Entry) -> None:
@@ -99,64 +131,3 @@ def _optimise(module: Any, machine: Any, entry: Entry) -> None:
     tuning.loop_vectorization = True
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
-
-
-def _caller(result: Any) -> Any:
-    context = result.target_context
-    module = context.create_module(SYMBOL)
-    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [_POINTER]), SYMBOL)
-    builder = ir.IRBuilder(function.append_basic_block())
-    python = context.get_python_api(builder)
-    arguments = _items(python, result.signature.args, function.args[0])
-    thread = python.save_thread()
-    status, _ = context.call_internal_no_propagate(
-        builder, result.fndesc, result.signature, arguments
-    )
-    python.restore_thread(thread)
-    with builder.if_then(status.is_error):
-        python.err_set_string("PyExc_RuntimeError", f"{result.fndesc.qualname} failed.")
-    builder.ret_void()
-    return module
-
-
-def _items(python: Any, kinds: Any, items: Any) -> list[Any]:
-    return [_value(python, kind, python.tuple_getitem(items, at)) for at, kind in enumerate(kinds)]
-
-
-def _value(python: Any, kind: Any, item: Any) -> Any:
-    """What compiled code sees of a Python object. The caller's tuple keeps that alive."""
-    context, builder = python.context, python.builder
-    if isinstance(kind, Record):
-        return kind.pointer_to(context, builder, _items(python, kind.given, item))
-    if isinstance(kind, types.BaseTuple):
-        return context.make_tuple(builder, kind, _items(python, kind, item))
-    if isinstance(kind, types.Array):
-        return _array(context, builder, kind, item)
-    if isinstance(kind, types.Float):
-        return context.cast(builder, python.float_as_double(item), types.float64, kind)
-    if isinstance(kind, types.Boolean):
-        return cgutils.is_true(builder, python.object_istrue(item))
-    signature = ir.FunctionType(_INT64, [_POINTER])
-    read = cgutils.get_or_insert_function(
-        builder.module, signature, "PyLong_AsUnsignedLongLongMask"
-    )
-    return context.cast(builder, builder.call(read, [item]), types.int64, kind)
-
-
-def _array(context: Any, builder: Any, kind: Any, item: Any) -> Any:
-    fields = builder.load(builder.bitcast(item, _NUMPY_ARRAY.as_pointer()))
-    data, shape, strides = (builder.extract_value(fields, at) for at in (1, 3, 4))
-
-    def per_axis(sizes: Any) -> list[Any]:
-        return [builder.load(cgutils.gep(builder, sizes, axis)) for axis in range(kind.ndim)]
-
-    array = context.make_array(kind)(context, builder)
-    context.populate_array(
-        array,
-        data=builder.bitcast(data, array.data.type),
-        shape=per_axis(shape),
-        strides=per_axis(strides),
-        itemsize=context.get_abi_sizeof(context.get_data_type(kind.dtype)),
-        meminfo=None,
-    )
-    return array._getvalue()
