@@ -7,8 +7,8 @@ from datetime import datetime
 import pytest
 
 import treegen
-from tests.support.code import needs, python_module
-from tests.support.models import Split, model_of, symbolic
+from tests.support.code import assert_verifies, needs, python_module
+from tests.support.models import Split, model_of, random_model, symbolic
 from treegen.ir import Feature, Kind, NumberFormat
 from treegen.ir.cells import read_cell
 
@@ -75,6 +75,20 @@ def test_columns_without_names_are_found_by_position_or_blank_heading(evaluate):
     assert evaluate(array, ["predict([0, 1])", "predict({1: -1})"]) == [2, 1]
     blank = model_of([Feature("column 2", header=" ")], Split("column 2", 0, 1.0, 2.0))
     assert evaluate(blank, ['predict({"": "1"})']) == [2]
+
+
+def test_a_tree_over_many_columns_still_needs_them_all(evaluate):
+    names = ["constructor", "own", *(f"c {at}" for at in range(60))]
+    inputs = [Feature(name, missing_range=(0, 0) if name == "own" else None) for name in names]
+    model = random_model("regression tree", 2, inputs, depth=9)
+    assert "isComplete" in treegen.compile(model, target="javascript")
+    assert_verifies(model, "javascript")
+    without = "Object.fromEntries(FEATURES.filter((x) => x !== name).map((x) => [x, 1]))"
+    used, errors = evaluate(
+        model, ["FEATURES", f"FEATURES.map((name) => attempt(() => predict({without})))"]
+    )
+    assert {"constructor", "own"} <= set(used)
+    assert errors == [f'The row has no column "{name}".' for name in used]
 
 
 def test_dates_and_formatted_numbers_are_read_as_in_python(evaluate):

@@ -1,4 +1,5 @@
 import ast
+import csv
 import datetime as dt
 import math
 import re
@@ -117,6 +118,24 @@ def test_a_tree_over_many_columns_converts_only_what_it_tests():
     for name in row:
         with pytest.raises(KeyError, match=re.escape(repr(name))):
             module["predict"]({key: None for key in row if key != name})
+
+
+@pytest.mark.parametrize("symbol", ["Oslo", "None", "<NA>", "NaT", "nan"])
+def test_a_missing_cell_is_not_the_symbol_that_prints_like_it(symbol):
+    model = model_of([symbolic("s", symbol, padding="")], Split("s", [symbol], 1.0, 2.0))
+    predict = python_module(model)["predict"]
+    cells = [symbol, None, pd.NA, pd.NaT, math.nan]
+    assert [predict({"s": cell}) for cell in cells] == [1, 2, 2, 2, 2]
+
+
+def test_a_blank_heading_of_a_csv_file(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("a,,y\n" + "".join(f"{n % 3},{n % 7}.5,{n % 7}.25\n" for n in range(70)))
+    model = treegen.train(path, label="y")
+    predict, expected = python_module(model)["predict"], treegen.predict(model, path).tolist()
+    assert len(set(expected)) > 1
+    assert list(map(predict, csv.DictReader(path.read_text().splitlines()))) == expected
+    assert [predict(row) for _, row in pd.read_csv(path).iterrows()] == expected
 
 
 def test_score_applies_the_missing_range_and_rounds_codes():

@@ -1,20 +1,29 @@
 """Remove splits whose two sides predict the same."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from treegen.ir import LEAF, Model, Tree
+from treegen.ir import LEAF, Floats, Ints, Model, Tree
 from treegen.passes.changing import with_changed_trees
 
 
 def merge_equal_leaves(model: Model) -> Model:
     """Replace each split between two equal leaves with that leaf, until none is left."""
     nodes, roots = model.nodes, model.nodes.node_roots()
-    is_leaf, left, right = nodes.left == LEAF, nodes.left + roots, nodes.right + roots
-    twigs = np.flatnonzero(~is_leaf & is_leaf[left] & is_leaf[right])
-    equal = twigs[(nodes.value[left[twigs]] == nodes.value[right[twigs]]).all(axis=1)]
+    splits = np.flatnonzero(nodes.left != LEAF)
+    left = np.where(nodes.left == LEAF, LEAF, nodes.left + roots)
+    equal = _equal_twigs(splits, left, nodes.right + roots, nodes.value)
     return with_changed_trees(model, equal, merged)
+
+
+def _equal_twigs(splits: NDArray[Any], left: Ints, right: Ints, value: Floats) -> NDArray[Any]:
+    """Those of the splits whose children are equal leaves."""
+    twigs = splits[(left[left[splits]] == LEAF) & (left[right[splits]] == LEAF)]
+    equal: NDArray[Any] = twigs[(value[left[twigs]] == value[right[twigs]]).all(axis=1)]
+    return equal
 
 
 def merged(tree: Tree) -> Tree:
@@ -22,11 +31,7 @@ def merged(tree: Tree) -> Tree:
     left, right, value = tree.left, tree.right, tree.value
     candidates = np.flatnonzero(left != LEAF)
     parent = None
-    while True:
-        twigs = candidates[(left[left[candidates]] == LEAF) & (left[right[candidates]] == LEAF)]
-        equal = twigs[(value[left[twigs]] == value[right[twigs]]).all(axis=1)]
-        if not len(equal):
-            break
+    while len(equal := _equal_twigs(candidates, left, right, value)):
         if parent is None:
             left, value, parent = left.copy(), value.copy(), np.zeros_like(left)
             parent[left[candidates]] = parent[right[candidates]] = candidates

@@ -21,8 +21,8 @@ _KEYWORDS = """
 """
 # What the functions that take the columns as arguments refer to.
 _OUR_NAMES = """
-    CLASSES CODES CODE_OF FEATURES Infinity Math NaN Number Object SLOTS addUp decide fillSlots
-    isComplete keyOf link own probabilities rawScores read row sums toNumber trimmed
+    CLASSES CODES CODE_OF Infinity Math NaN Number SLOTS addUp decide fillSlots link probabilities
+    rawScores sums
 """
 
 _MOST_EQUALITY_TESTS = 4

@@ -57,9 +57,10 @@ class Reading(ABC):
         """The tree, on `row`. The few columns that have opening lines are read before it."""
         language, lines, columns = self.program.language, [], []
         for column in self.program.columns:
-            if opening := self.opening_lines(column):
-                lines += [language.assignment.format(column.variable, self.call(column)), *opening]
-            columns.append(column if opening else column._replace(variable=self.tested(column)))
+            local = column._replace(variable=f"_{column.variable}_")  # which hides no helper
+            if opening := self.opening_lines(local):
+                lines += [language.assignment.format(local.variable, self.call(column)), *opening]
+            columns.append(local if opening else column._replace(variable=self.tested(column)))
         return [language.indent + line for line in lines] + self.program.body(columns)
 
     @property

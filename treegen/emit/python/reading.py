@@ -3,8 +3,10 @@
 from treegen.emit.procedural.columns import Column
 from treegen.emit.procedural.reading import Reading
 from treegen.emit.python.syntax import PYTHON
-from treegen.ir import Match
+from treegen.ir import Feature, Match
 from treegen.ir.cells import grouped_number_pattern
+
+_NO_VALUE = {"None", "NaT", "<NA>"}  # what `str` makes of missing cells, besides NaN
 
 _literal = PYTHON.literal
 
@@ -35,17 +37,20 @@ class PythonReading(Reading):
         """As `call`, but quicker. It gives as good a value, or else raises an error."""
         if not column.is_plain:
             return self.call(column)
-        feature, key = column.feature, _literal(column.feature.name)
-        # Rows from the table that was learned from are too common to be left to an error.
-        is_learned = self.program.model.origin == "treegen"
-        if (
-            is_learned
-            and feature.header.strip()
-            and feature.header in self.other_keys.get(feature.name, ())
-        ):
-            key = f"{key} if {key} in row else {_literal(feature.header)}"
-        cell, padding = f"row[{key}]", feature.padding
-        return f"{cell}.strip({_literal(padding)})" if column.has_text else f"float({cell})"
+        cell, padding = f"row[{self._key(column.feature)}]", column.feature.padding
+        if not column.has_text:
+            return f"float({cell})"
+        if padding or column.converter == "text" or _NO_VALUE & {*column.tested_symbols}:
+            return f"{cell}.strip({_literal(padding)})"  # which also refuses all but text
+        return f"str({cell})"
+
+    def _key(self, feature: Feature) -> str:
+        """Rows of the table that was learned from are too common to be left to an error."""
+        name, header = _literal(feature.name), feature.header
+        is_key = header.strip() and header in self.other_keys.get(feature.name, ())
+        if is_key and self.program.model.origin == "treegen":
+            return f"{name} if {name} in row else {_literal(header)}"
+        return name
 
     def call(self, column: Column) -> str:
         arguments = ["row", _literal(column.feature.name)]

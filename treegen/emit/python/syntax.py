@@ -18,7 +18,7 @@ from treegen.ir.cells import clean_value
 from treegen.options import CompileOptions
 
 # What the functions that take the columns as arguments refer to, and names that linters refuse.
-_OUR_NAMES = "CLASSES FEATURES KeyError abs dt float isinstance math max row scores str I O l"
+_OUR_NAMES = "CLASSES abs dt float isinstance math max scores I O l"
 
 # CPython needs about 3 KB for each node while it compiles statements, and recurses on `elif`.
 _MOST_NODES_AS_STATEMENTS = 200_000
