@@ -161,7 +161,7 @@ class Tree(Nodes):
             value[splits] = share * value.take(left, 0) + (1 - share) * value.take(right, 0)
         return replace(self, weight=weight, value=value)
 
-    def split_levels(self, roots: ArrayLike = (0,)) -> list[NDArray[np.intp]]:
+    def split_levels(self, roots: ArrayLike = (0,)) -> list[NDArray[Any]]:
         """The splits at each depth, from the root down. Its length is the tree's depth."""
         levels = []
         nodes = np.asarray(roots, np.intp)
