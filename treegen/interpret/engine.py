@@ -32,8 +32,8 @@ _STEP_SECONDS, _NUMPY_STEP_SECONDS, _NUMPY_LEVEL_SECONDS = 1.5e-9, 1.5e-8, 2e-5
 _PLAN_SECONDS, _PLAN_NODE_SECONDS = 1e-3, 1e-7
 _SWEEP_CALL_ROWS = 100
 """Starting a sweep costs as much as this many rows of one."""
-_CALLS_EXPECTED = 30
-"""How many more calls each repeated one is taken to foretell."""
+_CALLS_AFTER_FIRST, _CALLS_AFTER_REPEAT = 7, 30
+"""How many more calls of `predict` one is taken to foretell. The command never makes one."""
 _CACHE_BYTES, _NUMPY_LANES = 256_000, 30_000
 
 
@@ -103,12 +103,10 @@ class Engine:
         run = code or (lambda arguments: decide.decide(*arguments))
 
         def decider(scores: Floats, result: Array) -> None:
-            is_flat = result.ndim == 1
-            run(
-                (rule, scores, result, NO_FLOATS)
-                if is_flat
-                else (rule, scores, _NO_INDEXES, result)
-            )
+            if result.ndim == 1:
+                run((rule, scores, result, NO_FLOATS))
+            else:
+                run((rule, scores, _NO_INDEXES, result))
 
         self._decider = decider if code else None
         return decider
@@ -136,15 +134,20 @@ class Engine:
         return _SWEEP_CALL_ROWS * self._sweep_steps / gain if gain > 0 else np.inf
 
     def _sweep(self, n_rows: int, cell_type: CellType) -> Method | None:
+        # Without the sweep, the rows would be walked in machine code if there is any.
         is_walk_at_hand = self._walks or jit.is_stored(walk.walk)
-        step_seconds = _STEP_SECONDS if is_walk_at_hand else _NUMPY_STEP_SECONDS
-        row_gain = self._walk_steps * step_seconds - self._sweep_steps * _STEP_SECONDS
+        walk_seconds = self._walk_steps * (
+            _STEP_SECONDS if is_walk_at_hand else _NUMPY_STEP_SECONDS
+        )
+        row_gain = walk_seconds - self._sweep_steps * _STEP_SECONDS
         if cell_type not in self._plans:
-            self._rows_unswept += n_rows * self._weight()
+            self._rows_unswept += n_rows * (self._weight() if self.n_predictions > 1 else 1)
             cost = _PLAN_SECONDS + self.model.n_nodes * _PLAN_NODE_SECONDS
             if self._rows_unswept * row_gain < cost:
                 return None
             self._plans[cell_type] = plan_sweep(self.model, _read_as(cell_type))
+        if self.n_predictions:  # or the wait would fall on a later call, where no one expects it
+            row_gain = self._walk_steps * _NUMPY_STEP_SECONDS
         plan = self._plans[cell_type]
         scratch = sweep.Scratch(plan)
         examples = (plan, scratch.arrays, _strided(cell_type), NO_FLOATS)
@@ -186,7 +189,8 @@ class Engine:
         return max(max(_CACHE_BYTES, 2 * tree_bytes) // row_bytes // walk.LANES, 1) * walk.LANES
 
     def _weight(self) -> int:
-        return 1 + _CALLS_EXPECTED * max(self.n_predictions - 1, 0)
+        n_repeats = max(self.n_predictions - 1, 0)
+        return 1 + _CALLS_AFTER_FIRST * (self.n_predictions > 0) + _CALLS_AFTER_REPEAT * n_repeats
 
     def _code(
         self, entry: Callable[..., None], examples: tuple[Any, ...], seconds_saved: float

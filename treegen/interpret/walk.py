@@ -44,7 +44,7 @@ def walk(
     first_of_block = 0
     while first_of_block < len(matrix):
         end = min(first_of_block + block_rows, len(matrix))
-        if len(packed.roots) * _COLUMNS_PER_TREE > matrix.shape[1]:
+        if 1 < matrix.shape[1] / _COLUMNS_PER_TREE < len(packed.roots):
             _fetch(matrix[first_of_block:end], reached)
         n_trees = max(LANES // (end - first_of_block), 1)  # few rows take several trees at once
         for tree in range(0, len(packed.roots), n_trees):
