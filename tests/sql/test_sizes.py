@@ -126,7 +126,7 @@ def test_too_much_text_is_refused_with_the_limit(dialect):
 
 def test_too_many_columns_are_refused_with_the_limit():
     inputs = [Feature(f"x{n}") for n in range(1_700)]
-    model = model_of(inputs, *(Split(feature.name, 2.0, 0.0, 1.0) for feature in inputs))
+    model = model_of(inputs, *(Split(feature.name, 2.0, 0.0, 1.0) for feature in inputs * 2))
     with pytest.raises(LimitError, match="columns, and the postgres dialect has room for 1,600"):
         treegen.compile(model, "sql", dialect="postgres")
     with pytest.raises(LimitError, match="at most 100 arguments"):

@@ -20,6 +20,7 @@ from treegen.ir import Floats, Match, Model
 from treegen.ir.cells import clean_value
 
 _LONGEST_REPEATED_READING = 30
+_TESTS_PER_READING = 2
 
 
 class OrderedInput:
@@ -89,7 +90,10 @@ def read_inputs(model: Model, raw: Sequence[Cell], in_place: bool) -> list[Input
         np.concatenate([getattr(tree, name) for tree in model.trees])
         for name in ("feature", "threshold", "missing_left")
     )
-    thresholds, may_repeat = Thresholds(model, raw[0].dialect), model.is_single_tree
+    thresholds = Thresholds(model, raw[0].dialect)
+    # Reading a cell in each test beats reading all once, if a row meets few tests for each input.
+    n_tests_met = sum(math.log2(tree.n_leaves) for tree in model.trees)
+    may_repeat = model.is_single_tree or n_tests_met < _TESTS_PER_READING * len(raw)
 
     def read(cell: Cell, splits: NDArray[np.bool_]) -> Input:
         feature = cell.feature
