@@ -62,6 +62,11 @@ def main() -> None:
         print(f"          one small tree, {target}: {seconds_and_work(*tiny, target)[0]:.2f} s")
     for name, (family, shape, n_rows, grown) in CASES.items():
         targets = [t for t in TARGETS if all(word in f"{name} {t}" for word in sys.argv[1:])]
+        if name == "500,000 nodes" and not sys.argv[1:]:
+            print(
+                "          For the next model on every target, which takes minutes, give 500,000."
+            )
+            targets = ["c"]
         if not targets:
             continue
         if grown == "data":
