@@ -5,13 +5,16 @@ PostgreSQL runs if TREEGEN_TEST_POSTGRES_URL is set, as `.ci/engines` sets it.
 
 import os
 import re
+import sqlite3
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 
 import duckdb
 import numpy as np
 import orbital
 import orbital.types
+import polars as pl
 import psycopg
 from sklearn.ensemble import (
     GradientBoostingRegressor,
@@ -52,19 +55,30 @@ def our_sql(pipeline, dialect):
     return treegen.compile(treegen.convert(pipeline), "sql", dialect=dialect, table="flights")
 
 
+@cache
 def orbital_sql(pipeline, dialect, separate_trees):
-    # Its optimiser is off, which makes it write several times faster.
+    """And the time to write it. Its optimiser is off, which makes it write several times faster."""
+    start = time.perf_counter()
     types = {name: orbital.types.DoubleColumnType() for name in pipeline.feature_names_in_}
     parsed = orbital.parse_pipeline(pipeline, types)
-    return orbital.export_sql(
+    query = orbital.export_sql(
         "flights", parsed, dialect=dialect, optimize=False, separate_trees=separate_trees
     )
+    return query, time.perf_counter() - start
 
 
 @contextmanager
 def on_duckdb(table):
     with duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
         database.from_df(table).create("flights")
+        yield lambda settings, query: database.execute(query).fetchone()[0]
+
+
+@contextmanager
+def on_sqlite(table):
+    with closing(sqlite3.connect(":memory:")) as database:
+        table.to_sql("flights", database, index=False)
         yield lambda settings, query: database.execute(query).fetchone()[0]
 
 
@@ -82,67 +96,72 @@ def on_postgres(table):
 
         database.execute(f"CREATE SCHEMA {schema}; SET search_path = {schema}")
         try:
-            database.execute(f"CREATE TABLE flights ({', '.join(f'{c} float8' for c in table)})")
-            with database.cursor().copy("COPY flights FROM STDIN") as copy:
-                for row in table.to_numpy().tolist():
-                    copy.write_row(row)
+            columns = (f"{c} {'float8' if table[c].dtype.kind in 'if' else 'text'}" for c in table)
+            database.execute(f"CREATE TABLE flights ({', '.join(columns)})")
+            with database.cursor().copy("COPY flights FROM STDIN (FORMAT csv)") as copy:
+                copy.write(pl.from_pandas(table).write_csv(include_header=False))
             database.execute("VACUUM ANALYZE flights")
             yield run
         finally:
             database.execute(f"DROP SCHEMA {schema} CASCADE")
 
 
+def engines():
+    """By the name of its dialect, what loads a table into each engine that is at hand."""
+    if os.environ.get("TREEGEN_TEST_POSTGRES_URL"):
+        return {"duckdb": on_duckdb, "postgres": on_postgres}
+    print("Skipped PostgreSQL: TREEGEN_TEST_POSTGRES_URL is not set.")
+    return {"duckdb": on_duckdb}
+
+
 def seconds_for(run, settings, query, column, expected):
-    """The time to add up the predictions, which must come to what scikit-learn's do."""
+    """The time to add up the predictions, which must come to `expected` unless that is None."""
 
     def work():
-        total = run(settings, f"SELECT SUM({column}) FROM ({query}) AS scored")
-        assert np.isclose(float(total), expected, rtol=1e-3), (total, expected)
+        total = float(run(settings, f"SELECT SUM({column}) FROM ({query}) AS scored"))
+        assert expected is None or np.isclose(total, expected, rtol=1e-3), (total, expected)
 
     first = best_seconds(work, repeats=1)
     return first if first > 1 else min(first, best_seconds(work, repeats=9 if first < 0.1 else 2))
 
 
-def compare(dialect, run, models, table):
-    running, portable, writing = [], [], []
-    for case, pipeline in models.items():
-        expected = pipeline.predict(table).sum()
-        ours = our_sql(pipeline, dialect)
-        settings = re.findall(r"(?m)^SET .*;", ours)
-        ours = re.sub(r"(?m)^SET .*;", "", ours)
-        column = "output_label" if hasattr(pipeline, "classes_") else "variable"
-        peers, written = {}, []
-        for separate in [False, True][: 1 + hasattr(pipeline[-1], "estimators_")]:
-            start = time.perf_counter()
-            theirs = orbital_sql(pipeline, dialect, separate)
-            written.append(time.perf_counter() - start)
-            name = "orbital with separate_trees" if separate else "orbital"
-            peers[name] = seconds_for(run, ORBITAL_SETTINGS, theirs, column, expected)
-        seconds = seconds_for(run, settings, ours, "prediction", expected)
-        running.append(report(f"{dialect}, {case}", seconds, peers))
-        # The default dialect can send no setting of its own, so it gets those that orbital gets.
-        seconds = seconds_for(
-            run, ORBITAL_SETTINGS, our_sql(pipeline, "ansi"), "prediction", expected
-        )
-        portable.append(report(f"ansi on {dialect}, {case}", seconds, peers))
-        writing.append(min(written) / best_seconds(lambda p=pipeline: our_sql(p, dialect)))
-    print(f"{geometric_mean(running):7.2f}x  {dialect}: geometric mean")
-    print(f"{geometric_mean(portable):7.2f}x  ansi on {dialect}: geometric mean")
-    print(
-        f"{geometric_mean(writing):7.2f}x  {dialect}: writing the SQL (least {min(writing):.1f}x)"
+def our_seconds(run, query, expected):
+    """With the query's own settings. One that has none gets those that orbital gets."""
+    settings = re.findall(r"(?m)^SET .*;", query) or ORBITAL_SETTINGS
+    return seconds_for(run, settings, re.sub(r"(?m)^SET .*;", "", query), "prediction", expected)
+
+
+def compare(case, dialect, run, pipeline, table):
+    """The ratios for the engine's own dialect, for ansi, and for writing the SQL."""
+    expected = pipeline.predict(table).sum()
+    column = "output_label" if hasattr(pipeline, "classes_") else "variable"
+    # orbital sends every missing value right, so then its answers differ.
+    of_peer = None if table.isna().any(axis=None) else expected
+    peers, written = {}, []
+    for separate in [False, True][: 1 + hasattr(pipeline[-1], "estimators_")]:
+        theirs, seconds = orbital_sql(pipeline, dialect, separate)
+        written.append(seconds)
+        name = "orbital with separate_trees" if separate else "orbital"
+        peers[name] = seconds_for(run, ORBITAL_SETTINGS, theirs, column, of_peer)
+    own, ansi = (our_seconds(run, our_sql(pipeline, name), expected) for name in (dialect, "ansi"))
+    return (
+        report(f"{dialect}, {case}", own, peers),
+        report(f"ansi on {dialect}, {case}", ansi, peers),
+        min(written) / best_seconds(lambda: our_sql(pipeline, dialect)),
     )
 
 
 def main():
     table = as_numbers(flights().sample(N_ROWS, random_state=0)).reset_index(drop=True)
     models = fitted_models(table, table.pop("arr_delay"))
-    with on_duckdb(table) as run:
-        compare("duckdb", run, models, table)
-    if not os.environ.get("TREEGEN_TEST_POSTGRES_URL"):
-        print("Skipped PostgreSQL: TREEGEN_TEST_POSTGRES_URL is not set.")
-        return
-    with on_postgres(table) as run:
-        compare("postgres", run, models, table)
+    for dialect, loaded in engines().items():
+        with loaded(table) as run:
+            ratios = [compare(case, dialect, run, model, table) for case, model in models.items()]
+        own, ansi, writing = zip(*ratios, strict=True)
+        print(f"{geometric_mean(own):7.2f}x  {dialect}: geometric mean")
+        print(f"{geometric_mean(ansi):7.2f}x  ansi on {dialect}: geometric mean")
+        least = f"least {min(writing):.1f}x"
+        print(f"{geometric_mean(writing):7.2f}x  {dialect}: writing the SQL ({least})")
 
 
 if __name__ == "__main__":
