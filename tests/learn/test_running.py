@@ -17,6 +17,7 @@ from tests.support.datasets import fit, mixed
 from treegen import jit, progress
 from treegen.errors import OptionError
 from treegen.learn import branches, grower, problem, single, workers
+from treegen.learn.engine import Engine
 from treegen.learn.kernel.entries import ENTRIES, examples_for
 
 OPTIONS = [
@@ -139,14 +140,30 @@ def test_ctrl_c_stops_every_thread_within_a_tree(options, jobs, monkeypatch):
     assert next(calls) < 9000
 
 
-def test_a_small_table_needs_no_numba():
+def test_a_small_table_needs_no_compiler(tmp_path):
     script = (
         "import sys; from tests.support.datasets import *; fit(mixed(0, 800));"
         "fit(mixed(0, 700, 2), learner='forest', preset='classic');"
-        "assert not {'numba', 'joblib', 'rich'} & set(sys.modules)"
+        "assert not {'numba', 'llvmlite', 'joblib', 'rich'} & set(sys.modules)"
     )
     root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=root)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=root, env=environment)
+
+
+def test_a_middling_job_is_compiled_the_second_time(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(jit, "is_stored", lambda *call: False)
+    monkeypatch.setattr(jit, "prepare", lambda calls: None)
+    monkeypatch.setattr(Engine, "ready_code_types", set())
+
+    def is_compiled_in_a_new_process(n_visits):
+        monkeypatch.setattr(Engine, "n_visits_so_far", 0)
+        return Engine.for_work(n_visits, "uint16", 1).is_compiled
+
+    sizes = (2e5, 2e5, 1e6, 2e5, 1e6)
+    assert list(map(is_compiled_in_a_new_process, sizes)) == [False] * 4 + [True]
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

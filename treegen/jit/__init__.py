@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from treegen.jit import store
-from treegen.jit.store import Entry, MachineCode
+from treegen.jit.store import Entry, MachineCode, was_missed
 
 __all__ = [
     "MachineCode",
@@ -27,6 +27,7 @@ __all__ = [
     "prepare",
     "record",
     "specialised",
+    "was_missed",
 ]
 
 Function = TypeVar("Function", bound=Callable[..., Any])

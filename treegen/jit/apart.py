@@ -9,10 +9,12 @@ import os
 import pickle
 import subprocess
 import sys
-from typing import Any
+from contextlib import ExitStack
+from subprocess import DEVNULL, PIPE
+from typing import IO, Any, cast
 
 from treegen.jit.store import Entry
-from treegen.threads import map_on_threads, thread_count
+from treegen.threads import thread_count
 
 Request = tuple[Entry, Any]
 
@@ -23,18 +25,25 @@ def build_apart(requests: list[Request]) -> list[bytes]:
         return _build(requests)
     shares = [requests[:1], requests[1:]] if requests[1:] and thread_count(None) > 1 else [requests]
     try:
-        return [code for share in map_on_threads(_ask, shares, len(shares)) for code in share]
-    except (OSError, subprocess.CalledProcessError, pickle.UnpicklingError):
+        with ExitStack() as children:
+            outputs = [_start(share, children) for share in shares]
+            return [code for output in outputs for code in pickle.load(output)]
+    except (OSError, EOFError, pickle.UnpicklingError):
         # An embedded Python may have no program to start. A kernel's own error shows here too.
         return _build(requests)
 
 
-def _ask(requests: list[Request]) -> list[bytes]:
+def _start(requests: list[Request], children: ExitStack) -> IO[bytes]:
+    """A child's output. It ends with `children`, so Ctrl-C does not wait for it."""
     path = os.pathsep.join(map(str, sys.path))
     environment = os.environ | {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "PYTHONPATH": path}
-    command, given = [sys.executable, "-P", "-m", __name__], pickle.dumps(requests)
-    result = subprocess.run(command, input=given, env=environment, capture_output=True, check=True)
-    return list(pickle.loads(result.stdout))
+    command = [sys.executable, "-P", "-m", __name__]
+    child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
+    children.enter_context(child)
+    children.callback(child.kill)
+    with cast(IO[bytes], child.stdin) as given:
+        pickle.dump(requests, given)
+    return cast(IO[bytes], child.stdout)
 
 
 def _build(requests: list[Request]) -> list[bytes]:

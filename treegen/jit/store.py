@@ -28,6 +28,15 @@ def has(entry: Entry, types: str | None) -> bool:
     return any(any(folder.glob(pattern)) for folder in _folders(entry))
 
 
+def was_missed(entry: Entry) -> bool:
+    """Note that a job has had to do without `entry`, and say whether an earlier one did too."""
+    paths = [folder / f"{_stem(entry)}.missed" for folder in _folders(entry)]
+    if any(map(os.path.exists, paths)):
+        return True
+    _write(paths, b"")
+    return False
+
+
 def load(entry: Entry, types: str, build: Callable[[], bytes]) -> MachineCode:
     """The stored code of `entry` for these types on this processor, or else what `build` gives."""
     import llvmlite

@@ -8,6 +8,7 @@ import numpy as np
 
 from treegen import jit
 from treegen.learn.kernel.entries import ENTRIES, examples_for
+from treegen.progress import Progress
 from treegen.threads import map_on_threads, thread_count
 
 Item = TypeVar("Item")
@@ -18,6 +19,8 @@ Group = TypeVar("Group", bound=tuple[Any, ...])
 # takes to load the machine code, and that many in half the time that it takes to build it.
 _VISITS_WORTH_LOADING = 80_000
 _VISITS_WORTH_BUILDING = 4_000_000
+# One job of this size is done sooner in Python. A second suggests that more will follow.
+_VISITS_WORTH_NOTING = 700_000
 _MAX_LIST = 100_000
 
 
@@ -45,9 +48,13 @@ class Engine:
         if code_type not in cls.ready_code_types:
             calls = [(entry, examples_for(entry, code_type)) for entry in ENTRIES]
             if not jit.is_stored(*calls[0]):
-                if cls.n_visits_so_far < _VISITS_WORTH_BUILDING:
+                is_worth_it = cls.n_visits_so_far >= _VISITS_WORTH_BUILDING or (
+                    n_visits >= _VISITS_WORTH_NOTING and jit.was_missed(ENTRIES[0])
+                )
+                if not is_worth_it:
                     return cls(False, code_type)
-                jit.prepare(calls)
+                with Progress("Compiling the learner, only this once"):
+                    jit.prepare(calls)
             cls.ready_code_types.add(code_type)
         return cls(True, code_type, thread_count(jobs))
 
