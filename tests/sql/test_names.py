@@ -79,6 +79,14 @@ def test_classes_that_differ_by_case_get_distinct_columns_in_a_view(caplog):
     assert "'proba_A' is called 'proba_A_2'" in caplog.text
 
 
+def test_a_subquery_for_each_of_many_outputs_comes_with_advice(caplog):
+    model = random_model("mean forest", inputs=[Feature("x")], classes=tuple(range(20)), depth=1)
+    sql(model, proba=True, keep="id")
+    assert not caplog.text
+    sql(model, proba=True)
+    assert "21 outputs is a subquery" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("model", "options", "error", "message"),
     [

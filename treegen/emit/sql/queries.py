@@ -1,5 +1,6 @@
 """Arrange helper columns and outputs as a query or as one expression."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ ALIAS = "t"
 _INPUTS = "inputs"
 _FEWER_COLUMNS = "fewer inputs, classes or trees"
 _LONGEST_PLAIN_READING = 120
+_MOST_QUICK_SUBQUERIES = 20
 _MOST_INLINED_CHARACTERS = 2_000_000
 _ITEM = re.compile(r"\b(?!(?:CASE|WHEN|THEN|ELSE|END|AND|OR|IS|NOT|IN)\b)\w[\w.]*")
 
@@ -49,6 +51,12 @@ def has_subquery_per_output(dialect: Dialect, keep: Sequence[str]) -> bool:
 
 
 def _with_subqueries(plan: Plan, dialect: Dialect, source: str, outputs: dict[str, str]) -> str:
+    if plan.steps and len(outputs) > _MOST_QUICK_SUBQUERIES:
+        logging.getLogger("treegen").warning(
+            "Each of the %d outputs is a subquery of its own in the %s dialect, which is slow. "
+            "Pass --keep COLUMNS, or --dialect duckdb or postgres for those engines.",
+            *(len(outputs), dialect.name),
+        )
     first = f"{ALIAS}.{next(iter(outputs))}"
     inner, outer = [f"{ALIAS}.*"], [f"{ALIAS}.*"]
     for name, sql in outputs.items():
