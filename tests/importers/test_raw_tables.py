@@ -128,7 +128,7 @@ def test_only_a_name_that_may_have_had_spaces_gets_a_note(caplog):
 
 
 @pytest.mark.parametrize("known", [["S", "C", "S", "Q"], ["Yes", "No", "Yes", "Yes"]])
-def test_an_unseen_text_is_unseen_however_it_is_spelled(known, tmp_path):
+def test_unseen_texts_and_gaps_are_what_pandas_makes_of_them(known, tmp_path):
     frame = pd.DataFrame({"x": pd.Series([*known, np.nan], dtype=object)})
     fitted = make_pipeline(
         SimpleImputer(strategy="most_frequent"),
@@ -136,8 +136,9 @@ def test_an_unseen_text_is_unseen_however_it_is_spelled(known, tmp_path):
         RandomForestRegressor(9, max_features=1, random_state=0),
     ).fit(frame, [1, 20, 1, 3, 1])
     model, module = treegen.convert(fitted), {}
-    odd = pd.DataFrame({"x": pd.Series(["NA", "-", "null", "yes", "true", np.nan], dtype=object)})
-    expected = fitted.predict(odd)
+    odd = pd.DataFrame({"x": pd.Series(["-", "NA", "null", "yes", "true", np.nan], dtype=object)})
+    odd.to_csv(tmp_path / "t.csv", na_rep="NA")
+    expected = fitted.predict(pd.read_csv(tmp_path / "t.csv")[["x"]])
     assert expected[0] != expected[-1]
     exec(treegen.compile(model, target="python"), module)
     assert treegen.predict(model, odd) == pytest.approx(expected)
@@ -146,7 +147,6 @@ def test_an_unseen_text_is_unseen_however_it_is_spelled(known, tmp_path):
         engine.register("t", odd)
         query = treegen.compile(model, target="sql", table="t")
         assert engine.sql(query).df().prediction.tolist() == pytest.approx(expected)
-    # A file has no other way to write a gap, and reaches the library through pandas.
-    odd.to_csv(tmp_path / "t.csv", na_rep="NA")
-    expected = fitted.predict(pd.read_csv(tmp_path / "t.csv")[["x"]])
+    with open(tmp_path / "t.csv", newline="") as file:
+        assert list(map(module["predict"], csv.DictReader(file))) == pytest.approx(expected)
     assert treegen.predict(model, tmp_path / "t.csv") == pytest.approx(expected)

@@ -288,10 +288,3 @@ def test_cells_in_the_model_s_own_format_read_as_defined(tmp_path_factory, examp
     expected = [read_cell(feature, cell) for cell in cells]
     assert_array_equal(read(tmp_path_factory.getbasetemp(), feature, cells), expected)
     assert_array_equal(matrix({"x": cells}, model_using(feature))[:, 0], expected)
-
-
-def test_only_in_a_text_file_is_an_unseen_na_always_missing(tmp_path):
-    feature = symbolic("x", "a", "None", missing=("", "?"))
-    cells = ["NA", "None", "-"] * 20
-    assert_array_equal(read(tmp_path, feature, cells)[:3], [np.nan, 1, UNSEEN])
-    assert matrix({"x": cells}, model_using(feature))[:3, 0].tolist() == [UNSEEN, 1, UNSEEN]

@@ -17,6 +17,9 @@ _NUMBER, _FLOAT32 = Input(), Input(is_float32=True)
 Reading = tuple[Stage, ...]
 """A column's stages up to the first that is not a Fill, which shows what type the input has."""
 
+# These reach the library as gaps, through pandas.read_csv. To it, "-" is one more category.
+_GAPS = (*ALWAYS_MISSING, "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
+
 
 def describe_inputs(
     ensemble: Ensemble, names: Sequence[str], headers: Mapping[str, str], tested: Iterable[int]
@@ -76,8 +79,7 @@ def _described(
     if are_flags:
         details = {"symbols": (False, True), "match": Match.BOOLEAN}
     elif any(issubclass(each, str) for each in types) or not (known or lookups[0].rounding):
-        # To the library, a text such as "NA" or "-" is one more category.
-        details = {"symbols": tuple(known), "missing": ALWAYS_MISSING}
+        details = {"symbols": tuple(known), "missing": _GAPS}
     else:
         details = {"symbols": tuple(map(int, known)), "match": lookups[0].rounding or Match.WHOLE}
     return replace(number, kind=Kind.SYMBOL, **details), raw

@@ -24,8 +24,6 @@ from treegen.table.raw.sharing import map_columns
 logger = logging.getLogger("treegen")
 
 _TRUTH = {word: float(word in TRUE_WORDS) for word in FALSE_WORDS + TRUE_WORDS}
-# A text file has no other way to write a gap, and other libraries get these from pandas as gaps.
-_GAPS_IN_TEXT = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
 _MOST_WARNINGS = 5
 
 
@@ -93,7 +91,7 @@ class Encoder:
             was_unseen |= to_mask(trimmed != column.values.str.strip_chars())
         if not was_unseen.any():
             return column.spread(codes)
-        missing = self.conventions.added_missing + _GAPS_IN_TEXT * column.is_saved_as_text
+        missing = self.conventions.added_missing
         for position in np.flatnonzero(was_unseen) if column.is_text else ():
             if column.is_saved_as_text:
                 codes[position] = _respelled(feature, cells[position])
