@@ -1,7 +1,7 @@
 """Time to train the default forest on tables of awkward shapes, beside the peers' defaults.
 
-The peers' forests would take about an hour. Each grows only a tree for every core, and that time is
-scaled to 100 trees, as many as treegen may grow. So only treegen's error is shown.
+The peers' forests would take about an hour. Each grows only a few trees, and that time is scaled to
+100 trees, as many as treegen may grow. So only treegen's error is shown.
 """
 
 import os
@@ -40,9 +40,10 @@ def seconds(work):
 def scaled_seconds(task, make_peer):
     """From the rise between two sizes of forest, so that preparing the table counts only once."""
     X, y = task.parts(as_numbers(task.frame))[0].iloc[:, :-1], task.parts(task.frame)[0][task.label]
-    few = os.cpu_count() * (1 if len(X) > 50_000 else 4)
+    make_peer(task, 1).fit(X.head(1000), y.head(1000))  # imports and first calls
+    few = min(os.cpu_count() * (1 if len(X) > 50_000 else 4), N_TREES // 2)
     first, second = (seconds(lambda n=n: make_peer(task, n).fit(X, y))[0] for n in (few, 2 * few))
-    return first + (second - first) * (N_TREES - few) / few
+    return second + max(second - first, 0) * (N_TREES - 2 * few) / few
 
 
 def main():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from benchmarks.learners import Task, Ydf, compare, lightgbm, race, time_peer, time_treegen
+from benchmarks.learners import Task, Ydf, compare, race, time_peer, time_treegen
 
 
 def make_task(name, n_rows, n_columns, n_classes=0, n_symbols=0, missing=0.0):
@@ -42,17 +42,26 @@ class PrunedCart(Ydf):
         self.learner = ydf.CartLearner(label="label", task=kind, num_threads=1)
 
 
-class TakingSymbols:
-    """A peer that gets its text columns as categories, and so groups them as treegen does."""
+class GroupingCart(PrunedCart):
+    """The same tree with the shop as a category, so that it groups symbols as treegen does."""
 
-    def __init__(self, peer, names):
-        self.peer, self.names = peer, names
+    def __init__(self, task):
+        import ydf
+
+        self.has_classes = False
+        self.learner = ydf.CartLearner(
+            label="label",
+            task=ydf.Task.REGRESSION,
+            max_vocab_count=-1,
+            min_vocab_frequency=1,
+            num_threads=1,
+        )
 
     def fit(self, X, y):
-        self.peer.fit(X.astype(dict.fromkeys(self.names, int)), y, categorical_feature=self.names)
+        super().fit(X.assign(shop=X["shop"].map("shop{:.0f}".format)), y)
 
     def predict(self, X):
-        return self.peer.predict(X.astype(dict.fromkeys(self.names, int)))
+        return super().predict(X.assign(shop=X["shop"].map("shop{:.0f}".format)))
 
 
 def main():
@@ -62,12 +71,11 @@ def main():
         compare(task, depth=10, peers=peers)
         compare(task, depth=10, trees=8, draws=math.isqrt(task.frame.shape[1] - 1), peers=peers)
         pruned = {"YDF CART": time_peer(task, PrunedCart(task))}
-        race(f"{task.name}, default tree with pruning", time_treegen(task, jobs=1), pruned)
+        ours = time_treegen(task, jobs=1)
+        race(f"{task.name}, default tree with pruning", ours, pruned)
         if "shop" in task.frame:
-            peer = TakingSymbols(lightgbm(task, 0, 10, task.frame.shape[1] - 1, 1), ["shop"])
-            grouping = {"LightGBM": time_peer(task, peer)}
-            ours = time_treegen(task, max_depth=10, jobs=1)
-            race(f"{task.name}, a tree, depth 10, both grouping symbols", ours, grouping)
+            grouping = {"YDF CART": time_peer(task, GroupingCart(task))}
+            race(f"{task.name}, default tree, both grouping symbols", ours, grouping)
     compare(make_task("2,000 rows", 2500, 10), depth=6, trees=2000, draws=3)
 
 
