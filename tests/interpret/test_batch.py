@@ -235,19 +235,21 @@ def test_a_few_rows_agree_with_the_reference(way, shape, n_rows):
 
 
 @pytest.mark.parametrize(
-    ("is_stored", "seconds", "outcomes"),
+    ("past", "seconds", "outcomes"),
     [
-        (False, [0.5, 0.5, 1.0], [False, False, True]),
-        (True, [0.02, 0.02], [False, True]),
-        (False, [5.0], [True]),
+        ("none", [0.5, 0.5, 1.0], [False, False, True]),
+        ("stored", [0.02, 0.02], [False, True]),
+        ("none", [5.0], [True]),
+        ("missed", [0.1, 0.5], [False, True]),
     ],
 )
 def test_machine_code_is_got_once_doing_without_has_cost_as_much(
-    is_stored, seconds, outcomes, monkeypatch
+    past, seconds, outcomes, monkeypatch
 ):
     monkeypatch.setattr(schedule, "_lost_seconds", defaultdict(float))
     monkeypatch.setattr(schedule, "_loaded", set())
-    monkeypatch.setattr(jit, "is_stored", lambda *_: is_stored)
+    monkeypatch.setattr(jit, "is_stored", lambda *_: past == "stored")
+    monkeypatch.setattr(jit, "was_missed", lambda _: past == "missed")
     monkeypatch.setattr(jit, "specialised", lambda entry, _: entry)
 
     assert [bool(schedule.machine_code(walk.walk, (), each)) for each in seconds] == outcomes

@@ -14,6 +14,7 @@ SHORT_SECONDS = 0.0003
 _LOAD_SECONDS, _FURTHER_LOAD_SECONDS = 0.03, 0.001
 _COMPILE_SECONDS = {"walk": 1.5, "sweep": 1.5, "credit": 0.8, "decide": 0.4}
 """About half of what compiling takes, since later processes gain from it too."""
+_MIDDLING_SHARE = 0.3
 _CHUNKS_PER_THREAD = 4
 _LONG_SECONDS = 0.1  # more would keep Ctrl-C waiting
 
@@ -25,12 +26,15 @@ def machine_code(
     entry: Callable[..., None], examples: tuple[Any, ...], seconds_saved: float
 ) -> jit.MachineCode | None:
     """`entry` for arguments like these, once doing without has cost as much as getting it does."""
-    _lost_seconds[entry] += seconds_saved
-    lost, load_seconds = _lost_seconds[entry], _FURTHER_LOAD_SECONDS if _loaded else _LOAD_SECONDS
-    if lost < load_seconds:
+    before, cost = _lost_seconds[entry], _COMPILE_SECONDS[entry.__name__]
+    lost = _lost_seconds[entry] = before + seconds_saved
+    if lost < (_FURTHER_LOAD_SECONDS if _loaded else _LOAD_SECONDS):
         return None
-    if lost < _COMPILE_SECONDS[entry.__name__] and not jit.is_stored(entry, examples):
-        return None
+    if lost < cost and not jit.is_stored(entry, examples):
+        # A middling job that is run again and again would otherwise never be compiled.
+        is_newly_middling = before < _MIDDLING_SHARE * cost <= lost
+        if not (is_newly_middling and jit.was_missed(entry)):
+            return None
     _loaded.add(entry)
     return jit.specialised(entry, examples)
 
