@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -254,3 +255,19 @@ def test_symbols_that_share_a_hash_slot_stay_apart(monkeypatch):
     (feature,), (values,) = read_features(pl.DataFrame({"x": cells}), ReadOptions())
     assert len(feature.symbols) == 48
     assert_array_equal(values, [read_cell(feature, cell) for cell in cells])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_process_refuses_where_it_would_hang():
+    script = """
+import os, signal, treegen
+table = {"x": [1, 2, 3], "y": [1.5, 2.5, 3.5]}
+treegen.train(table)
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(20)
+    treegen.train(table)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "UnavailableError: This process was forked" in done.stderr

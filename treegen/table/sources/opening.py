@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any, Protocol
 
 import polars as pl
 
-from treegen.errors import OptionError, TableError
+from treegen.errors import OptionError, TableError, UnavailableError
 from treegen.options.reading import ReadOptions
 from treegen.table.raw.rows import Rows
 from treegen.table.text.delimited import DelimitedFile
@@ -26,6 +27,11 @@ class Table(Protocol):
 @contextmanager
 def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> Iterator[Table]:
     """`expected` has names that the header is likely to hold, which helps to find it."""
+    if _first_reader() != os.getpid():
+        raise UnavailableError(
+            "This process was forked from one that had read a table, so Polars would hang here. "
+            "Start workers with multiprocessing.get_context('spawn'), or with joblib."
+        )
     try:
         if not isinstance(source, str | os.PathLike):
             _refuse(options, "query", "sheet")
@@ -46,6 +52,12 @@ def open_table(source: Any, options: ReadOptions, expected: Collection[str]) -> 
         raise TableError(
             f"The table is damaged, or of a kind that cannot be read: {reason}"
         ) from error
+
+
+@cache
+def _first_reader() -> int:
+    """The process that has Polars' threads. A fork copies this, but not them."""
+    return os.getpid()
 
 
 def _is_url(source: str) -> bool:
