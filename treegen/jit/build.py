@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import re
 from functools import cache
 from typing import Any
 
@@ -65,11 +66,12 @@ def object_code(entry: Entry, described: Any) -> bytes:
         entry(*unpacked(given))
 
     signature = (types.voidptr,)
-    module = llvm.parse_assembly(numba.njit(signature, **_OPTIONS)(call).inspect_llvm(signature))
+    text = numba.njit(signature, **_OPTIONS)(call).inspect_llvm(signature)
+    module = llvm.parse_assembly(_kept_apart(text, entry))
     (own,) = (each for each in module.functions if each.name.startswith(_CALL))
     own.name = "call"
     module.link_in(llvm.parse_assembly(_SHIM))
-    _optimise(module, machine := _machine(), entry)
+    _optimise(module, machine := _machine())
     needed = [each.name for each in module.functions if each.is_declaration]
     if private := [name for name in needed if name.startswith(("numba_", "NRT_"))]:
         raise TypeError(f"{entry.__name__} needs {private[0]}, which only Numba's runtime has.")
@@ -110,23 +112,22 @@ def _machine() -> Any:
     )
 
 
-def _optimise(module: Any, machine: Any, entry: Entry) -> None:
-    """With only SYMBOL in sight, LLVM may inline, change and drop the rest as it likes."""
-    apart = [
-        entry,
-        *(each for each, options in jit.marked_kernels.items() if "noinline" in options),
-    ]
+def _kept_apart(text: str, entry: Entry) -> str:
+    """Mark the `noinline` kernels in LLVM's text, since llvmlite 0.46 misplaces the mark."""
+    apart = [entry, *(each for each, given in jit.marked_kernels.items() if "noinline" in given)]
     # A symbol holds each part of a function's name, after its length.
-    prefixes = tuple(
-        "_ZN"
-        + "".join(f"{len(part)}{part}" for part in f"{f.__module__}.{f.__qualname__}".split("."))
-        for f in apart
+    names = (f"{each.__module__}.{each.__qualname__}".split(".") for each in apart)
+    symbols = "|".join("".join(f"{len(part)}{part}" for part in name) for name in names)
+    return re.sub(
+        rf'^(define [^@\n]*@"?_ZN(?:{symbols}).*) {{$', r"\1 noinline {", text, flags=re.M
     )
+
+
+def _optimise(module: Any, machine: Any) -> None:
+    """With only SYMBOL in sight, LLVM may inline, change and drop the rest as it likes."""
     for each in (*module.functions, *module.global_variables):
         if not each.is_declaration and each.name != SYMBOL:
             each.linkage = "internal"
-            if each.name.startswith(prefixes):
-                each.add_function_attribute("noinline")
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = True
     passes = llvm.create_pass_builder(machine, tuning)
