@@ -34,6 +34,7 @@ class _Inputs:
         self.used = list(model.used_inputs)
         self.features = [model.inputs[index] for index in self.used]
         self.others = [(at, f) for at, f in enumerate(self.features) if f.kind is not Kind.NUMBER]
+        self.has_percentages = any("%" in each.number_format.units for each in self.features)
         own = tuple(feature.name for feature in self.features)
         self.spellings = dict.fromkeys([own, tuple(f.header or f.name for f in self.features)])
         self._last_index: tuple[Any, list[Any]] = (None, [])
@@ -70,6 +71,12 @@ _inputs_of = per_model(_Inputs)
 
 def plain_matrix(source: Any, model: Model) -> Floats | None:
     inputs = _inputs_of(model)
+    matrix = _from_table(source, inputs)
+    # Several rows can show that a table has 0.45 where the model learned 45%.
+    return None if inputs.has_percentages and matrix is not None and len(matrix) > 1 else matrix
+
+
+def _from_table(source: Any, inputs: _Inputs) -> Floats | None:
     if type(source) is np.ndarray:
         return _from_array(source, inputs)
     if isinstance(source, list):
