@@ -68,6 +68,12 @@ def test_an_unwritable_folder_gives_way_to_the_users_own(run, tmp_path):
     assert len(list(tmp_path.glob("cache/treegen/*.o"))) == 1
 
 
+def test_a_python_that_prints_as_it_starts_can_still_compile(run, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Signed in')")
+
+    assert run(PYTHONPATH=str(tmp_path)) == f"Signed in\n{RESULT} False False"
+
+
 def fail(flag):
     if flag:
         raise ValueError

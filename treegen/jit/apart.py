@@ -18,32 +18,35 @@ from treegen.threads import thread_count
 
 Request = tuple[Entry, Any]
 
+_MARK = b"\nObject files:\n"  # a site's own start-up code may print before it
+
 
 def build_apart(requests: list[Request]) -> list[bytes]:
     """Put the largest entry first: given two cores, it gets one to itself."""
-    if getattr(sys, "frozen", False):  # where sys.executable is the user's own program
+    if not sys.executable or getattr(sys, "frozen", False):  # there is no Python to start
         return _build(requests)
     shares = [requests[:1], requests[1:]] if requests[1:] and thread_count(None) > 1 else [requests]
     try:
         with ExitStack() as children:
-            outputs = [_start(share, children) for share in shares]
-            return [code for output in outputs for code in pickle.load(output)]
+            started = [_start(share, children) for share in shares]
+            outputs = (child.communicate()[0].partition(_MARK)[2] for child in started)
+            return [code for output in outputs for code in pickle.loads(output)]
     except (OSError, EOFError, pickle.UnpicklingError):
         # An embedded Python may have no program to start. A kernel's own error shows here too.
         return _build(requests)
 
 
-def _start(requests: list[Request], children: ExitStack) -> IO[bytes]:
-    """A child's output. It ends with `children`, so Ctrl-C does not wait for it."""
+def _start(requests: list[Request], children: ExitStack) -> "subprocess.Popen[bytes]":
+    """The child ends with `children`, so Ctrl-C does not wait for it."""
     path = os.pathsep.join(map(str, sys.path))
     environment = os.environ | {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "PYTHONPATH": path}
     command = [sys.executable, "-P", "-m", __name__]
     child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
     children.enter_context(child)
     children.callback(child.kill)
-    with cast(IO[bytes], child.stdin) as given:
-        pickle.dump(requests, given)
-    return cast(IO[bytes], child.stdout)
+    pickle.dump(requests, given := cast(IO[bytes], child.stdin))
+    given.flush()
+    return child
 
 
 def _build(requests: list[Request]) -> list[bytes]:
@@ -55,6 +58,6 @@ def _build(requests: list[Request]) -> list[bytes]:
 if __name__ == "__main__":
     gc.disable()  # Numba makes millions of small objects, and this process is about to end
     results, sys.stdout = sys.stdout.buffer, sys.stderr
-    pickle.dump(_build(pickle.load(sys.stdin.buffer)), results)
+    results.write(_MARK + pickle.dumps(_build(pickle.load(sys.stdin.buffer))))
     results.flush()
     os._exit(0)
