@@ -241,3 +241,10 @@ def test_more_symbols_than_two_bytes_hold(run_as):
     (tree,) = fit(dataset([0, 1, 1], s=[69_999, 4463, 3])).trees
     assert tree.left_symbols[0] == [69_999]
     assert tree.feature[1] == LEAF
+
+
+def test_a_rare_class_in_the_tail_of_a_large_table_is_found():
+    amount = np.random.default_rng(0).pareto(0.7, 20_000)
+    is_large = amount > np.quantile(amount, 0.9965)
+    data = dataset(is_large.astype(int), 2, x=amount)
+    assert (outputs(fit(data), data).argmax(axis=1) != is_large).sum() < is_large.sum() / 3

@@ -110,7 +110,9 @@ def _edges(cells: Floats, sample: NDArray[np.int64]) -> Floats:
     if len(distinct) < MAX_BINS:
         return distinct
     shares = np.arange(1, MAX_BINS // 2) / (MAX_BINS // 2)
-    by_value = distinct[((shares - 1 / MAX_BINS) * len(distinct)).astype(np.int64)]
+    # Closer together toward the ends, where a rare class often starts.
+    places = (3 - 2 * shares) * shares * shares
+    by_value = distinct[(places * len(distinct)).astype(np.int64)]
     by_rows = values[(shares * len(values)).astype(np.int64)] if len(values) else values
     return _distinct(by_rows, by_value)
 
