@@ -46,11 +46,26 @@ def test_examples_run(page, tmp_path):
     assert result.returncode == 0, result.stderr
 
 
-def test_the_readme_shows_real_output(run_treegen, tmp_path):
+SAMPLE = r"^```sh\n(treegen [^\n]*)\n```\n\n```(?:text|sql)\n(.*?)^```$"
+SAMPLES = {
+    f"{page.name}: {command}": (command, shown)
+    for page in PAGES
+    for command, shown in re.findall(SAMPLE, page.read_text(encoding="utf-8"), re.M | re.S)
+}
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_output_shown_under_a_command_is_real(sample, run_treegen, tmp_path):
+    shutil.copytree(ROOT / "data", tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "data", tmp_path / "data")
-    shown = blocks(ROOT / "README.md")
-    at = next(index for index, block in enumerate(shown) if is_runnable(*block))
-    assert run_treegen(*shown[at][1].split()[1:]).stdout == shown[at + 1][1]
+    command, shown = SAMPLES[sample]
+    lines = run_treegen(*command.split()[1:]).stdout.splitlines()
+    # A sample may leave out the opening comment of SQL.
+    assert [line for line in lines if not line.startswith("--")] == shown.splitlines()
+
+
+def test_the_readme_has_a_sample():
+    assert any(sample.startswith("README.md") for sample in SAMPLES)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
