@@ -237,7 +237,8 @@ def compare(name, case):
     model = treegen.convert(case.fitted)
     expected = case.fitted.predict(case.X[:20_000])
     np.testing.assert_allclose(treegen.predict(model, case.X)[:20_000], expected, 1e-4, 1e-3)
-    for matrix in (case.X, case.X.astype(float)) * 2:  # after an install, these compile
+    # After an install, these compile.
+    for matrix in (case.X, case.X.astype(float)) * 2 + (case.X[:1],) * 200:
         treegen.predict(model, matrix)
     with tempfile.TemporaryDirectory() as folder:
         peers = prepare_peers(case, model.n_nodes * model.trees[0].width, folder)
