@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from treegen.errors import ModelError
-from treegen.ir.tree import ARRAY_TYPES, Ints, Nodes, SymbolSets, Tree, frozen
+from treegen.ir.tree import ARRAY_TYPES, LEAF, Ints, Nodes, SymbolSets, Tree, frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +59,13 @@ class Trees(Nodes, Sequence[Tree]):
         return self.bounds[:-1]
 
     def node_roots(self) -> Ints:
-        """The root of each node's tree. Adding it to a child gives the child's place here."""
+        """The root of each node's tree."""
         return np.repeat(self.roots, self.sizes)
+
+    def children(self) -> tuple[Ints, Ints]:
+        """`left` and `right`, as places in these arrays. A leaf keeps LEAF."""
+        offsets = self.node_roots() * (self.feature != LEAF)
+        return self.left + offsets, self.right + offsets
 
     def between(self, first: int, stop: int) -> "Trees":
         """The trees from `first` up to `stop`, as a view."""

@@ -12,10 +12,8 @@ from treegen.passes.changing import with_changed_trees
 
 def merge_equal_leaves(model: Model) -> Model:
     """Replace each split between two equal leaves with that leaf, until none is left."""
-    nodes, roots = model.nodes, model.nodes.node_roots()
-    splits = np.flatnonzero(nodes.left != LEAF)
-    left = np.where(nodes.left == LEAF, LEAF, nodes.left + roots)
-    equal = _equal_twigs(splits, left, nodes.right + roots, nodes.value)
+    left, right = model.nodes.children()
+    equal = _equal_twigs(np.flatnonzero(left != LEAF), left, right, model.nodes.value)
     return with_changed_trees(model, equal, merged)
 
 

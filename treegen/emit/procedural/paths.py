@@ -15,15 +15,14 @@ class Paths:
     def __init__(self, trees: Trees) -> None:
         self.trees = trees
         self.is_split = trees.feature != LEAF
-        offsets = trees.node_roots() * self.is_split
-        self.left, self.right = trees.left + offsets, trees.right + offsets
+        self.left, self.right = trees.children()
 
     @cached_property
     def levels(self) -> list[Ints]:
         """The splits of all trees at each depth."""
         arrays = {field.name: getattr(self.trees, field.name) for field in fields(Nodes)}
-        joined = Tree(**arrays | {"left": self.left, "right": self.right})
-        return joined.split_levels(self.trees.roots)
+        arrays.update(left=self.left, right=self.right)
+        return Tree(**arrays).split_levels(self.trees.roots)
 
     @cached_property
     def shares(self) -> Floats:

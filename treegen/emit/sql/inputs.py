@@ -86,10 +86,8 @@ def read_inputs(model: Model, raw: Sequence[Cell], in_place: bool) -> list[Input
     """One for each of the model's inputs, from its raw cell."""
     if not raw:
         return []
-    tested, threshold, missing_left = (
-        np.concatenate([getattr(tree, name) for tree in model.trees])
-        for name in ("feature", "threshold", "missing_left")
-    )
+    nodes = model.nodes
+    tested, threshold, missing_left = nodes.feature, nodes.threshold, nodes.missing_left
     thresholds = Thresholds(model, raw[0].dialect)
     # Reading a cell in each test beats reading all once, if a row meets few tests for each input.
     n_tests_met = sum(math.log2(tree.n_leaves) for tree in model.trees)

@@ -15,7 +15,7 @@ _MANY_THRESHOLDS = 2_000
 class Thresholds:
     def __init__(self, model: Model, dialect: Dialect) -> None:
         self.are_few = model.n_leaves <= MOST_LEAVES_TO_READ
-        distinct = np.unique(np.concatenate([tree.threshold for tree in model.trees]))
+        distinct = np.unique(model.nodes.threshold)
         self._dialect, self._is_crowded = dialect, len(distinct) > _MANY_THRESHOLDS
         is_plain = self.are_few or not dialect.plans_casts_slowly
         self._spelled = cache(dialect.threshold if is_plain else dialect.number)

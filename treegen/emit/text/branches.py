@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen.emit.siblings import Branch, Siblings
 from treegen.errors import LimitError
-from treegen.ir import LEAF, Model
+from treegen.ir import LEAF, Ints, Model
 from treegen.ir.notation import threshold_text
 from treegen.ir.text_syntax import INDENT, quoted, quoted_name
 
@@ -25,11 +25,11 @@ class BranchWriter:
         self.listed_symbols: dict[int, dict[str, str]] = defaultdict(dict)
         """By input: each symbol that some branch lists, and its quoted form."""
         self.n_leaves = 0
-        nodes, root = model.nodes, model.nodes.node_roots()
-        self._roots = nodes.roots.tolist()
-        self._left, self._right = (nodes.left + root).tolist(), (nodes.right + root).tolist()
+        left, right = model.nodes.children()
+        self._roots = model.nodes.roots.tolist()
+        self._left, self._right = left.tolist(), right.tolist()
         self._siblings = lru_cache(1)(lambda tree: Siblings(model.trees[tree], model.inputs))
-        self._kinds = _kinds_of_split(model)
+        self._kinds = _kinds_of_split(model, left, right)
         self._tests_by_kind: dict[object, list[str]] = {}
 
     def lines(self, tree: int) -> list[str]:
@@ -92,15 +92,15 @@ class BranchWriter:
         return listed[symbol]
 
 
-def _kinds_of_split(model: Model) -> list[complex]:
+def _kinds_of_split(model: Model, left: Ints, right: Ints) -> list[complex]:
     """By node: a key that cuts share if their branches read alike, or else 0.
 
     A forest makes the same cut thousands of times, and its words are found once.
     """
-    nodes, root = model.nodes, model.nodes.node_roots()
+    nodes = model.nodes
     is_numeric = np.array([not each.is_symbolic for each in model.inputs] + [False])
     is_cut = is_numeric[nodes.feature] & (nodes.threshold < np.inf)
-    heavier = np.sign(nodes.weight[nodes.left + root] - nodes.weight[nodes.right + root])
+    heavier = np.sign(nodes.weight[left] - nodes.weight[right])
     kinds = np.zeros(nodes.n_nodes, complex)  # two numbers that hash as one
     kinds.real = (nodes.feature - LEAF) * 8 + nodes.missing_left * 4 + heavier
     kinds.imag = nodes.threshold

@@ -14,7 +14,7 @@ _ENOUGH_TO_JUDGE = 10
 def check_scale(model: Model, index: int, found: Ordered) -> None:
     """Refuse a column whose numbers are on another scale than the cuts that test it."""
     has_sign = "%" in found.number_format.units
-    cuts = np.concatenate([tree.threshold[tree.feature == index] for tree in model.trees])
+    cuts = model.nodes.threshold[model.nodes.feature == index]
     sizes = np.abs(found.values[~np.isnan(found.values)])
     cuts = np.abs(cuts[np.isfinite(cuts)])
     if not len(cuts) or not len(sizes):
