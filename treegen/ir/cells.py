@@ -12,11 +12,21 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from treegen.errors import TableError
-from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS, Category, Feature, Kind, Match, NumberFormat
+from treegen.ir.feature import (
+    FALSE_WORDS,
+    PERCENT_SIGNS,
+    TRUE_WORDS,
+    Category,
+    Feature,
+    Kind,
+    Match,
+    NumberFormat,
+)
 
 UNSEEN = -1
 """The code of a category that the feature does not know. No split lists it."""
@@ -44,11 +54,33 @@ def read_cell(feature: Feature, cell: object) -> float:
     try:
         if feature.kind.is_temporal:
             return _read_timestamp(feature, cell)
-        if isinstance(cell, str):
-            return read_number(feature.number_format, cell)
-        return float(cell)  # type: ignore[arg-type]
+        form = feature.number_format
+        number = read_number(form, cell) if isinstance(cell, str) else float(cell)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         raise TableError(f"Column {feature.name!r}: {cell!r} is not a {feature.kind}.") from None
+    if may_be_fraction(form, number) and not has_percent_sign(cell):
+        raise TableError(f"Column {feature.name!r}: {cell!r} needs a % sign, or may be a fraction.")
+    return number
+
+
+def may_be_fraction(number_format: NumberFormat, number: Any) -> Any:
+    """Whether a number, or each in an array, is refused unless its cell has a percent sign."""
+    return (number != 0) & (abs(number) <= number_format.largest_fraction)
+
+
+def has_percent_sign(cell: object) -> bool:
+    return isinstance(cell, str) and any(sign in cell for sign in PERCENT_SIGNS)
+
+
+def short_years_around(first: int, last: int) -> tuple[int, int]:
+    """The years that two digits can stand for, in a column that runs from `first` to `last`.
+
+    A year is among them if the same digits in any other century are at least twice as far off.
+    """
+    margin = (99 - (last - first)) // 3
+    if margin < 0:
+        first, last, margin = last - 99, first + 99, 0
+    return max(first - margin, 1000), min(last + margin, 9999)
 
 
 def clean_value(feature: Feature, encoded: float) -> Value:
@@ -135,8 +167,17 @@ def _read_timestamp(feature: Feature, cell: object) -> float:
 def _parse_timestamp(feature: Feature, text: str) -> datetime | time:
     for date_format in feature.date_formats:
         with suppress(ValueError):
-            return datetime.strptime(_for_strptime(text, date_format), date_format)
+            timestamp = datetime.strptime(_for_strptime(text, date_format), date_format)
+            return _in_century(feature, timestamp) if "%y" in date_format else timestamp
     return (time if feature.kind is Kind.TIME else datetime).fromisoformat(text)
+
+
+def _in_century(feature: Feature, timestamp: datetime) -> datetime:
+    first, last = feature.short_years
+    year = first + (timestamp.year - first) % 100
+    if year > last:
+        raise ValueError(year)
+    return timestamp.replace(year=year)
 
 
 def _for_strptime(text: str, date_format: str) -> str:

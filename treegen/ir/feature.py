@@ -1,5 +1,6 @@
 """A model's input column: its type, and how its raw cells are read (see `cells`)."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -17,6 +18,10 @@ USUAL_MISSING = (
 )
 FALSE_WORDS = ("false", "no", "f", "n", "0", "0.0")
 TRUE_WORDS = ("true", "yes", "t", "y", "1", "1.0")
+
+PERCENT_SIGNS = ("%", "％")
+USUAL_SHORT_YEARS = (1969, 2068)
+"""How `strptime` reads a year of two digits."""
 
 # Past this, a double no longer holds every whole number, so such categories are kept as text.
 LARGEST_WHOLE_CATEGORY = 2**53 - 1
@@ -63,6 +68,12 @@ class NumberFormat:
     units: tuple[str, ...] = ()
     lenient: bool = False
     """Whether it also has (5), 5- or a typeset minus for -5, `$-` for 0, or full-width digits."""
+    largest_fraction: float = 0.0
+    """Among percentages, 0.45 with no sign may mean 45% or 0.45%. It is refused up to this size."""
+
+    @property
+    def is_percentage(self) -> bool:
+        return any(unit in PERCENT_SIGNS for unit in self.units)
 
     @property
     def is_plain(self) -> bool:
@@ -82,6 +93,8 @@ class Feature:
     number_format: NumberFormat = NumberFormat()
     date_formats: tuple[str, ...] = ()
     """The `strptime` formats of temporal cells, the commonest first. ISO 8601 is always read."""
+    short_years: tuple[int, int] = USUAL_SHORT_YEARS
+    """The first and last year that `%y` can mean. Two digits that fit none of them are refused."""
     missing_range: tuple[float, float] | None = None
     """Numbers in this closed range take the missing side of every split."""
     header: str = ""
@@ -106,6 +119,10 @@ class Feature:
     def has_text(self) -> bool:
         return self.is_categorical and self.match is Match.TEXT
 
+    @property
+    def has_short_years(self) -> bool:
+        return any("%y" in date_format for date_format in self.date_formats)
+
     @cached_property
     def has_flag_codes(self) -> bool:
         """Whether its categories are 0 and 1, which is how CatBoost records booleans."""
@@ -120,7 +137,14 @@ class Feature:
         """With no trace of the training table's cells, for a column that the model never tests."""
         categories = self.categories if self.match is Match.BOOLEAN else ()
         missing = tuple(text for text in self.missing if text in USUAL_MISSING)
-        return replace(self, categories=categories, missing=missing)
+        form = self.number_format
+        return replace(
+            self,
+            categories=categories,
+            missing=missing,
+            number_format=replace(form, largest_fraction=min(form.largest_fraction, 1.0)),
+            short_years=USUAL_SHORT_YEARS,
+        )
 
     def _problem(self) -> str | None:
         if self.missing_range is not None and (
@@ -130,6 +154,12 @@ class Feature:
         decimal = self.number_format.decimal
         if decimal not in (".", ",") or decimal == self.number_format.thousands:
             return "needs '.' or ',' as its decimal mark, and another mark for thousands"
+        largest = self.number_format.largest_fraction
+        if largest and not (self.number_format.is_percentage and 0 < largest < math.inf):
+            return "needs the unit % and a positive number to have a largest fraction"
+        first, last = self.short_years
+        if not 1000 <= first <= last <= min(first + 99, 9999):
+            return "needs a first and a last four-digit year, at most 99 apart, for two-digit years"
         if not self.is_categorical:
             return "is not categorical, yet lists categories" if self.categories else None
         if len(self.codes) != len(self.categories):

@@ -313,5 +313,7 @@ def _linked(link: Link, x: Expression) -> Expression:
 
 def _formats(feature: Feature) -> tuple[object, ...]:
     """How the feature reads text, or nothing if that is in the usual way."""
+    formats: tuple[object, ...]
     formats = (feature.missing, astuple(feature.number_format), feature.date_formats)
+    formats += (feature.short_years,) * feature.has_short_years
     return () if formats == (USUAL_MISSING, astuple(NumberFormat()), ()) else formats

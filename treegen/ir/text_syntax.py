@@ -113,6 +113,8 @@ def details_of(feature: Feature) -> dict[str, tuple[str, ...]]:
         "thousands mark": (feature.number_format.thousands,),
         "units": feature.number_format.units,
         "signs": ("lenient" if feature.number_format.lenient else "plain",),
+        "largest fraction": (number_text(feature.number_format.largest_fraction),),
         "date format": feature.date_formats,
+        "two-digit years": tuple(map(str, feature.short_years)),
         "header": (feature.header,),
     }

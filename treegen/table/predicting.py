@@ -131,7 +131,7 @@ def _opened(source: Any, model: Model, options: ReadOptions) -> AbstractContextM
 
 def _takes_plain_numbers(model: Model) -> bool:
     used = map(model.inputs.__getitem__, model.used_inputs)
-    return all(f.kind is Kind.NUMBER and "%" not in f.number_format.units for f in used)
+    return all(f.kind is Kind.NUMBER and not f.number_format.is_percentage for f in used)
 
 
 def _tell(rows: Rows, encoder: Encoder) -> None:

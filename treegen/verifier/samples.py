@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date, time
 from enum import Enum
 from functools import lru_cache
 from itertools import compress, cycle
@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.errors import TableError
 from treegen.ir import Category, Feature, Floats, Kind, Match, Model, NumberFormat
-from treegen.ir.cells import UNSEEN, clean_value, read_cell
+from treegen.ir.cells import UNSEEN, clean_value, has_percent_sign, may_be_fraction, read_cell
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
 _RESPELLED_ROWS = 1_000
@@ -67,17 +68,35 @@ def make_samples(model: Model, matrix: Floats) -> list[Sample]:
     used = {index: model.inputs[index] for index in model.used_inputs}
     clean = {f.name: clean_cells(f, matrix[:, index]) for index, f in used.items()}
     samples = [Sample(Spelling.CLEAN, clean, matrix)]
+    if (is_small := _small_percentages(model, matrix)).any():
+        # Only text can hold these, since they need their sign.
+        bare = np.where(is_small, np.nan, matrix)
+        own = {f.name: clean_cells(f, bare[:, index]) for index, f in used.items()}
+        rows = np.flatnonzero(is_small.any(axis=1)).tolist()
+        samples = [Sample(Spelling.CLEAN, own, bare), _respelled(model, Spelling.TEXT, clean, rows)]
+        clean = own
     n_rows = max(50, min(_RESPELLED_ROWS, _RESPELLED_CELLS // max(len(used), 1), 4 * len(matrix)))
     rows = np.resize(np.random.default_rng(0).permutation(len(matrix)), n_rows).tolist()
-    for spelling, spellings_of in _SPELLERS.items():
-        cells = {}
-        for feature in used.values():
-            values = [clean[feature.name][row] for row in rows]
-            # Each value takes its spellings in turn, so that all of them come up.
-            turns = {value: cycle(spellings_of(feature, value)) for value in set(values)}
-            cells[feature.name] = [next(turns[value]) for value in values]
-        samples.append(Sample.of_cells(model, spelling, cells, n_rows))
-    return samples
+    return samples + [_respelled(model, spelling, clean, rows) for spelling in _SPELLERS]
+
+
+def _small_percentages(model: Model, matrix: Floats) -> NDArray[np.bool_]:
+    is_small = np.zeros(matrix.shape, np.bool_)
+    for index in model.used_inputs:
+        is_small[:, index] = may_be_fraction(model.inputs[index].number_format, matrix[:, index])
+    return is_small
+
+
+def _respelled(
+    model: Model, spelling: Spelling, clean: Mapping[str, list[Any]], rows: list[int]
+) -> Sample:
+    cells = {}
+    for feature in map(model.inputs.__getitem__, model.used_inputs):
+        values = [clean[feature.name][row] for row in rows]
+        # Each value takes its spellings in turn, so that all of them come up.
+        turns = {value: cycle(_SPELLERS[spelling](feature, value)) for value in set(values)}
+        cells[feature.name] = [next(turns[value]) for value in values]
+    return Sample.of_cells(model, spelling, cells, len(rows))
 
 
 def clean_cells(feature: Feature, column: Floats) -> list[Any]:
@@ -152,14 +171,17 @@ def _text(feature: Feature, value: Any) -> list[Any]:
 def _number_texts(number_format: NumberFormat, number: float) -> list[str]:
     marks = str.maketrans({".": number_format.decimal, ",": number_format.thousands})
     plain, grouped = repr(number).translate(marks), f"{number:,}".translate(marks)
-    return [grouped + unit for unit in number_format.units] + [grouped, plain]
+    texts = [grouped + unit for unit in number_format.units] + [grouped, plain]
+    return (
+        list(filter(has_percent_sign, texts)) if may_be_fraction(number_format, number) else texts
+    )
 
 
 def _timestamp_texts(feature: Feature, timestamp: date | time) -> list[str]:
     texts = [str(timestamp), timestamp.isoformat()]
     for date_format in feature.date_formats[:1]:
-        with suppress(ValueError):  # such as a zone, which a plain timestamp leaves blank
-            datetime.strptime(own := timestamp.strftime(date_format), date_format)
+        with suppress(TableError):  # such as a zone, which a plain timestamp leaves blank
+            read_cell(feature, own := timestamp.strftime(date_format))
             texts.insert(0, own)
     return texts
 

@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from treegen import ir
 from treegen.errors import ModelError
 from treegen.ir import formula
+from treegen.ir.feature import USUAL_SHORT_YEARS
 from treegen.ir.formula import Op
 from treegen.modelfile.json import VERSION
 from treegen.modelfile.json.arrays import Doubles, Packed, Whole, Wholes, unpacked
@@ -22,6 +23,7 @@ class NumberFormat(Struct):
     thousands: str
     units: tuple[str, ...]
     lenient: bool = False
+    largest_fraction: float = 0.0
 
 
 class Input(Struct, rename={"categories": "symbols"}):
@@ -38,6 +40,7 @@ class Input(Struct, rename={"categories": "symbols"}):
     date_formats: tuple[str, ...] = ()
     date_format: str = ""
     """Versions 1 and 2 have this in place of `date_formats`."""
+    short_years: tuple[int, int] = USUAL_SHORT_YEARS
     knows_all_categories: bool = True
 
 

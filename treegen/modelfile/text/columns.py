@@ -101,6 +101,12 @@ def _given_fields(details: Mapping[str, Setting]) -> dict[str, Any]:
         fields["missing"] = details["missing"].values
     if "date format" in details:
         fields["date_formats"] = details["date format"].values
+    if years := details.get("two-digit years"):
+        if len(years.values) != 2 or not all(map(str.isdecimal, years.values)):
+            raise years.error("this takes two years, the first and the last.")
+        fields["short_years"] = tuple(map(int, years.values))
+    if fraction := details.get("largest fraction"):
+        fraction.one()
     if gap := details.get("missing range"):
         if len(gap.values) != 2:
             raise gap.error("this takes two numbers, the lowest and the highest.")
@@ -110,6 +116,7 @@ def _given_fields(details: Mapping[str, Setting]) -> dict[str, Any]:
         details["thousands mark"].one() if "thousands mark" in details else "",
         details["units"].values if "units" in details else (),
         "signs" in details and details["signs"].choice(("plain", "lenient")) == "lenient",
+        fraction.numbers()[0] if fraction else 0.0,
     )
     return fields
 

@@ -13,7 +13,14 @@ import numpy as np
 from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Feature, Floats, Kind, Match, Model
-from treegen.ir.cells import AMBIGUOUS_DOT, UNSEEN, is_finite_number, read_cell
+from treegen.ir.cells import (
+    AMBIGUOUS_DOT,
+    UNSEEN,
+    has_percent_sign,
+    is_finite_number,
+    may_be_fraction,
+    read_cell,
+)
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 from treegen.options.tables import ReadOptions
 from treegen.table.cells.respelling import respelled, with_options
@@ -145,30 +152,34 @@ class Encoder:
 
     def _on_model_scale(self, index: int, column: Column, values: Floats, rows: Rows) -> Floats:
         """A percentage is 45 to one table and 0.45 to another."""
-        percent, units = self.options.percent, self._features[index].number_format.units
-        if "%" not in units and (percent != "fraction" or not column.is_text):
+        percent, form = self.options.percent, self.model.inputs[index].number_format
+        if not form.is_percentage and (percent != "fraction" or not column.is_text):
             return values
         has_sign = np.zeros(len(values), np.bool_)
         if column.is_text:
-            has_sign = np.array(["%" in text for text in column.texts])
-        if "%" not in units:
+            has_sign = np.array(list(map(has_percent_sign, column.texts)))
+        if not form.is_percentage:
             return np.where(has_sign, _shifted(values, -2), values)
         if percent == "fraction":
             return np.where(has_sign, values, _shifted(values, 2))
-        is_bare = ~has_sign & (np.abs(values) > 0)
-        if percent is None and is_bare.any():
-            # A spreadsheet shows 45%, but holds 0.45.
-            n_cells = int(column.counts[is_bare].sum())
-            if rows.is_workbook or self._may_be_fractions(index, values[is_bare], n_cells):
-                raise TableError(
-                    f"Column {column.name!r}: {column.first(is_bare)} may be a fraction, but the "
-                    "model learned percentages. Give --percent fraction if 0.45 means 45%, or "
-                    "--percent points if it means 0.45%."
-                )
+        is_doubtful = ~has_sign & (np.abs(values) > 0)
+        # A spreadsheet shows 450%, but holds 4.5.
+        if percent is None and is_doubtful.any() and not rows.is_workbook:
+            if form.largest_fraction:
+                is_doubtful &= may_be_fraction(form, values)
+            else:
+                n_cells = int(column.counts[is_doubtful].sum())
+                is_doubtful &= self._look_like_fractions(index, values[is_doubtful], n_cells)
+        if percent is None and is_doubtful.any():
+            raise TableError(
+                f"Column {column.name!r}: {column.first(is_doubtful)} may be a fraction, but the "
+                "model learned percentages. Give --percent fraction if 0.45 means 45%, or "
+                "--percent points if it means 0.45%."
+            )
         return values
 
-    def _may_be_fractions(self, index: int, values: Floats, n_cells: int) -> bool:
-        """Whether all are below 1 while no threshold is, or many are far below the thresholds."""
+    def _look_like_fractions(self, index: int, values: Floats, n_cells: int) -> bool:
+        """For a model that takes any bare number: whether these are far below its thresholds."""
         thresholds = self._thresholds(index)
         largest, typical = float(np.abs(values).max()), float(np.median(thresholds))
         if largest < 1 < thresholds.min():

@@ -11,6 +11,7 @@ import numpy as np
 from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Feature, Floats, Kind, NumberFormat
+from treegen.ir.cells import has_percent_sign
 from treegen.ir.feature import LARGEST_WHOLE_CATEGORY, USUAL_MISSING
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.datetimes import date_formats, format_of, has_date, is_iso, order_readings
@@ -96,7 +97,22 @@ def read_numbers(column: Column, conventions: Conventions, words: tuple[str, ...
         shapes = shapes_of(conventions.present(column.texts))
         units = units_in(shapes, words + conventions.options.units)
         number_format = conventions.number_format(column, shapes, list(units))
-    return _read(column, Feature(column.name, number_format=number_format), conventions)
+    found = _read(column, Feature(column.name, number_format=number_format), conventions)
+    if not number_format.is_percentage or conventions.options.percent == "points":
+        return found
+    if _is_bare(found).any():
+        return found
+    # As a fraction, any percentage in the column would be at most this.
+    largest = np.abs(found.values[np.isfinite(found.values)]).max(initial=100) / 100
+    number_format = replace(number_format, largest_fraction=float(math.ceil(largest)))
+    return replace(found, feature=replace(found.feature, number_format=number_format))
+
+
+def _is_bare(found: Ordered) -> Mask:
+    """Which numbers have no percent sign. Zero needs none."""
+    has_sign = np.array(list(map(has_percent_sign, found.column.texts)), np.bool_)
+    is_bare: Mask = ~has_sign & (np.abs(found.values) > 0)
+    return is_bare
 
 
 def merges_whole_numbers(found: Ordered, outcome: str) -> bool:
@@ -265,8 +281,8 @@ def _check_consistent(found: Ordered, conventions: Conventions) -> None:
             f"Column {column.name!r} mixes units: {first} and {second}. Convert them to one. If "
             f"they mean the same, give --units {','.join(form.units)}, or else --symbolic."
         )
-    if form.units == ("%",) and options.percent != "points":
-        is_bare = np.array(["%" not in text for text in column.texts]) & (np.abs(found.values) > 0)
+    if form.is_percentage and len(form.units) == 1 and options.percent != "points":
+        is_bare = _is_bare(found)
         if is_bare.any():
             raise TableError(
                 f"Column {column.name!r}: {column.first(is_bare)} has no % sign, unlike others. "

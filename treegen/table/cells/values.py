@@ -1,5 +1,7 @@
 """Read a column's values with a Feature. Training and prediction both go through here."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from treegen.errors import TableError
@@ -15,8 +17,11 @@ _MANY_VALUES = 500
 def read_values(feature: Feature, column: Column) -> tuple[Floats, Mask]:
     """What `read_cell` gives for each of the column's values, and which it refuses (as NaN).
 
-    A categorical feature needs a column of distinct values.
+    A categorical feature needs a column of distinct values. A bare number that may be a fraction is
+    read as it stands, since an option may settle what it means.
     """
+    if feature.number_format.largest_fraction:
+        feature = replace(feature, number_format=replace(feature.number_format, largest_fraction=0))
     is_unread = np.zeros(len(column.values), np.bool_)
     if feature.kind is Kind.NUMBER and column.values.dtype.kind in "fiub":
         return column.doubles(), is_unread
