@@ -88,6 +88,8 @@ class Model:
     """Coarse histograms of the training rows, as plain data, against which drift is measured."""
     is_weighted: bool = False
     """Whether its library weighted classes or rows, so that even whole weights are not counts."""
+    assumed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What its import had to assume, with the columns whose cells could speak against that."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "trees", Trees.of(self.trees))
