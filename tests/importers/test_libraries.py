@@ -147,7 +147,7 @@ def test_xgboost(tmp_path_factory, seed, missing, form, task, settings):
     assert_matches_library(converted(model))
     path = tmp_path_factory.mktemp("xgboost") / ("model.json" if seed % 2 else "model.ubj")
     (model if seed % 3 else model.get_booster()).save_model(path)
-    assert_matches_library(loaded(path))
+    assert_matches_library(loaded(path, missing_value=settings.get("missing")))
 
 
 LIGHTGBM_TASKS = [

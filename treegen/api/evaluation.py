@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Any
 
+from treegen.api.assumptions import checked
 from treegen.api.sources import (
     SOURCE_OPTIONS,
     Source,
@@ -50,4 +51,6 @@ def evaluate(
     if learning.cutoff is not None:
         opened = decided(opened, learning)
     dataset = read_labelled(table, opened, reading, columns.label, columns.weight)
+    if opened.assumed:
+        checked(opened, dataset.matrix(), table)
     return score_model(opened, dataset, learning)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from treegen import ir
+from treegen.api.assumptions import checked
 from treegen.errors import LimitError, ModelError, OptionError, TableError, UnavailableError
 from treegen.evaluation.predictions import probabilities
 from treegen.evaluation.trials import cutoff_probability
@@ -57,7 +58,7 @@ def mimicked(
 
     def teach(rows: Rows) -> Lesson:
         if isinstance(teacher, ir.Model):
-            return _by_model(teacher, rows, reading)
+            return _by_model(teacher, rows, reading, table)
         return _by_object(teacher, rows, columns, table)
 
     named, seed = replace(columns, mimic=name), learning.seed or 0
@@ -84,8 +85,8 @@ def tell_gap(model: ir.Model) -> None:
     logger.warning("This model is an approximation of %r. %s", model.options["mimic"], gap)
 
 
-def _by_model(model: ir.Model, rows: Rows, reading: ReadOptions) -> Lesson:
-    scores = batch.scores(model, read_matrix(rows, model, reading))
+def _by_model(model: ir.Model, rows: Rows, reading: ReadOptions, table: Any) -> Lesson:
+    scores = batch.scores(model, checked(model, read_matrix(rows, model, reading), table))
     n_classes = len(model.classes)
     outputs = probabilities(model, scores, n_classes) if n_classes else batch.outputs(model, scores)
     found = match_columns(rows, model)

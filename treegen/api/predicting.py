@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.api.assumptions import checked
 from treegen.api.sources import Source, Table, as_model, decided
 from treegen.errors import OptionError
 from treegen.files import StrPath
@@ -42,13 +43,13 @@ def predict(
     if not (reasons or shap) and top is None:
         opened, reading = _opened(model, options)
         opened.require_classes(proba)
-        return batch.predict(opened, read_matrix(table, opened, reading), proba, jobs)
+        return batch.predict(opened, _matrix(table, opened, reading), proba, jobs)
     if proba or (reasons and shap):
         raise OptionError("Ask for proba, for reasons and for shap in separate calls.")
     wanted = CompileOptions(reasons=bool(reasons), shap=bool(shap), top=top)
     opened, reading = _opened(model, options)
     _check(opened, wanted)
-    return _explanations(opened, read_matrix(table, opened, reading), wanted, jobs)
+    return _explanations(opened, _matrix(table, opened, reading), wanted, jobs)
 
 
 def shap_values(model: Source, table: Table, jobs: int | None = None, **options: Any) -> Floats:
@@ -59,7 +60,7 @@ def shap_values(model: Source, table: Table, jobs: int | None = None, **options:
     """
     opened, reading = _opened(model, options)
     require_shap(opened)
-    values = shap.shap_values(opened, read_matrix(table, opened, reading), jobs)
+    values = shap.shap_values(opened, _matrix(table, opened, reading), jobs)
     return values if opened.explained_score is None else values[:, 0]
 
 
@@ -84,7 +85,7 @@ def predict_to_file(
     opened, reading = _opened(model, options)
     _check(opened, wanted)
     scored = (
-        (rows, _new_columns(opened, rows.matrix, wanted, jobs))
+        (rows, _new_columns(opened, checked(opened, rows.matrix, table), wanted, jobs))
         for rows in read_batches(table, opened, reading)
     )
     write_predictions(scored, output, raw)
@@ -95,6 +96,10 @@ def _opened(model: Source, options: dict[str, Any]) -> tuple[Model, ReadOptions]
         options, ReadOptions, ImportOptions, DecisionOptions
     )
     return decided(as_model(model, importing), deciding), reading
+
+
+def _matrix(table: Table, model: Model, reading: ReadOptions) -> Floats:
+    return checked(model, read_matrix(table, model, reading), table)
 
 
 def _check(model: Model, wanted: CompileOptions) -> None:

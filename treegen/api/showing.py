@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from treegen.api.assumptions import checked
 from treegen.api.profiles import without_notes
 from treegen.api.sources import Source, Table, decided, is_table, refuse, unchecked_model
 from treegen.display import counted, shown
@@ -107,7 +108,7 @@ def _read(
         raise OptionError("--weight is for rows with labels. Name their column with --label.")
     with without_notes():
         labelled = read_labelled(table, model, reading, label, weight) if has_labels else None
-    return np.concatenate(matrices), labelled
+    return checked(model, np.concatenate(matrices), table), labelled
 
 
 def _has_values(labels: Column, model: Model) -> bool:

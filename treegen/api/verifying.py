@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from treegen import emit
+from treegen.api.assumptions import checked
 from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source, refuse
 from treegen.emit.job import Job
 from treegen.errors import FileError
@@ -51,6 +52,7 @@ def verify(
     reading, given = ReadOptions.among(options), None
     if data is not None:
         given = read_raw(data, model, reading)
+        checked(model, given.matrix, data)
     elif dataset is not None:
         given = RawRows(dataset.raw_columns, dataset.matrix())
     else:

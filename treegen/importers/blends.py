@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.errors import ModelError
+from treegen.importers.assumptions import Assumption
 from treegen.importers.ensemble import Ensemble
 from treegen.importers.library import FLOAT32_ROUNDOFF
 from treegen.importers.raw_trees import RawTrees
@@ -95,6 +96,7 @@ def joined(parts: Sequence[Ensemble]) -> Ensemble:
     columns: list[DerivedColumn] = []
     start: list[float] = []
     nodes = []
+    assumed: dict[Assumption, set[int]] = {}
     for part in parts:
         own = _votes(part.nodes) if part.combine is Combine.VOTE else part.nodes
         own = own.one_score_each()
@@ -104,6 +106,8 @@ def joined(parts: Sequence[Ensemble]) -> Ensemble:
         )
         columns += [x.from_float32() if x.source in float32_inputs else x for x in part.columns]
         start += part.start
+        for assumption, sources in part.assumed.items():
+            assumed.setdefault(assumption, set()).update(sources)
     return Ensemble(
         library=" + ".join(dict.fromkeys(x for each in parts for x in each.library.split(" + "))),
         estimator=first.estimator,
@@ -119,6 +123,7 @@ def joined(parts: Sequence[Ensemble]) -> Ensemble:
         needs_frame=any(part.needs_frame for part in parts),
         float32_inputs=float32_inputs,
         has_lost_spaces=first.has_lost_spaces,
+        assumed=assumed,
     )
 
 

@@ -1,10 +1,11 @@
 """A model in its library's own terms, as each reader gives it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from treegen.errors import LimitError, ModelError, OptionError
+from treegen.importers.assumptions import Assumption
 from treegen.importers.examples import Examples
 from treegen.importers.library import FLOAT64_ROUNDOFF, Predict
 from treegen.importers.raw_trees import RawTrees
@@ -68,9 +69,13 @@ class InputHints(NamedTuple):
             )
         return self.options.first_rounds or n_available
 
-    def behind_steps(self) -> "InputHints":
-        """For the final estimator of a pipeline, which does not get the example rows."""
-        return InputHints(replace(self.options, sparse=False), None, None, self.is_trusted)
+    def behind_steps(self, may_be_sparse: bool = False) -> "InputHints":
+        """For the final estimator of a pipeline, which does not get the example rows.
+
+        The steps show whether it gets a sparse matrix, unless they just hand on the user's own.
+        """
+        sparse = None if may_be_sparse and self.is_sparse is None else False
+        return InputHints(replace(self.options, sparse=sparse), None, None, self.is_trusted)
 
 
 class Ensemble(NamedTuple):
@@ -110,6 +115,8 @@ class Ensemble(NamedTuple):
     """The inputs that `predict` must be given as float32, since it computes in their type."""
     has_lost_spaces: bool = False
     """Whether an underscore in a name may have been a space."""
+    assumed: Mapping[Assumption, Collection[int]] = {}
+    """With the inputs that each is about."""
 
     @property
     def divisor(self) -> int:

@@ -55,6 +55,10 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
         origin=f"{ensemble.library} {ensemble.estimator}",
         options=shaped_by,
         is_weighted=ensemble.is_weighted,
+        assumed={
+            assumption.value: tuple(names[at] for at in sorted(sources))
+            for assumption, sources in ensemble.assumed.items()
+        },
     ).without_unused_values()
     if ensemble.threshold:
         model = with_decision(model, *ensemble.threshold)

@@ -26,6 +26,7 @@ from treegen.importers.readers.sklearn.pipeline import (
     behind_steps,
     first_fitted,
     is_pipeline,
+    may_keep_sparse,
     steps_of,
 )
 from treegen.ir import Link, Model
@@ -148,7 +149,7 @@ def _hints_after(steps: Sequence[Step], final: Any, hints: InputHints) -> InputH
             except (ValueError, KeyError) as error:
                 raise ModelError(f"The pipeline's steps refuse --data: {error!r}") from None
             return hints.behind_steps()._replace(examples=Examples.read(table, ReadOptions()))
-    return hints.behind_steps()
+    return hints.behind_steps(may_keep_sparse(steps))
 
 
 def _transformed(steps: Sequence[Step], table: Any) -> Any:

@@ -110,6 +110,7 @@ class File(Struct):
     held_out: dict[str, float] = {}
     profile: dict[str, Any] = {}
     is_weighted: bool = False
+    assumed: dict[str, tuple[str, ...]] = {}
 
 
 def parse(content: str) -> ir.Model:
@@ -134,6 +135,7 @@ def parse(content: str) -> ir.Model:
         held_out=saved.held_out,
         profile=saved.profile,
         is_weighted=saved.is_weighted,
+        assumed=saved.assumed,
         formula=_formula(saved.formula) if saved.formula else None,
     )
 

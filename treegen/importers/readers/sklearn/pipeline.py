@@ -59,6 +59,18 @@ def first_fitted(steps: Sequence[Step]) -> Any:
     return next((step for _, step in steps if hasattr(step, "n_features_in_")), None)
 
 
+def may_keep_sparse(steps: Sequence[Step]) -> bool:
+    """Whether the steps may have been fitted on a sparse matrix, and would then hand one on."""
+    return not len(column_names(first_fitted(steps))) and all(_keeps_sparse(x) for _, x in steps)
+
+
+def _keeps_sparse(step: Any) -> bool:
+    if isinstance(step, Subset):
+        return True
+    centres = getattr(step, "with_mean", False) or getattr(step, "with_centering", False)
+    return not centres and kind_of(step)[1] in _SPARSE_STEPS
+
+
 def behind_steps(
     ensemble: Ensemble,
     steps: Sequence[Step],
@@ -100,6 +112,7 @@ def behind_steps(
         if matrix.stores_zeros:
             raise unsupported("XGBoost behind an imputer that writes zeros into a sparse matrix")
         last = (Fill(0.0, math.nan),)
+    assumed = {key: {given[at].source for at in own} for key, own in ensemble.assumed.items()}
     return ensemble._replace(
         n_inputs=len(inputs),
         names=names,
@@ -109,7 +122,8 @@ def behind_steps(
         ]
         + list(matrix.dropped),
         needs_frame=True,
-        is_sparse=bool(hints.is_sparse),
+        is_sparse=bool(hints.is_sparse) or ensemble.is_sparse,
+        assumed=assumed,
         float32_inputs=float32_inputs,
         has_lost_spaces=ensemble.has_lost_spaces and first is None,
     )
@@ -216,6 +230,10 @@ _SELECTORS = (
     "VarianceThreshold SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe "
     "GenericUnivariateSelect RFE RFECV SequentialFeatureSelector SelectFromModel"
 )
+_SPARSE_STEPS = (
+    f"{_SELECTORS} StandardScaler RobustScaler MaxAbsScaler SimpleImputer FunctionTransformer "
+    "Binarizer FeatureUnion"
+).split()
 _READERS: dict[str, dict[str, StepReader]] = {
     "sklearn": {
         "SimpleImputer": _imputer,

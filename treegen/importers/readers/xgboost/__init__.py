@@ -34,6 +34,8 @@ _OBJECTIVES = {
     Link.SOFTMAX: "multi:softprob multi:softmax",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+# XGBoost gives these types to the columns of a data frame. By hand, a number is "q".
+_FRAME_TYPES = {"float", "int", "i"}
 # Nearly half of a JSON model, which is far quicker to cut out than to parse.
 _UNUSED = re.compile(rb'"(?:base_weights|loss_changes|parents)":\[[^\]]*')
 
@@ -96,7 +98,9 @@ def _read(
     examples = hints.examples_of(names, n_inputs)
     for index, categories in examples.categories.items() if examples else ():
         named.setdefault(index, Lookup.positions(categories, pandas_dtype="object"))
-    missing, is_sparse = find_missing(nodes, version, hints, examples, missing)
+    nodes.check_columns(n_inputs)
+    is_from_frame = bool(names) and not _FRAME_TYPES.isdisjoint(types)
+    missing, is_sparse, assumed = find_missing(nodes, hints, examples, missing, is_from_frame)
     has_classes = role == "classifier" if role else objective in ("binary:logistic", "binary:hinge")
     n_classes = n_scores if n_scores > 1 else 2 * has_classes
     return Ensemble(
@@ -115,6 +119,7 @@ def _read(
         is_sparse_zero_missing=True,
         is_sparse=is_sparse,
         needs_frame=bool(named),
+        assumed=assumed,
     )
 
 

@@ -1,0 +1,108 @@
+"""Stop where the rows being scored speak against what a model's import had to assume."""
+
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import TableError
+from treegen.importers.assumptions import USUAL_CODES, Assumption
+from treegen.interpret import batch
+from treegen.ir import Floats, Model
+from treegen.ir.tree import Flags
+
+# A smaller table may lack gaps by chance.
+_FEWEST_ROWS = 100
+_AGAIN = "Import the model with"
+
+
+def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
+    """`matrix`, which was read from `table`, unless the library may read those rows otherwise."""
+    if not model.assumed:
+        return matrix
+    if hasattr(type(table), "toarray"):
+        _check_sparse(model, matrix, table)
+    if columns := _columns(model, Assumption.NO_CODE):
+        _check_codes(model, matrix, columns)
+    if len(matrix) >= _FEWEST_ROWS and (columns := _columns(model, Assumption.REAL_ZEROS)):
+        _check_zeros(model, matrix, columns)
+    return matrix
+
+
+def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
+    if Assumption.DENSE in model.assumed and _matter(model, matrix, _zeros(model, matrix)):
+        raise TableError(
+            "XGBoost takes the zeros of a sparse matrix for missing, but the model was imported as "
+            f"dense. {_AGAIN} --sparse (sparse=True) to do as XGBoost does, or with --no-sparse to "
+            "keep them as zeros."
+        )
+    if Assumption.NO_STORED_ZEROS in model.assumed:
+        stored = table.tocsr()
+        if np.isin(stored.indices[stored.data == 0], model.used_inputs).any():
+            raise TableError(
+                "The sparse matrix stores some zeros. XGBoost takes those for numbers, but to this "
+                "model every zero is missing. Call eliminate_zeros() on the matrix, both for "
+                "XGBoost and for treegen."
+            )
+
+
+def _check_codes(model: Model, matrix: Floats, columns: list[int]) -> None:
+    cells = matrix[:, columns]
+    is_suspect = (cells == -1) | (np.abs(cells) % 100 == 99)
+    for place in np.flatnonzero(is_suspect.any(axis=0)).tolist():
+        at = columns[place]
+        for code in np.intersect1d(cells[is_suspect[:, place], place], USUAL_CODES).tolist():
+            is_code = (matrix == code) & (np.arange(matrix.shape[1]) == at)
+            if _stands_apart(model, at, code, matrix[:, at]) and _matter(model, matrix, is_code):
+                raise TableError(
+                    f"Column {model.features[at]!r} has {code:g}, which may stand for a missing "
+                    f"value. XGBoost does not record that. {_AGAIN} --missing-value {code:g} "
+                    f"(missing_value={code:g}) if XGBoost is given missing={code:g}, or else with "
+                    "--missing-value nan."
+                )
+
+
+def _stands_apart(model: Model, at: int, code: float, cells: Floats) -> bool:
+    """Whether `code` is unlike both the column's thresholds and its other cells."""
+    thresholds = model.nodes.threshold[model.nodes.feature == at]
+    numbers = np.concatenate([thresholds, cells[cells != code]])
+    numbers = numbers[np.isfinite(numbers)]
+    if not len(numbers):
+        return True
+    if code == -1:  # a split that parts off the missing values may be just below zero
+        return bool(numbers.min() > -0.001)
+    # Such a split may also be at twice the highest number, so the furthest few do not count.
+    return bool(abs(code) > 2 * np.quantile(numbers * np.sign(code), 0.9, method="lower"))
+
+
+def _check_zeros(model: Model, matrix: Floats, columns: list[int]) -> None:
+    is_zero = matrix[:, columns] == 0
+    # A column of nothing but zeros is no sample of the training rows.
+    holders = np.flatnonzero(is_zero.any(axis=0) & ~is_zero.all(axis=0))
+    if 2 * len(holders) <= len(columns) or np.isnan(matrix[:, model.used_inputs]).any():
+        return
+    if _matter(model, matrix, _zeros(model, matrix)):
+        raise TableError(
+            "The model had missing values in training, but this table has none, and has zeros in "
+            f"the same columns, such as {model.features[columns[holders[0]]]!r}. {_AGAIN} --sparse "
+            "(sparse=True) if a zero is missing to XGBoost, as in a sparse matrix or with "
+            "missing=0, or else with --no-sparse."
+        )
+
+
+def _columns(model: Model, assumption: Assumption) -> list[int]:
+    names = set(model.assumed.get(assumption, ()))
+    return [at for at in model.used_inputs if model.inputs[at].name in names]
+
+
+def _zeros(model: Model, matrix: Floats) -> Flags:
+    is_zero: Flags = (matrix == 0) & [not feature.is_categorical for feature in model.inputs]
+    return is_zero
+
+
+def _matter(model: Model, matrix: Floats, is_doubtful: Flags) -> bool:
+    """Whether any score would change if these cells were missing."""
+    rows = is_doubtful.any(axis=1)
+    if not rows.any():
+        return False
+    blanked = np.where(is_doubtful[rows], np.nan, matrix[rows])
+    return not np.array_equal(batch.scores(model, matrix[rows]), batch.scores(model, blanked))
