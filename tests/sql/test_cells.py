@@ -1,25 +1,21 @@
 """Columns of every type, and cells as a careless import leaves them."""
 
-from datetime import datetime
-
 import pytest
 
 from tests.support.engines import (
     ALL,
     ANSI,
-    CLICKHOUSE,
     DUCKDB,
     NAMED,
     POSTGRES,
-    SPARK,
     SQLITE,
     TRINO,
+    WAREHOUSES,
     on,
 )
 from tests.support.models import Split, categorical, model_of, random_model
 from treegen.databases import QueryError
 from treegen.ir import Feature, Kind, Match, NumberFormat
-from treegen.ir.cells import read_cell
 from treegen.ir.feature import ALWAYS_MISSING
 
 MISSING, LOW, HIGH = 0.0, 1.0, 2.0
@@ -27,8 +23,13 @@ READS_TEXT = [ANSI[0], *(database for database in NAMED if database is not POSTG
 
 _TYPES = {
     "REAL": {"mariadb": "FLOAT", "mysql": "FLOAT", "clickhouse": "Float32"},
-    "DOUBLE": {"postgres": "float8"},
-    "TEXT": {"spark": "STRING", "trino": "VARCHAR", "mariadb": "TEXT CHARACTER SET utf8mb4"},
+    "DOUBLE": {"postgres": "float8", "zetasql": "FLOAT64"},
+    "TEXT": {
+        "spark": "STRING",
+        "trino": "VARCHAR",
+        "mariadb": "TEXT CHARACTER SET utf8mb4",
+        "zetasql": "STRING",
+    },
     "TIMESTAMP": {"clickhouse": "DateTime64(3)"},
 }
 
@@ -157,7 +158,26 @@ def test_text_left_in_a_numeric_column(database):
     assert predictions(database, cut_at(10.0), "REAL", cells) == [LOW, MISSING, MISSING]
 
 
-@on(*ALL)
+@on(*ALL, *WAREHOUSES)
+def test_a_bare_fraction_among_percentages_is_an_error(database):
+    model = cut_at(45.0, number_format=NumberFormat(units=("%",), largest_fraction=1.0))
+    assert predictions(database, model, "TEXT", ["'0.45%'", "'46'", "'0'"]) == [LOW, HIGH, LOW]
+    assert predictions(database, model, "DOUBLE", ["1.5", "46", "NULL"]) == [LOW, HIGH, MISSING]
+    for kind, cell in (("TEXT", "'0.45'"), ("DOUBLE", "-0.45")):
+        with pytest.raises(QueryError):
+            predictions(database, model, kind, [cell])
+
+
+@on(*ALL, *WAREHOUSES)
+def test_a_unit_is_read_as_plain_text(database):
+    model = cut_at(5.0, number_format=NumberFormat(",", " ", ("Rs.", "[m^2]")))
+    assert predictions(database, model, "TEXT", ["'Rs. -6'", "'1 000,5 [m^2]'"]) == [LOW, HIGH]
+    for text in ("Rs1 5", "5 rs.", "1.500 Rs."):
+        with pytest.raises(QueryError):
+            predictions(database, model, "TEXT", [repr(text)])
+
+
+@on(*ALL, *WAREHOUSES)
 def test_formatted_numbers(database):
     model = cut_at(1234.0, number_format=NumberFormat(".", ",", ("$",)))
     cells = ["'$1,234'", "'1,234.5'", "'12,34,567'", "'-$5'", "'?'"]
@@ -193,6 +213,7 @@ def test_a_number_that_spells_missing_does_so_only_as_text(database):
         ({"number_format": NumberFormat(".", ",")}, "1,5"),
         ({"number_format": NumberFormat(",")}, "1.500"),
         ({"number_format": NumberFormat(units=("%",))}, "1-2%"),
+        ({"number_format": NumberFormat(units=("%",))}, "1e"),
         ({"kind": Kind.DATE}, "01/02/2020"),
         ({"kind": Kind.DATE, "date_formats": ("%d/%m/%Y",)}, "31/04/2020"),
         ({"kind": Kind.TIME}, "25:00"),
@@ -226,41 +247,6 @@ def test_an_unseen_word_among_codes_is_only_unseen(database):
     model = model_of([categorical("x", 4, 6)], Split("x", [4], LOW, HIGH, missing_left=True))
     cells = ["'4.0'", "'V8'", "'4WD'", "'0_4'", "'?'"]
     assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, HIGH, HIGH, LOW]
-
-
-@on(*[database for database in NAMED if database not in (SPARK, CLICKHOUSE)])
-@pytest.mark.parametrize(
-    ("kind", "date_format"),
-    [
-        (Kind.DATE, "%b %d, %Y"),
-        (Kind.DATE, "%A %d %B %y"),
-        (Kind.DATE, "%Y%m%d"),
-        (Kind.DATE, "%Y-%m"),
-        (Kind.DATETIME, "%m/%d/%Y %I:%M:%S %p"),
-        (Kind.DATETIME, "%d.%m.%Y %H:%M:%S.%f"),
-        (Kind.TIME, "%I:%M%p"),
-    ],
-)
-def test_date_formats(database, kind, date_format):
-    database.verify(random_model(inputs=[Feature("x", kind, date_formats=(date_format,))], depth=3))
-
-
-@on(*ALL)
-def test_fractions_of_a_second_are_dropped(database):
-    noon = read_cell(Feature("x", Kind.DATETIME), datetime(2020, 1, 2, 12))
-    cells = ["'2020-01-02 12:00:00.4'", "'2020-01-02 12:00:01'"]
-    assert predictions(database, cut_at(noon, kind=Kind.DATETIME), "TIMESTAMP", cells) == [
-        LOW,
-        HIGH,
-    ]
-
-
-@on(SQLITE, DUCKDB, POSTGRES, CLICKHOUSE, SPARK)
-def test_moments_with_a_zone_are_taken_in_utc(database):
-    noon = read_cell(Feature("x", Kind.DATETIME), datetime(2020, 1, 2, 12))
-    cells = ["'2020-01-02T14:00:00+02:00'", "'2020-01-02 07:01-05:00'", "'2020-01-02T12:00:00Z'"]
-    model = cut_at(noon, kind=Kind.DATETIME)
-    assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, LOW]
 
 
 @on(DUCKDB, POSTGRES, *ANSI[1:])

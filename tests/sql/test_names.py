@@ -47,13 +47,23 @@ def test_inputs_named_as_our_own_helpers_and_aliases(database):
 @on(SQLITE, DUCKDB, *ANSI)
 @pytest.mark.parametrize("kind", ["class tree", "mean forest"])
 @pytest.mark.parametrize(("proba", "column"), [(False, "prediction"), (True, "proba_7")])
-def test_a_table_that_was_scored_before_is_refused(database, kind, proba, column):
+def test_a_view_of_a_table_that_was_scored_before_is_refused(database, kind, proba, column):
     model = random_model(kind, inputs=[Feature("x")], depth=2)
     types, rows = {"x": "INTEGER", column: "INTEGER"}, [["1", "-5"]]
+    _, query = database.compile(model, proba=proba, form="view").split('"data_scored" AS\n')
     with pytest.raises(QueryError, match=r"(?i)ambiguous"):
-        database.query(database.compile(model, proba=proba), types, rows)
+        database.query(query.rstrip(";\n"), types, rows)
     (row,) = database.query(database.compile(model, proba=proba, keep="id"), types, rows)
     assert row[column] != -5
+
+
+@on(SQLITE, DUCKDB, POSTGRES, *ANSI)
+def test_a_select_returns_an_old_prediction_beside_the_new(database):
+    model = model_of([Feature("x")], Split("x", 2.0, 1.0, 2.0))
+    with database.opened() as engine:
+        engine.load("data", {"x": [3.0], "prediction": [-5.0]})
+        names, (row,) = engine.query(database.compile(model))
+    assert (names[-2:], list(row[-2:])) == (["prediction"] * 2, [-5, 2])
 
 
 @on(*ALL, TRINO)

@@ -11,7 +11,7 @@ from tests.support import large_models
 from tests.support.engines import ANSI, DUCKDB, POSTGRES, on
 from tests.support.models import Split, categorical, model_of
 from treegen.errors import LimitError
-from treegen.ir import Combine, Feature
+from treegen.ir import Combine, Feature, Kind, NumberFormat
 from treegen.options.compiling import DIALECTS
 
 INPUTS = [Feature("horsepower"), Feature("weight")]
@@ -33,7 +33,28 @@ def test_a_tree_has_real_names_and_plain_literals(dialect):
     sql = body(tree(14.25, 20.5, 30.5), dialect)
     assert re.search(r"WHEN \S*(clean )?horsepower. > 139 THEN 30\.5\n", sql)
     assert sql.count("#N/A") <= 1
-    assert sql.strip() in body(tree(14.25, 20.5, 30.5), dialect, form="view") or dialect == "ansi"
+    assert "WHERE" not in sql
+    assert " ON " not in sql
+    view = body(tree(14.25, 20.5, 30.5), dialect, form="view")
+    assert set(sql.splitlines()) - set(view.replace(";", "").splitlines()) <= {
+        "ORDER BY ROW_NUMBER() OVER ()"
+    }
+
+
+@pytest.mark.parametrize(
+    "dialect", ["duckdb", "postgres", "spark", "trino", "bigquery", "snowflake"]
+)
+@pytest.mark.parametrize(
+    "details",
+    [
+        {"kind": Kind.DATE, "date_formats": ("%d/%m/%Y",)},
+        {"kind": Kind.DATETIME, "date_formats": ("%m/%d/%Y %H:%M",)},
+        {"number_format": NumberFormat(".", ",", ("$",))},
+    ],
+)
+def test_a_formatted_input_is_cleaned_in_one_expression(dialect, details):
+    model = model_of([Feature("x", **details)], Split("x", 10.0, 1.0, 2.0))
+    assert "tg_x" not in body(model, dialect)
 
 
 @each_dialect

@@ -125,8 +125,11 @@ def test_sqlite_carries_on_without_harming_a_foreign_table(database, name):
         assert (rows(schema), rows("SELECT * FROM theirs")) == (before, [(1, 2)])
 
 
-def test_sqlite_deletes_no_rows_that_refer_to_the_result():
-    script = treegen.compile(stumps(2.0), "sql", dialect="sqlite", form="script", table="cars")
+@pytest.mark.parametrize(
+    ("dialect", "error"), [("sqlite", "not as treegen left it"), ("ansi", "UNIQUE constraint")]
+)
+def test_sqlite_deletes_no_rows_that_refer_to_the_result(dialect, error):
+    script = treegen.compile(stumps(2.0), "sql", dialect=dialect, form="script", table="cars")
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.executescript("CREATE TABLE cars AS SELECT 1 AS id, 1 AS x;" + script)
         connection.executescript(
@@ -134,9 +137,24 @@ def test_sqlite_deletes_no_rows_that_refer_to_the_result():
             "CREATE TABLE notes (id REFERENCES cars_scored (id) ON DELETE CASCADE);"
             "INSERT INTO notes VALUES (1);"
         )
-        with pytest.raises(sqlite3.Error, match="not as treegen left it"):
+        with pytest.raises(sqlite3.Error, match=error):
             connection.executescript(script)
         assert connection.execute("SELECT * FROM notes").fetchall() == [(1,)]
+        connection.rollback()
+        assert connection.execute("SELECT * FROM cars_scored").fetchall() == [(1, 1, 1)]
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "ansi"])
+def test_python_s_sqlite_driver_can_send_a_script_statement_by_statement(dialect):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE cars AS SELECT 1 AS id, 900 AS x")
+        for high in (2.0, 3.0):
+            script = treegen.compile(
+                stumps(high), "sql", dialect=dialect, form="script", table="cars"
+            )
+            for statement in script.split(";\n")[:-1]:
+                connection.execute(statement)
+        assert connection.execute("SELECT * FROM cars_scored").fetchall() == [(1, 900, 3)]
 
 
 @on(SQLITE, *ANSI[1:], DUCKDB, POSTGRES)

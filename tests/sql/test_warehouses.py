@@ -1,6 +1,5 @@
 """Trino on a real server, and BigQuery's dialect on ZetaSQL."""
 
-import os
 from dataclasses import replace
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 import treegen
 from tests.sql.test_sizes import assert_agrees
 from tests.support import large_models
-from tests.support.engines import SPARK, TRINO, Database, on
+from tests.support.engines import BIGQUERY, SPARK, TRINO, on
 from tests.support.models import (
     EVERY_KIND_OF_INPUT,
     HOSTILE_TEXT,
@@ -19,26 +18,8 @@ from tests.support.models import (
 )
 from treegen.emit.sql.dialects import dialect_named
 from treegen.ir import Feature
-from treegen.verifier.runners.sql import embedded
 
 X = Feature("x")
-
-
-class BigQuery(Database):
-    url = None
-
-
-BIGQUERY = BigQuery("zetasql", "bigquery")
-
-
-@pytest.fixture(autouse=True)
-def zetasql(database, monkeypatch):
-    if database is BIGQUERY:
-        if not os.environ.get("TREEGEN_REQUIRE_ENGINES"):
-            pytest.skip("ZetaSQL is slow, so it runs only with TREEGEN_REQUIRE_ENGINES=1")
-        from tests.support.zetasql import ZetaSQL
-
-        monkeypatch.setitem(embedded.BY_NAME, "bigquery", ZetaSQL)
 
 
 @on(TRINO, BIGQUERY)

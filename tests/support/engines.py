@@ -29,6 +29,8 @@ class Database:
     @property
     def url(self):
         """Skips the test if the engine is not there."""
+        if self.engine == "zetasql":
+            return None
         package = {"duckdb": "duckdb", "clickhouse": "chdb", "spark": "pyspark"}.get(self.engine)
         if package and not importlib.util.find_spec(package):
             unavailable(f"{package} is not installed")
@@ -69,6 +71,17 @@ class Database:
                 data = f"SELECT {', '.join(casts)} FROM (VALUES {values}) AS v ({names})"
                 engine.store("data", data)
                 sql = sql.replace('FROM "data"', f"FROM {engine.stand_in('data')}")
+            elif self.engine == "zetasql":
+                selects = (
+                    f"SELECT {n} AS id, "
+                    + ", ".join(
+                        f"CAST({x} AS {types[c]}) `{c}`" for c, x in zip(types, row, strict=True)
+                    )
+                    for n, row in enumerate(rows)
+                )
+                engine.store("data", " UNION ALL ".join(selects))
+                # Its Python binding cannot return a timestamp.
+                sql = f"SELECT * EXCEPT (`{'`, `'.join(types)}`) FROM ({sql})"
             elif self.engine == "spark":
                 casts = (f"CAST(col{n} AS {t}) {c}" for n, (c, t) in enumerate(columns.items(), 1))
                 view = f"SELECT {', '.join(casts)} FROM VALUES {values}"
@@ -94,12 +107,13 @@ SQLITE, DUCKDB = Database("sqlite", "sqlite"), Database("duckdb", "duckdb")
 POSTGRES = Database("postgres", "postgres")
 MARIADB, MYSQL = Database("mariadb", "mysql"), Database("mysql", "mysql")
 CLICKHOUSE, SPARK = Database("clickhouse", "clickhouse"), Database("spark", "spark")
-TRINO = Database("trino", "trino")
+TRINO, BIGQUERY = Database("trino", "trino"), Database("zetasql", "bigquery")
 
 SERVERS = (POSTGRES, MARIADB, MYSQL)
 NAMED = (SQLITE, DUCKDB, *SERVERS, CLICKHOUSE, SPARK)
 ANSI = tuple(Database(engine, "ansi") for engine in ("sqlite", "duckdb", "postgres"))
 ALL = (*ANSI, *NAMED)
+WAREHOUSES = (TRINO, BIGQUERY)
 
 
 def on(*databases):

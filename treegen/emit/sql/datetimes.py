@@ -1,140 +1,81 @@
 """SQL that reads a date or a time from a raw cell, or fails.
 
-The result is ISO 8601 text, to the second. Every engine can write its own types that way, and such
-text sorts as the datetimes do.
+Where the engine has a strict `Calendar`, its own types and functions do the work. Otherwise
+`date_texts` checks the cell by hand, which takes several stages.
 """
 
-import calendar
 import re
 
+from treegen.emit.sql import date_texts
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.formatting import case
-from treegen.ir import Feature, Kind
+from treegen.emit.sql.dialects.traits import Calendar
+from treegen.emit.sql.formatting import bracketed, case
+from treegen.ir import Kind
+from treegen.ir.cells import clean_value
 
-_DIGITS = "0123456789"
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
-_WIDTHS = {"Y": 4, "y": 2, "m": 2, "d": 2, "H": 2, "I": 2, "M": 2, "S": 2, "f": 6}
-_WORDS = "bBaAp"
-_MONTHS = "january february march april may june july august september october november december"
-_PARTS = {Kind.DATE: (1, 10), Kind.DATETIME: (1, 19), Kind.TIME: (12, 8)}
-_UTC_ENDINGS = ("", "Z", "+00", "+00:00", "+0000")
+_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_CLOCK = "[T ][0-9]{2}:[0-9:.]+"
+_ZONE = " ?(Z|UTC|[-+][0-9:]+)"
 
 
-def sql_format(feature: Feature) -> str:
-    """The format that SQL reads besides ISO 8601, if any. It fails on cells in another."""
-    date_format = feature.date_formats[0] if feature.date_formats else ""
-    codes = re.findall("%(.)", date_format)
-    # A DATE column's own text would pass for year, day, month.
-    is_ambiguous = date_format.startswith("%Y-%d")
-    return date_format if codes and not is_ambiguous and set(codes) <= {*_WIDTHS, *_WORDS} else ""
+def cleaned(cell: Cell) -> str:
+    """A helper column that can be compared with a `literal`."""
+    if calendar := _calendar(cell):
+        kind = calendar.types[cell.feature.kind]
+        return cell.cleaned(_typed(cell, calendar), sql_type=kind)
+    return cell.cleaned(date_texts.iso_text(cell), is_text=True)
 
 
-def timestamp(cell: Cell) -> str:
-    text = iso = cell.staged("text", cell.text)
-    date_format = sql_format(cell.feature)
-    parsed = date_format and cell.dialect.parsed_timestamp(text, date_format)
-    if date_format and not parsed:
-        iso = cell.staged("iso", _from_own_format(cell, text))
-    read = case(_iso_arms(cell, iso), cell.dialect.as_text(cell.failure()))
-    if parsed:
-        read = f"COALESCE({cell.dialect.substring(parsed, *_PARTS[cell.feature.kind])}, {read})"
-    return case([(cell.is_present(text), read)])
+def literal(cell: Cell, threshold: float) -> str:
+    text = cell.dialect.string(str(clean_value(cell.feature, threshold)))
+    return calendar.literal(text, cell.feature.kind) if (calendar := _calendar(cell)) else text
 
 
-def _iso_arms(cell: Cell, text: str) -> list[tuple[str, str]]:
-    dialect = cell.dialect
-    day, is_day = dialect.substring(text, 1, 10), _is_day(cell, text)
-    if cell.feature.kind is Kind.DATE:
-        return [(is_day, day)]
-    # What follows the date, if there is one, with midnight and the seconds filled in.
-    clock = cell.staged("clock", case([(is_day, dialect.substring(text, 12))], text))
-    has_seconds = f"{clock} LIKE '__:__:__%'"
-    with_seconds = dialect.concat(
-        dialect.substring(clock, 1, 5), "':00'", dialect.substring(clock, 6)
-    )
-    arms = [(f"{clock} = '' AND {is_day}", "'00:00:00'"), (has_seconds, clock)]
-    clock = cell.staged("time", case([*arms, (f"{clock} LIKE '__:__%'", with_seconds)]))
-    time = dialect.substring(clock, 1, 8)
-    is_time = _are_between(cell, clock, {1: ("00", "23"), 4: ("00", "59"), 7: ("00", "59")})
-    if cell.feature.kind is Kind.TIME:
-        return [(is_time, time)]
-    zone = dialect.trim(dialect.substring(clock, 9), f".{_DIGITS} ", "L")
-    local = dialect.concat(day, "' '", time)
-    arms = [(f"{is_day} AND {is_time} AND {dialect.is_in(zone, _UTC_ENDINGS)}", local)]
-    if in_utc := dialect.in_utc(f"({dialect.concat(local, zone)})"):
-        has_offset = f"{is_day} AND {is_time} AND {dialect.substring(zone, 1, 1)} IN ('+', '-')"
-        arms += [(f"{has_offset} AND {in_utc} IS NOT NULL", dialect.substring(in_utc, 1, 19))]
-    return arms
+def _calendar(cell: Cell) -> Calendar | None:
+    return None if cell.feature.kind is Kind.TIME else cell.dialect.calendar
 
 
-def _is_day(cell: Cell, text: str) -> str:
-    dialect = cell.dialect
-    no_days = [f"{month:02}-{day}" for month in range(1, 13) for day in (30, 31)]
-    no_days = [day for day in no_days if int(day[3:]) > calendar.monthrange(4, int(day[:2]))[1]]
-    ranges = {1: ("00", "99"), 3: ("00", "99"), 6: ("01", "12"), 9: ("01", "31")}
-    is_real = dialect.is_in(dialect.substring(text, 6, 5), no_days, negated=True)
-    is_day = f"{text} LIKE '____-__-__%' AND {_are_between(cell, text, ranges)} AND {is_real}"
-    return cell.staged("is day", case([(is_day, "1")], "0"), is_text=False) + " = 1"
+def _typed(cell: Cell, calendar: Calendar) -> str:
+    dialect, kind, text = cell.dialect, cell.feature.kind, cell.text
+    own = calendar.of_own_type(cell.sql, kind)
+    if own and cell.is_typed:
+        return own[1]
+    arms = [own] if own else []
+    arms += cell.local_time_arms()
+    if any(re.search("[0-9]", spelling) for spelling in cell.feature.missing):
+        arms += [(f"NOT ({cell.is_present(text)})", "NULL")]  # such as 1900-01-01
+
+    date_format = date_texts.sql_format(cell.feature)
+    if translated := _translated(date_format, calendar):
+        # Each engine's parser is lenient in its own way, so it sees only text of the right shape.
+        shape = date_texts.pattern(date_format)
+        arms += [(dialect.matches(text, shape), calendar.parsed(text, translated, kind))]
+    elif date_format:
+        text = date_texts.as_iso(cell)
+    arms += _iso_arms(cell, calendar, text)
+
+    is_present = cell.is_present(cell.text)
+    if calendar.may_give_null:
+        return "COALESCE" + bracketed(f"{case(arms)},\n{case([(is_present, cell.failure())])}")
+    # No engine takes the message for a date, and each repeats it in its error.
+    message = dialect.concat(dialect.string(cell.problem), cell.text)
+    return case([*arms, (is_present, calendar.cast(message, kind))])
 
 
-def _are_between(cell: Cell, text: str, ranges: dict[int, tuple[str, str]]) -> str:
-    return " AND ".join(
-        f"{cell.dialect.substring(text, start, 2)} BETWEEN '{low}' AND '{high}'"
-        for start, (low, high) in ranges.items()
-    )
+def _translated(date_format: str, calendar: Calendar) -> str:
+    """The format in the engine's own codes, or empty if its parser cannot be given it."""
+    field = f"%[{''.join(calendar.fields)}]"
+    if not re.fullmatch(f"{field}(?:[-/.,: ]+{field})*", date_format):
+        return ""
+    return re.sub("%(.)", lambda found: calendar.fields[found[1]], date_format)
 
 
-def _from_own_format(cell: Cell, text: str) -> str:
-    """The text as ISO if it has the feature's format, or else as it is."""
-    dialect = cell.dialect
-    fields, conditions = _fields(cell, text)
-    two = {
-        code: dialect.substring(dialect.concat("'0'", field), _length(cell, field), 2)
-        for code, field in fields.items()
-    }
-    year = fields.get("Y", "'1900'")
-    if "y" in fields:
-        year = dialect.concat(case([(f"{two['y']} < '69'", "'20'")], "'19'"), two["y"])
-    for code, length in (("b", 3), ("B", None)):
-        if code in fields:
-            names = enumerate(_MONTHS.split(), 1)
-            arms = [(f"'{name[:length]}'", f"'{number:02}'") for number, name in names]
-            two["m"] = case(arms, "'00'", fields[code])
-    if "I" in fields:
-        half = fields.get("p", "'am'")
-        hours = [(f"'{(h - 1) % 12 + 1:02}{'ap'[h // 12]}m'", f"'{h:02}'") for h in range(24)]
-        two["H"] = case(hours, "'99'", dialect.concat(two["I"], half))
-    parts = [year]
-    for mark, code, default in zip("-- ::", "mdHMS", ("01", "01", "00", "00", "00"), strict=True):
-        parts += [f"'{mark}'", two.get(code, f"'{default}'")]
-    return case([(" AND ".join(conditions), dialect.concat(*parts))], text)
-
-
-def _fields(cell: Cell, text: str) -> tuple[dict[str, str], list[str]]:
-    """Take the format's fields off the text one by one. The conditions say that all were there."""
-    dialect = cell.dialect
-    opening, *pieces = re.split("%(.)", sql_format(cell.feature))
-    fields, conditions = {}, []
-
-    def after(rest: str, mark: str) -> str:
-        if not mark:
-            return rest
-        conditions.append(dialect.is_in(dialect.substring(rest, 1, len(mark)), [mark.lower()]))
-        rest = dialect.substring(rest, len(mark) + 1)
-        return dialect.trim(rest, side="L") if mark.endswith(" ") else rest
-
-    rest = cell.staged("rest", after(f"LOWER({text})", opening))
-    for code, mark in zip(pieces[::2], pieces[1::2], strict=True):
-        start = dialect.substring(rest, 1, _WIDTHS.get(code, 9))
-        others = dialect.trim(start, _DIGITS if code in _WIDTHS else _LETTERS, "L")
-        length = f"{_length(cell, start)} - {_length(cell, others)}"
-        field = fields[code] = cell.staged(f"field {code}", dialect.substring(rest, 1, length))
-        conditions.append(f"{_length(cell, field)} >= {_WIDTHS[code] if code in 'Yy' else 1}")
-        rest = cell.staged(
-            "rest", after(dialect.substring(rest, f"{_length(cell, field)} + 1"), mark)
-        )
-    return fields, [*conditions, f"{rest} = ''"]
-
-
-def _length(cell: Cell, text: str) -> str:
-    return f"{cell.dialect.length_function}({text})"
+def _iso_arms(cell: Cell, calendar: Calendar, text: str) -> list[tuple[str, str]]:
+    dialect, kind = cell.dialect, cell.feature.kind
+    if kind is Kind.DATE:
+        return [(f"{text} LIKE '____-__-__%'", calendar.cast(dialect.substring(text, 1, 10), kind))]
+    to_the_second = dialect.substring(text, 1, 19)
+    return [
+        (dialect.matches(text, f"{_DAY}({_CLOCK})?"), calendar.local(to_the_second)),
+        (dialect.matches(text, _DAY + _CLOCK + _ZONE), calendar.in_utc(text)),
+    ]

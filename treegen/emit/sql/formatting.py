@@ -7,6 +7,8 @@ from dataclasses import dataclass
 QUOTED_NEWLINE = "\0"
 """Stands for a line break between quotes until the text is finished, so that none is indented."""
 
+AND = "\nAND "
+
 _SHORT, _WIDTH, _PACKED_WIDTH = 60, 90, 110
 
 
@@ -72,3 +74,9 @@ def packed_case(arms: Sequence[tuple[str, str]], otherwise: str = "") -> str:
 
 def bracketed(sql: str) -> str:
     return f"(\n  {indented(sql)}\n)"
+
+
+def as_pattern(text: str) -> str:
+    """A regular expression for `text`. It prefers brackets to backslashes, which SQL may double."""
+    escaped = re.sub(r"[\[\\\]^]", r"\\\g<0>", text)
+    return re.sub(r"[$()*+.?{|}]", r"[\g<0>]", escaped)

@@ -169,7 +169,7 @@ class Forms:
             steps, bodies = self._queries().variables(outputs)
             types = {True: dialect.text_type, False: dialect.double_type}
             for step, spelled, sql in steps:
-                kind = types[step.is_text] + "[]" * (step.role is Role.LIST)
+                kind = step.sql_type or types[step.is_text] + "[]" * (step.role is Role.LIST)
                 variables.append((spelled, kind, indented(sql)))
             keys = list(outputs)
         else:
@@ -230,7 +230,8 @@ class Forms:
         is_light |= longest * self.model.n_leaves <= _MOST_REPEATED_CLEANING
         is_flat = all(step.role is Role.INPUT for step in cleaning)
         is_repeated = self.model.is_single_tree and is_flat and is_light
-        return Queries(self.plan, self.dialect, repeats_cleaning=is_repeated)
+        is_stored = self.job.options.form not in (None, "select")
+        return Queries(self.plan, self.dialect, repeats_cleaning=is_repeated, is_stored=is_stored)
 
     def _query(self, table: str, keeps_order: bool = False) -> str:
         dialect, keep = self.dialect, self.names.keep

@@ -8,13 +8,11 @@ import math
 from collections.abc import Sequence
 from functools import cache, cached_property
 
-from treegen.emit.sql import cells
+from treegen.emit.sql import categories, datetimes, numbers
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.datetimes import timestamp
 from treegen.emit.sql.formatting import case
 from treegen.emit.sql.plan import Role
 from treegen.ir import Floats, Match, Model
-from treegen.ir.cells import clean_value
 
 _MANY_LEAVES = 2_000
 _MOST_FLAGS_PER_CATEGORY = 64
@@ -26,9 +24,10 @@ class OrderedInput:
     def __init__(self, cell: Cell, is_flag: bool, is_model_large: bool) -> None:
         self.cell, self._is_model_large = cell, is_model_large
         if cell.feature.kind.is_temporal:
-            self.value = cell.cleaned(timestamp(cell), is_text=True)
+            self.value = datetimes.cleaned(cell)
         else:
-            self.value = cell.cleaned(_outside_gap(cell, cells.number(cell, is_flag)))
+            number = numbers.without_fractions(cell, numbers.number(cell, is_flag))
+            self.value = cell.cleaned(_outside_gap(cell, number))
         self.literal = cache(self._literal)
 
     def condition(self, threshold: float, tests_left: bool, takes_missing: bool | None) -> str:
@@ -38,9 +37,9 @@ class OrderedInput:
         return f"({test} OR {self.value} IS NULL)" if takes_missing else test
 
     def _literal(self, threshold: float) -> str:
-        dialect, feature = self.cell.dialect, self.cell.feature
-        if feature.kind.is_temporal:
-            return dialect.string(str(clean_value(feature, threshold)))
+        dialect = self.cell.dialect
+        if self.cell.feature.kind.is_temporal:
+            return datetimes.literal(self.cell, threshold)
         if self._is_model_large:
             return dialect.one_of_many(threshold, self.value)
         return dialect.threshold(threshold)
@@ -55,11 +54,11 @@ class CategoryInput:
         self._flags = cell.dialect.flags if is_model_large else None
         self._is_text = cell.feature.match is Match.TEXT
         if self._is_text:
-            reading = cells.text_category(cell, set(self.spellings(tested)), tells_missing)
+            reading = categories.text_category(cell, set(self.spellings(tested)), tells_missing)
         elif cell.feature.match is Match.BOOLEAN:
-            reading = cells.boolean_category(cell, tells_missing)
+            reading = categories.boolean_category(cell, tells_missing)
         else:
-            reading = cells.whole_category(cell, tells_missing)
+            reading = categories.whole_category(cell, tells_missing)
         self.value = cell.cleaned(reading, is_text=self._is_text)
 
     def condition(self, codes: Sequence[int], tests_left: bool, takes_missing: bool | None) -> str:

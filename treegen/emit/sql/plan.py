@@ -32,6 +32,8 @@ class Step:
     uses: Counter[str]
     column: str
     """For an input, the name of the table's column."""
+    sql_type: str
+    """For an input that is neither text nor a double."""
 
 
 Stages = list[list[Step]]
@@ -65,13 +67,15 @@ class Plan:
         *,
         is_text: bool = False,
         column: str = "",
+        sql_type: str = "",
     ) -> str:
         """A reference to a helper column that holds `sql`. Equal ones are computed once."""
         if role is not Role.INPUT and self.step_of(sql):
             return sql
         if (sql, role) not in self._by_sql:
             name = self._by_sql[sql, role] = self.new_name(stem)
-            self.steps[name] = Step(name, sql, role, is_text, Counter(references(sql)), column)
+            uses = Counter(references(sql))
+            self.steps[name] = Step(name, sql, role, is_text, uses, column, sql_type)
         return reference(self._by_sql[sql, role])
 
     def step_of(self, sql: str) -> Step | None:

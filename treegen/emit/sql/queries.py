@@ -42,14 +42,16 @@ class Queries:
     """Whether the engine may clean a cell again in each test, which is quicker for one tree."""
     into: str = ""
     """The table to fill, in a dialect that has SELECT INTO."""
+    is_stored: bool = True
+    """Whether the result becomes a view or a table, which cannot have two columns of one name."""
 
     def select(self, table: str, keep: Sequence[str], outputs: Mapping[str, str]) -> str:
         """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
         dialect, source = self.dialect, f"{table} AS {ALIAS}"
-        if dialect.renames_duplicates and not keep:
-            source += f"\n{self._name_check(list(outputs))}"
         if not outputs_share_work(dialect, keep):
             return self._with_subqueries(source, outputs)
+        if self.is_stored and dialect.renames_duplicates and not keep:
+            source = self._checked(source, list(outputs))
         steps, bodies = self._steps(list(outputs.values()))
         stages, spelled = self._stages(steps, bodies), self._spellings(steps)
         columns = [f"{sql} AS {name}" for name, sql in zip(outputs, bodies, strict=True)]
@@ -86,8 +88,8 @@ class Queries:
         declared = [(step, spelling(step.name), resolved(step.sql, spelling)) for step in steps]
         return declared, [resolved(sql, spelling) for sql in outputs.values()]
 
-    def _name_check(self, outputs: Sequence[str]) -> str:
-        """A join that the engine refuses if the table has a column with the name of an output."""
+    def _checked(self, source: str, outputs: Sequence[str]) -> str:
+        """`source`, with a join that fails if the table has a column named as an output."""
         names = list({name.lower(): name for name in outputs}.values())
         nulls = listed([f"NULL AS {name}" for name in names])
         while len(names) > _MOST_ARGUMENTS:
@@ -95,18 +97,20 @@ class Queries:
         test = f"{names[0]} IS NULL" if len(names) == 1 else f"COALESCE({listed(names)}) IS NULL"
         select = "SELECT" + (nulls if nulls[0] == "\n" else f" {nulls}")
         return (
-            "-- Fails as ambiguous if the table already has such a column.\n"
+            f"{source}\n-- Fails as ambiguous if the table already has such a column.\n"
             f"JOIN ({select}) AS {self.plan.prefix}new ON {test}"
         )
 
     def _with_subqueries(self, source: str, outputs: Mapping[str, str]) -> str:
         """An output that builds on an earlier one reads it from a query inside."""
         tables: Ctes = []
+        checked = self._checked(source, list(outputs))
+        source = checked if self.is_stored else source
         queries, columns, given = self, [f"{ALIAS}.*"], dict[str, str]()
         for name, sql in outputs.items():
             needed = self.plan.needed_by([sql], queries.stored) if given else []
             if any(step.name in given for step in needed):
-                inner = self._query(columns, [source])
+                inner = self._query(columns, [source if tables else checked])
                 tables.append((f"{self.plan.prefix}outputs{len(tables)}", inner, True))
                 queries = replace(queries, stored={**queries.stored, **given})
                 source, columns, given = f"{tables[-1][0]} AS {ALIAS}", [f"{ALIAS}.*"], {}
@@ -123,7 +127,6 @@ class Queries:
         names, sources = list(columns), [f"{table} AS {ALIAS}"]
         selected = list(names)  # unqualified, so that a column of the same name is an error
         if len({name.lower() for name in names}) < len(names):  # which only a result may have
-            sources.append(self._name_check(names))
             names = [f"{self.plan.prefix}output{number}" for number in range(len(names))]
             selected = [f"{leaves}.{a} AS {b}" for a, b in zip(names, columns, strict=True)]
         rows = enumerate(zip(*columns.values(), strict=True), 1)

@@ -115,8 +115,7 @@ class Walks:
 
     def _rank(self, each: OrderedInput, thresholds: Floats) -> str:
         literals = [each.literal(x) for x in thresholds.tolist() if x < np.inf]
-        below = (
-            f"filter({self._dialect.array(literals or [repr('~')])}, tg_x -> tg_x < {each.value})"
-        )
-        rank = f"IF({each.value} IS NULL, NULL, {self._dialect.as_double(f'cardinality({below})')})"
+        below = f"filter({self._dialect.array(literals)}, tg_x -> tg_x < {each.value})"
+        count = f"cardinality({below})" if literals else "0"
+        rank = f"IF({each.value} IS NULL, NULL, {self._dialect.as_double(count)})"
         return self._plan.add("rank", rank, Role.TREE)

@@ -7,7 +7,7 @@ from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
 from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly, values
 from treegen.emit.sql.dialects.traits import IN_A_TRANSACTION, Tables
-from treegen.emit.sql.formatting import Outline
+from treegen.emit.sql.formatting import AND, Outline
 from treegen.emit.sql.plan import Plan, Role
 
 _TYPE_ERROR = """\
@@ -28,6 +28,8 @@ _BY_A_GUARDED_NAME = (
     "CREATE INDEX IF NOT EXISTS {old} ON {spare} (ok)",
     "DROP TABLE {checked}",
     "ALTER TABLE {result} RENAME TO {old}",
+    "-- This stops at a unique index, since a foreign key to one could cascade from the DROP.\n"
+    "INSERT INTO {old} SELECT * FROM {old}",
     "DROP TABLE {old}",
     "CREATE TABLE {old} AS SELECT * FROM {new}",
     "ALTER TABLE {old} RENAME TO {result}",
@@ -93,7 +95,8 @@ class Ansi(SQLite):
         # In SQLite every number sorts before any text. In the others, a literal takes the type of
         # the column beside it, and only text keeps its leading space.
         return (
-            f"((COALESCE({cell}, {cell}) < '-0') <> (CAST({cell} AS VARCHAR) < '-0')\n"
+            "/* the cell is a number, not text */\n"
+            f"  ((COALESCE({cell}, {cell}) < '-0') <> (CAST({cell} AS VARCHAR) < '-0')\n"
             f"OR CAST(COALESCE(NULLIF({cell}, {cell}), ' 0') AS VARCHAR) <> ' 0')"
         )
 
@@ -103,10 +106,13 @@ class Ansi(SQLite):
 
     def is_number(self, text: str) -> str:
         rest = f"LTRIM(LTRIM({text}, '+-'), '0123456789.')"
-        has_exponent = f"RTRIM({rest}, '0123456789') IN ('e', 'e+', 'e-', 'E', 'E+', 'E-')"
-        is_shaped = f"{text} NOT LIKE '%.%.%' AND {rest} <> LTRIM({text}, '+-')"
-        is_shaped += f" AND SUBSTR({text}, 2, 1) NOT IN ('+', '-')"
-        return f"({is_shaped} AND {text} <> '.' AND ({rest} = '' OR {has_exponent}))"
+        has_exponent = f"LOWER(RTRIM({rest}, '0123456789')) IN ('e', 'e+', 'e-')"
+        conditions = [
+            f"{text} NOT LIKE '%.%.%' AND SUBSTR({text}, 2, 1) NOT IN ('+', '-')",
+            f"SUBSTR(LTRIM({text}, '+-.'), 1, 1) BETWEEN '0' AND '9'",
+            f"({rest} = ''\nOR {has_exponent}\nAND RTRIM({text}, '0123456789') <> {text})",
+        ]
+        return AND.join(conditions)
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         # SQLite casts any text to a number, but sorts it after that number unless it was one.

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from treegen.emit.sql.dialects.traits import (
+    Calendar,
     CategoryFlags,
     Except,
     Function,
     Lateral,
     Limits,
+    LocalTime,
     Loops,
     PackedRow,
     Tables,
@@ -60,7 +62,12 @@ class Dialect:
     greatest = "GREATEST({all})"
     exp = "EXP({0})"
     log = "LN({0})"
-    try_cast_function = "TRY_CAST"
+    regex_test = ""
+    """Whether the text {0} has a match of the pattern {1}. Empty if the engine cannot tell."""
+    regex_group = ""
+    """What the one group of that pattern matches."""
+    calendar: Calendar | None = None
+    local_time: LocalTime | None = None
 
     # Shape
     hiding: PackedRow | Except | Lateral | None = None
@@ -211,16 +218,16 @@ class Dialect:
         return f"CAST({cell} AS {self.double_type})"
 
     def is_number(self, text: str) -> str:
-        return f"{self.try_cast_function}({text} AS {self.double_type}) IS NOT NULL"
+        """Whether all of `text` is a plain number. Needed if there is no `regex_test`."""
+        raise NotImplementedError
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         """Arms of a CASE that give a number or its plain text as a double, but never NaN.
 
         If it `is_flag`, the column may be a boolean one. Unless it `is_code`, text that is not
-        missing goes on to `last_resort`.
+        missing goes on to `last_resort`. Needed if the dialect `reads_missing_text`.
         """
-        text = self.trim(self.as_text(cell))
-        return [(f"{self.is_typed(cell)} OR {self.is_number(text)}", self.as_double(cell))]
+        raise NotImplementedError
 
     def digits_arms(self, cell: str, text: str) -> list[tuple[str, str]]:
         """Arms of a CASE for where the cell is a number, and its `text` is not its plain digits."""
@@ -247,6 +254,10 @@ class Dialect:
             return f"{value} {'<>' if negated else '='} {literals[0]}"
         return f"{value} {'NOT IN' if negated else 'IN'} ({listed(literals)})"
 
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether all of `text` fits a regular expression. It needs a `regex_test`."""
+        return self.regex_test.format(text, self.string(f"^{pattern}$"))
+
     def trim(self, text: str, characters: str = " ", side: str = "") -> str:
         """`side` is "L", "R", or empty for both."""
         rest = "" if characters == " " else f", {self.string(characters)}"
@@ -259,7 +270,7 @@ class Dialect:
         return f"{self.substring_function}({text}, {start}, {length})"
 
     def in_utc(self, text: str) -> str | None:
-        """ISO text with an offset, as ISO text in UTC. None where the dialect cannot."""
+        """ISO text with an offset, as ISO text in UTC, if the dialect can without a calendar."""
         return None
 
     def parsed_timestamp(self, text: str, date_format: str) -> str | None:
@@ -315,20 +326,17 @@ class Dialect:
 class JvmDialect(Dialect):
     """An engine that is written in Java, whose cast would take "5d" and "0x1p3" for numbers."""
 
+    regex_test = "regexp_like({0}, {1})"
+    regex_group = "regexp_extract({0}, {1}, 1)"
+
     def casts_to_a_number(self, cell: str) -> str:
         """Whether the engine's own cast gives a double other than NaN."""
         raise NotImplementedError
 
-    def is_number(self, text: str) -> str:
-        return f"{super().is_number(text)} AND {_is_no_java_literal(text)}"
-
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
-        is_sound = f"{self.is_typed(cell)} OR {_is_no_java_literal(self.as_text(cell))}"
+        is_java_literal = f"regexp_like({self.as_text(cell)}, '[0-9.][dfDF]|[xX]')"
+        is_sound = f"{self.is_typed(cell)} OR NOT {is_java_literal}"
         return [(f"{self.casts_to_a_number(cell)} AND ({is_sound})", self.as_double(cell))]
-
-
-def _is_no_java_literal(text: str) -> str:
-    return f"NOT regexp_like({text}, '[0-9.][dfDF]|[xX]')"
 
 
 def are_short_decimals(values: Sequence[float]) -> bool:

@@ -1,10 +1,31 @@
 """BigQuery, as ZetaSQL runs it. https://cloud.google.com/bigquery/quotas#query_jobs"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import Except, Limits, Tables
+from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, Tables
+from treegen.ir import Kind
+
+
+class BigQueryCalendar(Calendar):
+    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "DATETIME"}
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        parsed = f"PARSE_DATETIME('{date_format}', {text})"
+        return f"DATE({parsed})" if kind is Kind.DATE else parsed
+
+    def local(self, text: str) -> str:
+        return super().local(_with_seconds(text))
+
+    def in_utc(self, text: str) -> str:
+        return f"DATETIME_TRUNC(DATETIME(TIMESTAMP({_with_seconds(text)}), 'UTC'), SECOND)"
+
+
+def _with_seconds(text: str) -> str:
+    """BigQuery reads no time that ends at the minute."""
+    return rf"REGEXP_REPLACE({text}, r'^(.{{16}})([^:]|$)', r'\1:00\2')"
 
 
 class BigQuery(Dialect):
@@ -16,8 +37,10 @@ class BigQuery(Dialect):
     text_type = "STRING"
     has_backslash_escapes = True
     reads_missing_text = False
-    try_cast_function = "SAFE_CAST"
     nan_texts = ("nan",)
+    regex_test = "REGEXP_CONTAINS({0}, {1})"
+    regex_group = "REGEXP_EXTRACT({0}, {1})"
+    calendar = BigQueryCalendar()
 
     hiding = Except("EXCEPT")
     correlates_ctes = False
@@ -52,9 +75,6 @@ class BigQuery(Dialect):
 
     def without_nan(self, number: str) -> str:
         return f"IF(IS_NAN({number}), NULL, {number})"
-
-    def in_utc(self, text: str) -> str | None:
-        return f"CAST(DATETIME(CAST({text} AS TIMESTAMP), 'UTC') AS STRING)"
 
 
 DIALECT = BigQuery()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import Except, Limits, Tables
+from treegen.emit.sql.dialects.traits import Except, Limits, LocalTime, Tables
 from treegen.emit.sql.formatting import indented, listed
 from treegen.emit.sql.plan import Plan
 
@@ -25,6 +25,13 @@ class ClickHouse(Dialect):
     nan_texts = ("nan", "-nan")
     length_function = "lengthUTF8"
     substring_function = "substringUTF8"
+    regex_test = "match({0}, {1})"
+    regex_group = "extract({0}, {1})"
+    local_time = LocalTime(
+        "toTypeName({0}) LIKE '%DateTime%'\n"
+        "AND NOT match(if(toTypeName({0}) LIKE '%\\'%', toTypeName({0}), timezone()), 'UTC')",
+        "convert it with toTimeZone to UTC, or with toString",
+    )
 
     hiding = Except("EXCEPT")
     has_correlated_subqueries = False
@@ -64,9 +71,6 @@ class ClickHouse(Dialect):
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         return [(f"NOT isNaN({self.typed_number(cell)})", self.typed_number(cell))]
-
-    def is_number(self, text: str) -> str:
-        return f"{self.as_double(text)} IS NOT NULL"
 
     def without_nan(self, number: str) -> str:
         return f"if(isNaN({number}), NULL, {number})"

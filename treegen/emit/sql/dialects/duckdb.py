@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
-from treegen.emit.sql.dialects.traits import CategoryFlags, Function, Limits, PackedRow, Tables
+from treegen.emit.sql.dialects.traits import (
+    Calendar,
+    CategoryFlags,
+    Function,
+    Limits,
+    PackedRow,
+    Tables,
+)
 from treegen.emit.sql.formatting import Outline
 from treegen.emit.sql.plan import Plan
+from treegen.ir import Kind
 
 _LONGEST_PLAIN_LIST = 4
 _LONGEST_LIST_OF_LITERALS = 10
@@ -20,6 +28,19 @@ class Bits(CategoryFlags):
         return f"get_bit('{''.join('01'[flag] for flag in flags)}'::BIT, {position}) = 1"
 
 
+class DuckDBCalendar(Calendar):
+    def of_own_type(self, cell: str, kind: Kind) -> tuple[str, str]:
+        value = f"{cell}::DATE" if kind is Kind.DATE else f"date_trunc('second', {cell}::TIMESTAMP)"
+        # The cast would round a TIMESTAMP_NS, so that goes by way of text.
+        return f"typeof({cell}) IN ('DATE', 'TIMESTAMP')", value
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        return f"strptime({text}, '{date_format}')" + "::DATE" * (kind is Kind.DATE)
+
+    def in_utc(self, text: str) -> str:
+        return f"date_trunc('second', make_timestamp(epoch_us({text}::TIMESTAMPTZ)))"
+
+
 class DuckDB(Dialect):
     name = "duckdb"
     longest_name = 10_000
@@ -27,6 +48,9 @@ class DuckDB(Dialect):
 
     nan_texts = ("nan",)
     has_words_for_booleans = True
+    regex_test = "{0} ~ {1}"
+    regex_group = "regexp_extract({0}, {1}, 1)"
+    calendar = DuckDBCalendar()
 
     # A struct would keep a view's filters from the table, so the columns only get a prefix.
     hiding = PackedRow(
@@ -81,9 +105,6 @@ class DuckDB(Dialect):
     def last_resort(self, cell: str, plan: Plan) -> str:
         return self.without_nan(self.as_double(self._spoiled(cell)))
 
-    def is_number(self, text: str) -> str:
-        return super().is_number(self._spoiled(text))
-
     def _spoiled(self, cell: str) -> str:
         """The text, changed so that no cast reads "1_0" or "+-1" as a number."""
         return rf"regexp_replace({self.as_text(cell)}, '_|\+-', '?')"
@@ -101,9 +122,6 @@ class DuckDB(Dialect):
         if len(literals) <= _LONGEST_PLAIN_LIST:
             return super().is_among(value, literals, negated)
         return _is_listed(value, self.array(literals), negated)
-
-    def in_utc(self, text: str) -> str | None:
-        return f"make_timestamp(epoch_us({text}::TIMESTAMPTZ))::VARCHAR"
 
 
 def _is_listed(value: str, items: str, negated: bool) -> str:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect, Item
-from treegen.emit.sql.dialects.postgres import NUMBER_PATTERN
 from treegen.emit.sql.dialects.traits import Function, Lateral, Limits, Tables
 from treegen.emit.sql.formatting import indented
 from treegen.emit.sql.plan import Plan
 from treegen.errors import OptionError
 
 _TEXT = "LONGTEXT CHARACTER SET utf8mb4"
+_NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
 
 
 class MySQL(Dialect):
@@ -20,6 +20,7 @@ class MySQL(Dialect):
 
     text_type = _TEXT
     length_function = "CHAR_LENGTH"
+    regex_test = "{0} REGEXP {1}"
 
     hiding = Lateral("CROSS JOIN")
     function = Function("mysql_function", 1_000, returns_json=True, timestamp_type="datetime(6)")
@@ -60,8 +61,12 @@ class MySQL(Dialect):
     def as_text(self, cell: str) -> str:
         return f"CONVERT({cell} USING utf8mb4)"
 
-    def is_number(self, text: str) -> str:
-        return f"{text} REGEXP '{NUMBER_PATTERN}'"
+    def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
+        is_number = f"{self.trim(self.as_text(cell))} REGEXP '{_NUMBER}'"
+        return [(f"{self.is_typed(cell)} OR {is_number}", self.as_double(cell))]
+
+    def matches(self, text: str, pattern: str) -> str:
+        return super().matches(text, f"(?-i){pattern}")  # or the collation would ignore case
 
     def is_in(self, text: str, choices: Sequence[str], negated: bool = False) -> str:
         # No collation that both engines have tells 'a' from 'a '.

@@ -1,18 +1,53 @@
 """PostgreSQL 12 or later. https://www.postgresql.org/docs/current/limits.html"""
 
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import IN_A_TRANSACTION, Function, Limits, PackedRow, Tables
+from treegen.emit.sql.dialects.traits import (
+    IN_A_TRANSACTION,
+    Calendar,
+    Function,
+    Limits,
+    PackedRow,
+    Tables,
+)
 from treegen.emit.sql.formatting import listed
 from treegen.emit.sql.plan import Plan
-from treegen.ir import Label
+from treegen.ir import Kind, Label
 
-NUMBER_PATTERN = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
 _MOST_TESTS_WORTH_COMPILING = 100
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+class PostgresCalendar(Calendar):
+    fields: ClassVar[Mapping[str, str]] = {
+        "Y": "YYYY",
+        "m": "MM",
+        "b": "Mon",
+        "B": "Month",
+        "d": "DD",
+        "H": "HH24",
+        "I": "HH12",
+        "M": "MI",
+        "S": "SS",
+        "p": "AM",
+    }
+
+    def of_own_type(self, cell: str, kind: Kind) -> tuple[str, str]:
+        value = f"{cell}::date" if kind is Kind.DATE else f"date_trunc('second', {cell}::timestamp)"
+        return f"pg_typeof({cell}) IN ('date', 'timestamp')", value
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        if kind is Kind.DATE:
+            return f"to_date({text}, '{date_format}')"
+        # The session's own zone may skip an hour.
+        return f"to_timestamp({text} || ' +0', '{date_format} TZH') AT TIME ZONE 'UTC'"
+
+    def in_utc(self, text: str) -> str:
+        return f"date_trunc('second', {text}::timestamptz AT TIME ZONE 'UTC')"
 
 
 class Postgres(Dialect):
@@ -25,6 +60,9 @@ class Postgres(Dialect):
     text_type = "text"
     reads_missing_text = False
     has_words_for_booleans = True
+    regex_test = "{0} ~ {1}"
+    regex_group = "substring({0} FROM {1})"
+    calendar = PostgresCalendar()
 
     # A bare `t` would mean a column, if the table has one of that name.
     hiding = PackedRow("t.*::record AS {row}", "{row}", "({row}).*")
@@ -72,14 +110,8 @@ class Postgres(Dialect):
     def as_double(self, cell: str) -> str:
         return f"{cell}::float8"
 
-    def is_number(self, text: str) -> str:
-        return f"{text} ~ '{NUMBER_PATTERN}'"
-
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"
-
-    def in_utc(self, text: str) -> str | None:
-        return f"to_char({text}::timestamptz AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')"
 
     def fail(self, message: str, cell: str, plan: Plan | None) -> str:
         return f"({self.string(message)} || {cell}::text)::int"

@@ -1,12 +1,34 @@
 """Snowflake, from its manual alone. https://docs.snowflake.com/en/user-guide/query-size-limits"""
 
-import re
+from collections.abc import Mapping
+from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import Except, Limits, Tables
+from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, Tables
 from treegen.emit.sql.plan import Plan
+from treegen.ir import Kind
 
-_FIELDS = {"Y": "YYYY", "m": "MM", "d": "DD", "H": "HH24", "M": "MI", "S": "SS"}
+
+class SnowflakeCalendar(Calendar):
+    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP_NTZ"}
+    fields: ClassVar[Mapping[str, str]] = {
+        "Y": "YYYY",
+        "m": "MM",
+        "d": "DD",
+        "H": "HH24",
+        "M": "MI",
+        "S": "SS",
+    }
+
+    def literal(self, text: str, kind: Kind) -> str:
+        return f"{text}::{self.types[kind]}"
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        return f"TO_{self.types[kind]}({text}, '{date_format}')"
+
+    def in_utc(self, text: str) -> str:
+        moment = f"CONVERT_TIMEZONE('UTC', {text}::TIMESTAMP_TZ)"
+        return f"DATE_TRUNC('second', {moment}::TIMESTAMP_NTZ)"
 
 
 class Snowflake(Dialect):
@@ -18,6 +40,9 @@ class Snowflake(Dialect):
     has_backslash_escapes = True
     reads_missing_text = False
     nan_texts = ("NaN",)
+    regex_test = "{0} RLIKE {1}"
+    regex_group = "REGEXP_SUBSTR({0}, {1}, 1, 1, 'e')"
+    calendar = SnowflakeCalendar()
 
     hiding = Except("EXCLUDE")
     has_correlated_subqueries = False  # not without a table of their own
@@ -32,14 +57,6 @@ class Snowflake(Dialect):
 
     def is_unlisted(self, text: str, listed: str) -> str:
         return f"NOT ARRAY_CONTAINS(TO_VARIANT({text}), {listed})"
-
-    def parsed_timestamp(self, text: str, date_format: str) -> str | None:
-        if not re.fullmatch(r"%[YmdHMS](?:[-/.: ]%[YmdHMS])*", date_format):
-            return None
-        shape = re.sub("%[mdHMS]", "[0-9]{1,2}", date_format.replace(".", "[.]"))
-        own = re.sub("%(.)", lambda found: _FIELDS[found[1]], date_format)
-        parsed = f"TO_CHAR(TRY_TO_TIMESTAMP_NTZ({text}, '{own}'), 'YYYY-MM-DD HH24:MI:SS')"
-        return f"IFF({text} RLIKE '{shape.replace('%Y', '[0-9]{4}')}', {parsed}, NULL)"
 
     def is_typed(self, cell: str) -> str:
         return f"NOT IS_VARCHAR(TO_VARIANT({cell}))"

@@ -1,12 +1,23 @@
 """Spark SQL 4.0 or later. https://spark.apache.org/docs/latest/sql-ref-literals.html"""
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import JvmDialect
-from treegen.emit.sql.dialects.traits import BY_RENAMING, Limits, Loops, PackedRow, Tables, as_json
+from treegen.emit.sql.dialects.traits import (
+    BY_RENAMING,
+    Calendar,
+    Limits,
+    LocalTime,
+    Loops,
+    PackedRow,
+    Tables,
+    as_json,
+)
 from treegen.emit.sql.formatting import indented, listed
 from treegen.emit.sql.plan import Plan
 from treegen.errors import OptionError
+from treegen.ir import Kind
 
 _SIDES = {"L": "LEADING", "R": "TRAILING", "": "BOTH"}
 
@@ -32,6 +43,33 @@ class SparkLoops(Loops):
         return indented(f"aggregate({array},\n{start},\n({parameters}) -> {body})")
 
 
+class SparkCalendar(Calendar):
+    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP_NTZ"}
+    fields: ClassVar[Mapping[str, str]] = {
+        "Y": "yyyy",
+        "m": "M",
+        "b": "MMM",
+        "B": "MMMM",
+        "d": "d",
+        "H": "H",
+        "I": "h",
+        "M": "m",
+        "S": "s",
+        "p": "a",
+    }
+    may_give_null = True  # where spark.sql.ansi.enabled is off
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        function = "to_date" if kind is Kind.DATE else "to_timestamp_ntz"
+        return f"{function}({text}, '{date_format}')"
+
+    def in_utc(self, text: str) -> str:
+        # Spark reads a zone only after the seconds.
+        whole = f"regexp_replace({text}, '^(.{{16}})(?!:)', '$1:00')"
+        seconds = f"unix_seconds(CAST({whole} AS TIMESTAMP))"
+        return f"TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, {seconds})"
+
+
 class Spark(JvmDialect):
     """Spark replaces `${...}` anywhere in a statement, before it is parsed."""
 
@@ -41,6 +79,11 @@ class Spark(JvmDialect):
     text_type = "STRING"
     has_backslash_escapes = True
     nan_texts = ("NaN",)
+    calendar = SparkCalendar()
+    local_time = LocalTime(
+        "typeof({0}) = 'timestamp' AND current_timezone() NOT RLIKE '^(Etc/)?(UTC|GMT|Z|.00:00)$'",
+        "set the time zone to UTC, or cast it to TIMESTAMP_NTZ",
+    )
 
     hiding = PackedRow("struct(t.*) AS {row}", "{row}", "{row}.*")
     has_correlated_subqueries = False  # not in every clause
@@ -92,10 +135,6 @@ class Spark(JvmDialect):
         if characters == " ":
             return super().trim(text, characters, side)
         return f"TRIM({_SIDES[side]} {self.string(characters)} FROM {text})"
-
-    def in_utc(self, text: str) -> str | None:
-        seconds = f"unix_seconds(CAST({text} AS TIMESTAMP))"
-        return f"CAST(TIMESTAMP_NTZ '1970-01-01' + make_dt_interval(0, 0, 0, {seconds}) AS STRING)"
 
     def fail(self, message: str, cell: str, plan: Plan | None) -> str:
         return "raise_" + super().fail(message, cell, plan)

@@ -1,8 +1,11 @@
 """The groups of facts in which dialects differ."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
+
+from treegen.ir import Kind
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,47 @@ IN_A_TRANSACTION = (
     "CREATE TABLE {copy} AS\n{fresh}",
     "COMMIT",
 )
+
+
+class Calendar:
+    """How an engine reads dates and datetimes into its own types, which have no zone."""
+
+    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP"}
+    fields: ClassVar[Mapping[str, str]] = {code: f"%{code}" for code in "YmbBdHIMSp"}
+    """The engine's own code for each of `strptime`'s that its parser has."""
+    may_give_null = False
+    """Whether a day that does not exist can come out as NULL, where others raise an error."""
+
+    def literal(self, text: str, kind: Kind) -> str:
+        return f"{self.types[kind]} {text}"
+
+    def cast(self, value: str, kind: Kind) -> str:
+        return f"CAST({value} AS {self.types[kind]})"
+
+    def of_own_type(self, cell: str, kind: Kind) -> tuple[str, str] | None:
+        """An arm of a CASE that spares a column of dates or timestamps the trip through text."""
+        return None
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        """The format is in the engine's own codes, and needs no escapes."""
+        raise NotImplementedError
+
+    def local(self, text: str) -> str:
+        """From ISO text that ends at the day, the minute or the second."""
+        return self.cast(text, Kind.DATETIME)
+
+    def in_utc(self, text: str) -> str:
+        """From ISO text with a zone, without any fraction of a second."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class LocalTime:
+    """For an engine whose timestamps are moments, which it writes as text without their zone."""
+
+    test: str
+    """Whether the cell {0} is written in a zone other than UTC."""
+    advice: str
 
 
 class CategoryFlags:

@@ -1,11 +1,21 @@
 """Trino 434 or later, and Athena's engine version 3. https://trino.io/docs/current/language.html"""
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Item, JvmDialect
-from treegen.emit.sql.dialects.traits import BY_RENAMING, Lateral, Limits, Loops, Tables, as_json
+from treegen.emit.sql.dialects.traits import (
+    BY_RENAMING,
+    Calendar,
+    Lateral,
+    Limits,
+    Loops,
+    Tables,
+    as_json,
+)
 from treegen.emit.sql.formatting import bracketed, indented, listed
 from treegen.emit.sql.plan import Plan
+from treegen.ir import Kind
 
 _MOST_ARGUMENTS = 100
 
@@ -30,9 +40,27 @@ class TrinoLoops(Loops):
         return indented(f"reduce({array},\n{start},\n({parameters}) -> {body},\ntg_x -> tg_x)")
 
 
+class TrinoCalendar(Calendar):
+    fields: ClassVar[Mapping[str, str]] = {**Calendar.fields, "B": "%M", "M": "%i"}
+
+    def parsed(self, text: str, date_format: str, kind: Kind) -> str:
+        parsed = f"date_parse({text}, '{date_format}')"
+        return self.cast(parsed, kind) if kind is Kind.DATE else parsed
+
+    def local(self, text: str) -> str:
+        return super().local(f"REPLACE({text}, 'T', ' ')")
+
+    def in_utc(self, text: str) -> str:
+        # A cast would round the fraction, and takes no T.
+        plain = f"regexp_replace(regexp_replace({text}, '[.][0-9]*'), '^(.{{10}})T', '$1 ')"
+        moment = f"CAST({plain} AS TIMESTAMP WITH TIME ZONE) AT TIME ZONE 'UTC'"
+        return self.cast(moment, Kind.DATETIME)
+
+
 class Trino(JvmDialect):
     name = "trino"
     nan_texts = ("NaN",)
+    calendar = TrinoCalendar()
     hiding = Lateral("CROSS JOIN")
     has_correlated_subqueries = False  # but for the simplest
     has_arrays = True
@@ -85,10 +113,6 @@ class Trino(JvmDialect):
 
     def without_nan(self, number: str) -> str:
         return f"IF(is_nan({number}), NULL, {number})"
-
-    def in_utc(self, text: str) -> str | None:
-        seconds = f"CAST({text} AS TIMESTAMP WITH TIME ZONE) AT TIME ZONE 'UTC'"
-        return f"format_datetime({seconds}, 'yyyy-MM-dd HH:mm:ss')"
 
     def fail(self, message: str, cell: str, plan: Plan | None) -> str:
         return f"CAST({self.concat(self.string(message), self.as_text(cell))} AS INTEGER)"

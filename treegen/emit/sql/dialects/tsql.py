@@ -78,7 +78,8 @@ class TransactSQL(Dialect):
 
     def is_number(self, text: str) -> str:
         # An empty text is cast to 0.
-        return f"{super().is_number(text)} AND {self.as_text(text)} LIKE '%[0-9]%'"
+        casts = f"TRY_CAST({text} AS {self.double_type}) IS NOT NULL"
+        return f"{casts} AND {self.as_text(text)} LIKE '%[0-9]%'"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         return [(self.is_number(cell), self.as_double(cell))]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.emit.sql.datetimes import sql_format
+from treegen.emit.sql.date_texts import sql_format
 from treegen.emit.sql.dialects import Dialect
 from treegen.emit.sql.dialects.sqlite import is_read_exactly
 from treegen.errors import TableError

@@ -1,0 +1,173 @@
+"""SQL that reads a date or a time with string functions alone, or fails.
+
+The result is ISO 8601 text, to the second. Every engine can write its own types that way, and such
+text sorts as the datetimes do.
+"""
+
+import calendar
+import re
+
+from treegen.emit.sql.cells import Cell
+from treegen.emit.sql.formatting import AND, as_pattern, case
+from treegen.ir import Feature, Kind
+
+_DIGITS = "0123456789"
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+_WIDTHS = {"Y": 4, "y": 2, "m": 2, "d": 2, "H": 2, "I": 2, "M": 2, "S": 2, "f": 6}
+_WORDS = "bBaAp"
+_SHAPES = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]+", "p": "[AaPp][Mm]"}
+_SHAPES |= dict.fromkeys("bBaA", "[A-Za-z]+")
+_MONTHS = "january february march april may june july august september october november december"
+_PARTS = {Kind.DATE: (1, 10), Kind.DATETIME: (1, 19), Kind.TIME: (12, 8)}
+_UTC_ENDINGS = ("", "Z", "+00", "+00:00", "+0000")
+
+
+def sql_format(feature: Feature) -> str:
+    """The format that SQL reads besides ISO 8601, if any. It fails on cells in another."""
+    date_format = feature.date_formats[0] if feature.date_formats else ""
+    codes = re.findall("%(.)", date_format)
+    # A DATE column's own text would pass for year, day, month.
+    is_ambiguous = date_format.startswith("%Y-%d")
+    return date_format if codes and not is_ambiguous and set(codes) <= {*_WIDTHS, *_WORDS} else ""
+
+
+def iso_text(cell: Cell) -> str:
+    text = cell.staged("text", cell.text)
+    date_format = sql_format(cell.feature)
+    parsed = date_format and cell.dialect.parsed_timestamp(text, date_format)
+    iso = as_iso(cell) if date_format and not parsed else text
+    as_text = cell.dialect.as_text
+    arms = [(condition, as_text(error)) for condition, error in cell.local_time_arms()]
+    read = case(arms + _iso_arms(cell, iso), as_text(cell.failure()))
+    if parsed:
+        read = f"COALESCE({cell.dialect.substring(parsed, *_PARTS[cell.feature.kind])}, {read})"
+    return case([(cell.is_present(text), read)])
+
+
+def _iso_arms(cell: Cell, text: str) -> list[tuple[str, str]]:
+    dialect = cell.dialect
+    day, is_day = dialect.substring(text, 1, 10), _is_day(cell, text)
+    if cell.feature.kind is Kind.DATE:
+        return [(is_day, day)]
+    is_day = cell.staged("is day", case([(is_day, "1")], "0"), is_text=False) + " = 1"
+    # What follows the date, if there is one, with midnight and the seconds filled in.
+    clock = cell.staged("clock", case([(is_day, dialect.substring(text, 12))], text))
+    has_seconds = f"{clock} LIKE '__:__:__%'"
+    with_seconds = dialect.concat(
+        dialect.substring(clock, 1, 5), "':00'", dialect.substring(clock, 6)
+    )
+    arms = [(f"{clock} = '' AND {is_day}", "'00:00:00'"), (has_seconds, clock)]
+    clock = cell.staged("time", case([*arms, (f"{clock} LIKE '__:__%'", with_seconds)]))
+    time = dialect.substring(clock, 1, 8)
+    is_time = _are_between(cell, clock, {1: ("00", "23"), 4: ("00", "59"), 7: ("00", "59")})
+    if cell.feature.kind is Kind.TIME:
+        return [(is_time, time)]
+    zone = dialect.trim(dialect.substring(clock, 9), f".{_DIGITS} ", "L")
+    local = dialect.concat(day, "' '", time)
+    arms = [(AND.join([is_day, is_time, dialect.is_in(zone, _UTC_ENDINGS)]), local)]
+    if in_utc := dialect.in_utc(f"({dialect.concat(local, zone)})"):
+        has_offset = f"{dialect.substring(zone, 1, 1)} IN ('+', '-')"
+        is_read = AND.join([is_day, is_time, has_offset, f"{in_utc} IS NOT NULL"])
+        arms += [(is_read, dialect.substring(in_utc, 1, 19))]
+    return arms
+
+
+def _is_day(cell: Cell, text: str) -> str:
+    dialect = cell.dialect
+    no_days = [f"{month:02}-{day}" for month in range(1, 13) for day in (30, 31)]
+    no_days = [day for day in no_days if int(day[3:]) > calendar.monthrange(4, int(day[:2]))[1]]
+    ranges = {1: ("0001", "9999"), 6: ("01", "12"), 9: ("01", "31")}
+    is_real = dialect.is_in(dialect.substring(text, 6, 5), no_days, negated=True)
+    return AND.join([f"{text} LIKE '____-__-__%'", _are_between(cell, text, ranges), is_real])
+
+
+def _are_between(cell: Cell, text: str, ranges: dict[int, tuple[str, str]]) -> str:
+    return AND.join(
+        f"{cell.dialect.substring(text, start, len(low))} BETWEEN '{low}' AND '{high}'"
+        for start, (low, high) in ranges.items()
+    )
+
+
+def as_iso(cell: Cell) -> str:
+    """A helper column: the cell as ISO text if it has the feature's format, or else as it is."""
+    dialect, text = cell.dialect, cell.staged("text", cell.text)
+    find_fields = _fields_by_pattern if dialect.regex_group else _fields_by_hand
+    fields, conditions = find_fields(cell, text)
+    two = {
+        code: dialect.substring(dialect.concat("'0'", field), _length(cell, field), 2)
+        for code, field in fields.items()
+    }
+    year = fields.get("Y", "'1900'")
+    if "y" in fields:
+        year = _in_century(cell, fields["y"])
+        conditions.append(f"{year} <= '{cell.feature.short_years[1]}'")
+    for code, length in (("b", 3), ("B", None)):
+        if code in fields:
+            names = enumerate(_MONTHS.split(), 1)
+            arms = [(f"'{name[:length]}'", f"'{number:02}'") for number, name in names]
+            two["m"] = case(arms, "'00'", fields[code])
+    if "I" in fields:
+        half = fields.get("p", "'am'")
+        hours = [(f"'{(h - 1) % 12 + 1:02}{'ap'[h // 12]}m'", f"'{h:02}'") for h in range(24)]
+        two["H"] = case(hours, "'99'", dialect.concat(two["I"], half))
+    parts = [year]
+    for mark, code, default in zip("-- ::", "mdHMS", ("01", "01", "00", "00", "00"), strict=True):
+        parts += [f"'{mark}'", two.get(code, f"'{default}'")]
+    return cell.staged("iso", case([(AND.join(conditions), dialect.concat(*parts))], text))
+
+
+def _in_century(cell: Cell, digits: str) -> str:
+    """The first year that ends in these two digits and is not before the feature's first."""
+    century, first = divmod(cell.feature.short_years[0], 100)
+    start = case([(f"{digits} < '{first:02}'", f"'{century + 1}'")], f"'{century}'")
+    return cell.dialect.concat(start, digits)
+
+
+def pattern(date_format: str, wanted: str = "") -> str:
+    """A regular expression for the format's shape, in which the `wanted` field is the group."""
+    pieces = re.split("%(.)", date_format)
+    pieces[::2] = (as_pattern(mark).replace(" ", " +") for mark in pieces[::2])
+    shapes = ((code, _SHAPES.get(code, "[0-9]{1,2}")) for code in pieces[1::2])
+    pieces[1::2] = (f"({shape})" if code == wanted else shape for code, shape in shapes)
+    return "".join(pieces)
+
+
+def _fields_by_pattern(cell: Cell, text: str) -> tuple[dict[str, str], list[str]]:
+    """Each of the format's fields in lower case, and the conditions that all were there."""
+    dialect, text = cell.dialect, f"LOWER({text})"
+    date_format = re.sub("(?<!%).", lambda mark: mark[0].lower(), sql_format(cell.feature))
+    fields = {}
+    for code in re.findall("%(.)", date_format):
+        field = dialect.regex_group.format(text, dialect.string(f"^{pattern(date_format, code)}"))
+        fields[code] = cell.staged(f"field {code}", field)
+    return fields, [dialect.matches(text, pattern(date_format))]
+
+
+def _fields_by_hand(cell: Cell, text: str) -> tuple[dict[str, str], list[str]]:
+    """As `_fields_by_pattern`, with a stage for each field that is taken off the text."""
+    dialect = cell.dialect
+    opening, *pieces = re.split("%(.)", sql_format(cell.feature))
+    fields, conditions = {}, []
+
+    def after(rest: str, mark: str) -> str:
+        if not mark:
+            return rest
+        conditions.append(dialect.is_in(dialect.substring(rest, 1, len(mark)), [mark.lower()]))
+        rest = dialect.substring(rest, len(mark) + 1)
+        return dialect.trim(rest, side="L") if mark.endswith(" ") else rest
+
+    rest = cell.staged("rest", after(f"LOWER({text})", opening))
+    for code, mark in zip(pieces[::2], pieces[1::2], strict=True):
+        start = dialect.substring(rest, 1, _WIDTHS.get(code, 9))
+        others = dialect.trim(start, _DIGITS if code in _WIDTHS else _LETTERS, "L")
+        length = f"{_length(cell, start)} - {_length(cell, others)}"
+        field = fields[code] = cell.staged(f"field {code}", dialect.substring(rest, 1, length))
+        conditions.append(f"{_length(cell, field)} >= {_WIDTHS[code] if code in 'Yy' else 1}")
+        rest = cell.staged(
+            "rest", after(dialect.substring(rest, f"{_length(cell, field)} + 1"), mark)
+        )
+    return fields, [*conditions, f"{rest} = ''"]
+
+
+def _length(cell: Cell, text: str) -> str:
+    return f"{cell.dialect.length_function}({text})"

@@ -1,0 +1,125 @@
+"""SQL that reads a number from a raw cell, or fails."""
+
+from treegen.emit.sql.cells import Cell
+from treegen.emit.sql.formatting import AND, as_pattern, case, packed_case
+from treegen.ir import NumberFormat
+from treegen.ir.cells import is_finite_number
+from treegen.ir.feature import PERCENT_SIGNS
+
+
+def number(cell: Cell, is_flag: bool, other: str | None = None) -> str:
+    """A double, which is NULL for a missing cell. Other text fails, or gives `other`."""
+    dialect, feature = cell.dialect, cell.feature
+    has_missing_number = any(map(is_finite_number, feature.missing))
+    is_plain = feature.number_format.is_plain and not has_missing_number
+    typed = dialect.typed_number(cell.sql)
+    if cell.is_typed:
+        return dialect.without_nan(typed)
+    # A column of booleans may be saved as text, and some engines cast one only by way of text.
+    has_words = is_flag and (other is None or feature.has_flag_codes)
+    words = [("'true'", "1"), ("'false'", "0")]
+    if is_flag and not dialect.reads_missing_text:
+        typed = case(words, dialect.as_double(dialect.as_text(cell.sql)), f"LOWER({cell.text})")
+    if is_plain and not dialect.reads_missing_text:
+        return dialect.without_nan(typed)
+
+    is_usual = is_plain and not feature.padding
+    if is_usual:
+        arms = dialect.number_arms(cell.sql, is_flag, is_code=other is not None)
+    else:
+        digits, conditions = _by_pattern(cell) if dialect.regex_test else _by_hand(cell)
+        conditions += [cell.is_present(cell.text)] * has_missing_number
+        arms = [(dialect.is_typed(cell.sql), dialect.without_nan(typed))]
+        arms += [(AND.join(conditions), dialect.as_double(digits))]
+    arms += [(f"LOWER({cell.text}) = {word}", value) for word, value in words if has_words]
+    if other != "NULL":
+        last = other or (is_usual and dialect.last_resort(cell.sql, cell.plan)) or cell.failure()
+        arms += [(cell.is_present(cell.text, or_nan=is_usual), last)]
+    return packed_case(arms) if is_usual else case(arms)
+
+
+def without_fractions(cell: Cell, number: str) -> str:
+    """`number`, unless it is a percentage that has no sign and so may be a fraction."""
+    dialect, form = cell.dialect, cell.feature.number_format
+    if not form.largest_fraction:
+        return number
+    value, text = cell.staged("number", number, is_text=False), dialect.as_text(cell.sql)
+    conditions = [f"{value} <> 0 AND ABS({value}) <= {dialect.threshold(form.largest_fraction)}"]
+    signs = (sign for sign in PERCENT_SIGNS if sign in form.units)
+    conditions += [f"{_replaced(cell, text, sign)} = {text}" for sign in signs]
+    problem = f"{cell.name} is in percent, and this may be a fraction: "
+    return case([(AND.join(conditions), cell.failure(problem))], value)
+
+
+def _replaced(cell: Cell, text: str, old: str, new: str = "") -> str:
+    string = cell.dialect.string
+    return text if old == new else f"REPLACE({text}, {string(old)}, {string(new)})"
+
+
+def _without_units(cell: Cell) -> str:
+    text, units = cell.dialect.as_text(cell.sql), cell.feature.number_format.units
+    for unit in sorted(units, key=len, reverse=True):
+        text = _replaced(cell, text, unit)
+    return cell.dialect.trim(text, cell.feature.padding or " ")
+
+
+def _without_marks(cell: Cell, text: str) -> str:
+    form = cell.feature.number_format
+    return _replaced(cell, _replaced(cell, text, form.thousands), form.decimal, ".")
+
+
+def _takes_either_mark(form: NumberFormat) -> bool:
+    """Then "1.5" is read, but "1.500" may be one and a half, or fifteen hundred."""
+    return form.decimal == "," and form.thousands != "."
+
+
+def _by_pattern(cell: Cell) -> tuple[str, list[str]]:
+    """The text without its units and marks, and the conditions for that to be the number."""
+    dialect, form, text = cell.dialect, cell.feature.number_format, _without_units(cell)
+    decimal = "[.,]" if _takes_either_mark(form) else as_pattern(form.decimal)
+    body = f"([0-9]+({decimal}[0-9]*)?|{decimal}[0-9]+)([eE][-+]?[0-9]+)?"
+    if mark := as_pattern(form.thousands):
+        groups = f"[1-9][0-9]{{0,2}}({mark}[0-9]{{2,3}})*{mark}[0-9]{{3}}"
+        body = f"({groups}({as_pattern(form.decimal)}[0-9]*)?|{body})"
+    pattern = f"[-+]?{body}"
+    if units := "|".join(map(as_pattern, form.units)):
+        pattern = f"([-+]?({units})?|({units}) *[-+]?){body} *({units})?"
+    conditions = [dialect.matches(cell.text, pattern)]
+    if _takes_either_mark(form):
+        conditions += [f"NOT ({dialect.matches(text, '[-+]?[1-9][0-9]{0,2}[.][0-9]{3}')})"]
+    return _without_marks(cell, text), conditions
+
+
+def _by_hand(cell: Cell) -> tuple[str, list[str]]:
+    """As `_by_pattern`, for an engine that has no regular expressions."""
+    dialect, form = cell.dialect, cell.feature.number_format
+    if form.is_plain:
+        return cell.text, [dialect.is_number(cell.text)]
+    text, conditions = cell.staged("text", _without_units(cell)), []
+    if form.units:  # only one goes, since "5 mm" is not five of the unit "m"
+        lengths = (f"{dialect.length_function}(REPLACE({x}, ' ', ''))" for x in (cell.text, text))
+        conditions += [f"{' - '.join(lengths)} <= {max(map(len, form.units))}"]
+    if form.thousands:
+        conditions += [_is_grouped(cell, text)]
+    if _takes_either_mark(form):
+        unsigned = dialect.trim(text, "+-", "L")
+        is_clear = AND.join(f"{unsigned} NOT LIKE '{'_' * n}.___'" for n in (1, 2, 3))
+        conditions += [f"({unsigned} LIKE '0%' OR {is_clear})"]
+    digits = cell.staged("digits", _without_marks(cell, text))
+    return digits, [*conditions, dialect.is_number(digits)]
+
+
+def _is_grouped(cell: Cell, text: str) -> str:
+    """Whether the thousands marks, if any, part proper groups. "1,5" is not fifteen."""
+    dialect, form = cell.dialect, cell.feature.number_format
+    marks = str.maketrans({",": form.thousands, ".": form.decimal})
+
+    def like(value: str, pattern: str, negation: str = "") -> str:
+        return f"{value} {negation}LIKE {dialect.string(pattern.translate(marks))}"
+
+    unsigned = dialect.trim(text, "+-", "L")
+    ended = dialect.concat(text, dialect.string(form.decimal))
+    conditions = [like(ended, "%,___.%"), like(dialect.substring(unsigned, 2, 3), "%,%")]
+    conditions += [like(unsigned, "0%", "NOT ")]
+    conditions += [like(text, wrong, "NOT ") for wrong in ("%.%,%", "%,_.%", "%,_,%", "%,,%")]
+    return f"({like(text, '%,%', 'NOT ')} OR {AND.join(conditions)})"
