@@ -16,8 +16,8 @@ SELECT 0 LIMIT NULL"""
 
 # A shell may carry on after an error, so no statement of a script relies on being skipped.
 _BEGIN_IF_CHECKED = (
-    "CREATE TABLE {spare} (ok INTEGER NOT NULL)",
-    "INSERT INTO {spare} SELECT ok FROM {checked}",
+    "CREATE TABLE {spare} AS SELECT ok FROM {checked}",
+    "CREATE TABLE IF NOT EXISTS {spare} (ok INTEGER NOT NULL)",
     "BEGIN",
     "-- If the check failed, this spoils the transaction.\n"
     "INSERT INTO {spare} SELECT MAX(ok) FROM {spare}",
