@@ -94,7 +94,5 @@ SELECT
     FROM tg_inputs
   ) AS "prediction"
 FROM "auto" AS t
--- Fails as ambiguous if the table already has such a column.
-JOIN (SELECT NULL AS "prediction") AS tg_new ON "prediction" IS NULL
 -- Without this, DuckDB would reorder the rows.
 ORDER BY ROW_NUMBER() OVER ()

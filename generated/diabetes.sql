@@ -52,7 +52,5 @@ SELECT
     FROM tg_inputs
   ) AS "prediction"
 FROM "diabetes" AS t
--- Fails as ambiguous if the table already has such a column.
-JOIN (SELECT NULL AS "prediction") AS tg_new ON "prediction" IS NULL
 -- Without this, DuckDB would reorder the rows.
 ORDER BY ROW_NUMBER() OVER ()
