@@ -144,3 +144,16 @@ def test_verify_says_when_there_is_no_compiler(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(treegen.UnavailableError, match="no-such-compiler"):
         treegen.verify(SMALL, target="c")
+
+
+@pytest.mark.parametrize("n_inputs", [1, 40])
+def test_the_missing_row_has_every_field_missing(n_inputs, tmp_path):
+    inputs = [CITY, *(Feature(f"x{at}") for at in range(n_inputs))]
+    tree = Split("City", ["Oslo"], 1.0, 2.0)
+    for feature in inputs[1:]:
+        tree = Split(feature.name, 5, 3.0, tree)
+    (tmp_path / "m.c").write_text(treegen.compile(model_of(inputs, tree), "c"))
+    main = "int main(void) { model_row row = MODEL_MISSING_ROW; return model_predict(&row); }"
+    (tmp_path / "main.c").write_text(f'#include "m.c"\n{main}\n')
+    subprocess.run(["cc", *c.STRICT_FLAGS, "main.c", "-o", "main", "-lm"], cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "main"], check=False).returncode == 2

@@ -155,7 +155,7 @@ def test_dates_and_times(date_format, expected, tmp_path):
 
 
 def test_two_digit_years_that_wrap_around_are_refused(tmp_path):
-    with pytest.raises(TableError, match=r"'31/01/68' on line 3 .* after '31/01/69' on line 4"):
+    with pytest.raises(TableError, match=r"'31/01/55' on line 2 .* century .*--first-year"):
         column(tmp_path, ["31/01/55", "31/01/68", "31/01/69", "31/01/84"])
 
 

@@ -105,7 +105,8 @@ def test_an_array_holds_categories_and_not_their_codes():
 
 
 def test_types_come_from_the_model(tmp_path):
-    assert read(tmp_path, Feature("x"), ["007", "true", "No"]) == [7, 1, 0]
+    flag = model_using(Feature("x"), threshold=0.5)
+    assert matrix(saved(tmp_path, "x\n007\ntrue\nNo\n"), flag)[:, 0].tolist() == [7, 1, 0]
     assert read(tmp_path, categorical("x", "1.5", "1.50"), ["1.50", "1.5", "2.25"]) == [
         1,
         0,
@@ -128,7 +129,9 @@ def test_a_file_has_its_own_formats_and_the_model_breaks_ties(tmp_path):
     american = ["01/02/2024", "12/25/2024"]
     assert read(tmp_path, DAY_FIRST, american, date_order="mdy")[:1] == days((2024, 1, 2))
     assert read(tmp_path, Feature("x", Kind.DATE), american)[:1] == days((2024, 1, 2))
-    assert read(tmp_path, DAY_FIRST, ["01.02.24", "3 May 2024"]) == days((2024, 2, 1), (2024, 5, 3))
+    recent = model_using(DAY_FIRST, threshold=float(*days((2020, 1, 1))))
+    found = matrix(saved(tmp_path, "x\n01.02.24\n3 May 2024\n"), recent)
+    assert found[:, 0].tolist() == days((2024, 2, 1), (2024, 5, 3))
     assert (
         read(tmp_path, DAY_FIRST, ["2024-01-02T23:00-05:00", "20240102"]) == days((2024, 1, 2)) * 2
     )

@@ -213,3 +213,21 @@ def test_tiny_weights_read_back():
 def test_what_cannot_show_a_formula_says_so(options):
     with pytest.raises(treegen.OptionError, match="formula"):
         treegen.compile(random_model("stacked"), **options)
+
+
+def test_text_without_class_mixes_gives_classes_but_no_probabilities(tmp_path):
+    table = {"x": list(range(40)), "y": [*"aaab" * 5, *"bbba" * 5]}
+    model = treegen.train(table, max_depth=1, prune=False, numeric=["x"])
+    treegen.save(parse(text_of(model)), tmp_path / "m.json")
+    plain = treegen.load(tmp_path / "m.json")
+    assert list(treegen.predict(plain, table)) == list(treegen.predict(model, table))
+    for asked in ({"proba": True}, {"shap": True}, {"positive": "a", "cutoff": 0.1}):
+        with pytest.raises(treegen.OptionError, match="--exact"):
+            treegen.predict(plain, table, **asked)
+    with pytest.raises(treegen.OptionError, match="only each leaf's class"):
+        treegen.compile(plain, "text", exact=True)
+    summary = treegen.show(plain, table)
+    assert summary.evaluation.log_loss is summary.rules[0]["rate"] is None
+    assert summary.evaluation.accuracy > 0.7 and "Accuracy" in summary.to_html()
+    assert treegen.verify(plain, "text")
+    assert treegen.predict(parse(text_of(model, exact=True)), table, proba=True).min() > 0

@@ -1,5 +1,6 @@
 """Run a model on a table."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from treegen.api.assumptions import checked
 from treegen.api.sources import Source, Table, as_model, decided
+from treegen.emit.header import explained_scale
 from treegen.errors import OptionError
 from treegen.files import StrPath
 from treegen.interpret import batch, reasons, shap
@@ -84,6 +86,9 @@ def predict_to_file(
 
     opened, reading = _opened(model, options)
     _check(opened, wanted)
+    has_amounts = wanted.shap or wanted.top or (wanted.reasons and not opened.is_single_tree)
+    if opened.classes and has_amounts:
+        logging.getLogger("treegen").info("Explaining %s.", explained_scale(opened))
     scored = (
         (rows, _new_columns(opened, checked(opened, rows.matrix, table), wanted, jobs))
         for rows in read_batches(table, opened, reading)
@@ -109,6 +114,8 @@ def _check(model: Model, wanted: CompileOptions) -> None:
         raise OptionError(f"--top must be at most {MAX_COLUMNS:,}, not {wanted.top}.")
     model.require_classes(wanted.proba)
     model.require_reasons(wanted.reasons)
+    if wanted.top is not None:
+        model.require_probabilities("--top")
     if wanted.shap:
         require_shap(model)
 

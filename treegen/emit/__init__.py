@@ -87,6 +87,8 @@ def generate_file(model: Model, options: CompileOptions, source_name: str = "dat
     check_options(options)
     model.require_classes(options.proba)
     model.require_reasons(options.reasons)
+    if options.exact or options.top:
+        model.require_probabilities("--exact" if options.exact else "--top")
     if options.shap:
         require_shap(model)
     target = importlib.import_module(f"{__name__}.{options.target}")

@@ -35,9 +35,10 @@ def header_lines(
         *notes,
         *(
             [f"Reasons: amounts of {explained_scale(model)}"]
-            if options.reasons and not model.is_single_tree
+            if options.reasons and (options.top or not model.is_single_tree)
             else []
         ),
+        *([f"SHAP values: amounts of {explained_scale(model)}"] if options.shap else []),
         *option_lines(model, options),
     ]
 
@@ -74,7 +75,7 @@ def explained_scale(model: Model) -> str:
 def type_name(feature: Feature) -> str:
     if feature.is_categorical:
         return _CATEGORY_TYPES.get(feature.match, "whole-number code")
-    return feature.kind.value
+    return "percentage" if feature.number_format.is_percentage else feature.kind.value
 
 
 def _prediction(model: Model) -> list[str]:

@@ -55,7 +55,12 @@ def score_model(model: Model, dataset: Dataset, options: LearnOptions) -> Evalua
     positive = model.positive if asked is None else asked
     cutoff = cutoff_probability(model) if positive == model.positive else None
     trial = _trial(model, dataset, dataset, dataset, rng, options.jobs)
-    return Evaluation(summarise([trial], dataset, positive, cutoff))
+    figures = summarise([trial], dataset, positive, cutoff)
+    if not model.has_probabilities:
+        logger.warning("The model has no probabilities: its text was written without --exact.")
+        figures |= dict.fromkeys(("log_loss", "brier", "roc_auc", "pr_auc", "ks"))
+        figures |= {"cutoffs": [], "reliability": []}
+    return Evaluation(figures)
 
 
 def _trial(

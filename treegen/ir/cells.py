@@ -194,15 +194,21 @@ def _for_strptime(text: str, date_format: str) -> str:
 def _read_category(feature: Feature, cell: object) -> float:
     if isinstance(cell, str):
         cell = cell.strip(feature.padding if feature.match is Match.TEXT else None)
-    code = feature.codes.get(_category_of(feature, cell))  # type: ignore[arg-type]
+    category: Any = _category_of(feature, cell)
+    code = feature.codes.get(category)
     if code is not None:
         return float(code)
+    if feature.has_text and not isinstance(cell, str) and category in feature.lost_spellings:
+        known = feature.lost_spellings[category]
+        raise TableError(f"Column {feature.name!r}: the number {cell} may be the text {known!r}.")
     return math.nan if cell in feature.missing else float(UNSEEN)
 
 
 def _category_of(feature: Feature, cell: object) -> Category | None:
     if feature.match is Match.TEXT:
-        is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+        if isinstance(cell, bool):
+            return feature.boolean_texts[cell]
+        is_number = isinstance(cell, Real | Decimal)
         is_whole = is_number and float(cell).is_integer()  # type: ignore[arg-type]
         return str(int(cell) if is_whole else cell)  # type: ignore[call-overload]
     if feature.match is Match.BOOLEAN:
@@ -210,7 +216,7 @@ def _category_of(feature: Feature, cell: object) -> Category | None:
         return feature.categories[word in TRUE_WORDS] if word in TRUE_WORDS + FALSE_WORDS else None
     if feature.has_flag_codes and str(cell).lower() in ("false", "true"):
         return int(str(cell).lower() == "true")
-    if isinstance(cell, str) and "_" in cell:  # `float` would read 1_0 as 10
+    if isinstance(cell, str) and ("_" in cell or not cell.isascii()):  # as in `read_number`
         return None
     try:
         number = float(cell)  # type: ignore[arg-type]

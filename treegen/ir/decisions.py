@@ -24,6 +24,8 @@ def class_position(text: str, classes: tuple[Label, ...]) -> int:
 
 def with_decision(model: Model, positive: int, probability: float | None) -> Model:
     """The positive class is predicted at `probability` or above. None keeps every prediction."""
+    if probability is not None:
+        model.require_probabilities("--cutoff")
     cutoff = model.cutoff
     if model.has_shared_score and model.link is Link.SIGMOID and cutoff is not None:
         if positive != model.positive:

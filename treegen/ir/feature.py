@@ -1,6 +1,7 @@
 """A model's input column: its type, and how its raw cells are read (see `cells`)."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -22,6 +23,8 @@ TRUE_WORDS = ("true", "yes", "t", "y", "1", "1.0")
 PERCENT_SIGNS = ("%", "％")
 USUAL_SHORT_YEARS = (1969, 2068)
 """How `strptime` reads a year of two digits."""
+
+_DECIMAL = re.compile(r"[-+]?[0-9]{1,40}(?:\.[0-9]+)?")
 
 # Past this, a double no longer holds every whole number, so such categories are kept as text.
 LARGEST_WHOLE_CATEGORY = 2**53 - 1
@@ -127,6 +130,31 @@ class Feature:
     def has_flag_codes(self) -> bool:
         """Whether its categories are 0 and 1, which is how CatBoost records booleans."""
         return self.is_categorical and self.match is Match.WHOLE and set(self.categories) <= {0, 1}
+
+    @cached_property
+    def boolean_texts(self) -> tuple[str, str]:
+        """The text categories that false and true match, as when a loader retypes No and Yes."""
+
+        def text(own: str, words: tuple[str, ...]) -> str:
+            texts = (str(category) for category in self.categories if self.has_text)
+            spelled = [x for x in texts if x.isascii() and x.isalpha() and x.lower() in words]
+            return own if own in spelled or not spelled else max(spelled)
+
+        return text("False", FALSE_WORDS), text("True", TRUE_WORDS)
+
+    @cached_property
+    def lost_spellings(self) -> dict[str, str]:
+        """Categories such as 007 and 2.50, by the unknown text that they have once read as numbers.
+
+        A cell that is such a number, and not text, is refused.
+        """
+        found = {}
+        for text in filter(_DECIMAL.fullmatch, map(str, self.categories if self.has_text else ())):
+            number = float(text)
+            plain = str(int(number) if number.is_integer() else number)
+            if plain not in self.codes and plain not in self.missing:
+                found[plain] = text
+        return found
 
     @cached_property
     def codes(self) -> dict[Category, int]:

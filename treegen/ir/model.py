@@ -90,6 +90,8 @@ class Model:
     """Whether its library weighted classes or rows, so that even whole weights are not counts."""
     assumed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What its import had to assume, with the columns whose cells could speak against that."""
+    has_probabilities: bool = True
+    """False if it was read from text that kept only each leaf's class, whose share is then 1."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "trees", Trees.of(self.trees))
@@ -219,6 +221,15 @@ class Model:
             raise OptionError(
                 f"--proba needs classes, but this model predicts {self.label!r} as a number. "
                 "If it is a class, learn with --task classification."
+            )
+        if proba:
+            self.require_probabilities("--proba")
+
+    def require_probabilities(self, needed_by: str) -> None:
+        if not self.has_probabilities:
+            raise OptionError(
+                f"{needed_by} needs probabilities, but this model comes from text that has only "
+                "each leaf's class. Write the text with --exact, or use the model's JSON file."
             )
 
     def require_reasons(self, reasons: bool) -> None:

@@ -58,6 +58,7 @@ class LeafPath(NamedTuple):
 
 
 def require_shap(model: Model) -> None:
+    model.require_probabilities("--shap")
     if model.n_scores > 1 and model.formula is not None:
         raise OptionError(
             f"SHAP values add up to one sum of trees, but this model combines {model.n_scores} "

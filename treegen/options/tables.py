@@ -47,6 +47,13 @@ class ReadOptions(OptionGroup):
     date_order: Literal["dmy", "mdy", "ymd"] | None = option(
         "dmy, mdy or ymd, if dates such as 01/02/2024 are ambiguous.", "ORDER", section=_CELLS
     )
+    first_year: int | None = option(
+        "The first of the 100 years that two-digit years stand for, such as 1930.",
+        "YEAR",
+        least=1000,
+        most=9900,
+        section=_CELLS,
+    )
     percent: Literal["points", "fraction"] | None = option(
         "Whether 45% means 45 (points) or 0.45 (fraction), if only the model or only the table "
         "has % signs.",
@@ -60,7 +67,8 @@ class ReadOptions(OptionGroup):
         section=_CELLS,
     )
     tidy: bool | None = option(
-        "Match a category even if it has padding that generated code would not trim.",
+        "Whether a category that is padded or spelled another way, such as 7 for 007, is matched "
+        "or else unseen. Default: it is an error.",
         section=_CELLS,
     )
 

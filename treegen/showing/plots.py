@@ -86,7 +86,7 @@ def performance(figures: Figures) -> list[Chart]:
     if not (scored := figures.get("evaluation")):
         return []
     groups = scored["reliability"] if figures["classes"] else figures["groups"]
-    if any(None in group.values() for group in groups):
+    if not groups or any(None in group.values() for group in groups):
         return []
     if not figures["classes"]:
         both = Axis.around(group[side] for group in groups for side in ("predicted", "actual"))

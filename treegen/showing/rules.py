@@ -72,6 +72,8 @@ def _outcomes(model: Model, leaves: list[int], labelled: Dataset | None) -> dict
         rates = outputs[np.arange(len(leaves)), counted]
         figures["prediction"] = [model.classes[at] for at in winners.tolist()]
         figures["rate"], order = rates.tolist(), np.lexsort((-weight, -rates, counted))
+        if not model.has_probabilities:
+            figures["rate"] = [None] * len(leaves)
     else:
         counted, order = None, np.lexsort((-weight, -outputs[:, 0]))
         figures["prediction"] = outputs[:, 0].tolist()

@@ -143,7 +143,7 @@ def _performance(model: Model, labelled: Dataset | None, jobs: int | None) -> di
     roc = [
         {"class": labelled.classes[at], **curve}
         for at in plotted
-        if (curve := curves.roc_curve(predictions, at))
+        if model.has_probabilities and (curve := curves.roc_curve(predictions, at))
     ]
     return {"evaluation": evaluation, "roc": roc}
 

@@ -43,6 +43,7 @@ def generate(job: Job) -> str:
         class_names=[in_comment(shown(label)) for label in model.classes],
         has_long_strings=_has_long_strings(model),
         field_lines=rows.field_lines(program.columns),
+        missing_row=rows.missing_row(language, program.columns),
         codes={"unseen": UNSEEN, "missing": MISSING},
         constants=rows.constants(language, texts) if program.has_statements else {},
         text_columns=list(map(rows.text_column, texts)),

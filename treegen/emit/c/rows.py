@@ -29,6 +29,12 @@ def field_lines(columns: Sequence[Parameter]) -> list[str]:
     ]
 
 
+def missing_row(language: C, columns: Sequence[Parameter]) -> str:
+    """An initialiser, laid out as the body of a macro."""
+    values = ["NULL" if column.has_text else "NAN" for column in columns] or ["0"]
+    return language.listed("{", values, "}", 20 + len(language.prefix)).replace("\n", " \\\n")
+
+
 def constants(language: C, columns: Sequence[Parameter]) -> dict[str, int]:
     """What the look-up gives for each category that is tested, by its name in statements."""
     return {

@@ -61,6 +61,7 @@ def generate(job: Job) -> bytes:
             header=header_lines(job.original, model.inputs, job.options),
             n_rows=f"{n_rows:,}",
             has_unused=len(inputs) > len(model.inputs),
+            has_percentages=any(each.number_format.is_percentage for each in model.inputs),
             has_helpers=bool(sheet.helpers),
         )
         _write_list(book.add_worksheet("About"), about.splitlines())
@@ -93,6 +94,7 @@ def _write_rows(book: Any, job: Job, formulas: Formulas, n_rows: int) -> None:
     for at, feature in enumerate(inputs):
         # In a column formatted as text, 007 and 1/2 stay as they are typed.
         cells = "@" if feature.has_text else _CELL_FORMATS.get(feature.kind, "General")
+        cells = "0.00%" if feature.number_format.is_percentage else cells
         start_column(at, feature.name, _INPUT if feature.name in used else _UNUSED, cells)
     for first, columns, colour in (
         (len(inputs), formulas.outputs, _OUTPUT),

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 
+import numpy as np
+
 from treegen.emit.excel.sheet import ROW, Sheet, bound, letters, number
 from treegen.emit.procedural.columns import Parameter, columns_of
 from treegen.ir import Feature, Kind, Match, Model, Tree
@@ -30,6 +32,19 @@ def holds_numbers(feature: Feature) -> bool:
     return not feature.is_categorical or feature.match.is_numeric
 
 
+def largest_percentages(model: Model) -> dict[str, int]:
+    """By column of percentages, the largest fraction that it takes. Beyond it, 45 may mean 45%."""
+    largest = {}
+    for index, feature in enumerate(model.inputs):
+        if feature.number_format.is_percentage:
+            cuts = np.abs(model.nodes.threshold[model.nodes.feature == index])
+            above_cuts = int(cuts[np.isfinite(cuts)].max(initial=0) // 100) + 1
+            largest[feature.name] = max(
+                math.ceil(feature.number_format.largest_fraction), above_cuts
+            )
+    return largest
+
+
 class Inputs:
     """A column's variable is its cell, or a helper where that needs cleaning.
 
@@ -37,7 +52,7 @@ class Inputs:
     """
 
     def __init__(self, model: Model, headings: Sequence[str], sheet: Sheet) -> None:
-        self._sheet = sheet
+        self._sheet, self._largest = sheet, largest_percentages(model)
         position = {name: at for at, name in enumerate(headings)}
         self._positions = [position[name] for name in model.features]
         self._raw = columns_of(model, [f"{letters(at)}{ROW}" for at in self._positions])
@@ -56,6 +71,16 @@ class Inputs:
             ends = [f"{letters(at)}{ROW}" for _, (at, _) in run]
             cells = ":".join(dict.fromkeys((ends[0], ends[-1])))
             counts.append(f"COUNT({cells})+{self._count(f'TRIM({cells})', words)}")
+        counts += [
+            f"IF(ABS(N({column.variable}))>{self._largest[column.feature.name]},-1,0)"
+            for column in self._raw
+            if column.feature.name in self._largest
+        ]
+        counts += [
+            f"IF(ISNUMBER({column.variable}),-{self._count(column.variable, numbers)},0)"
+            for column in self._raw
+            if (numbers := column.refused_numbers)
+        ]
         if not counts:
             return ""
         return f"{self._sheet.total('usable cells', counts, _MOST_COUNTS)}<{len(numeric)}"
@@ -102,7 +127,12 @@ class Inputs:
         feature, cell, sheet = column.feature, column.variable, self._sheet
         heading = f"{feature.name} as read"
         if column.has_text:
-            return self._trimmed(column)
+            text = self._trimmed(column)
+            if set(feature.boolean_texts).isdisjoint(column.tested_categories):
+                return text
+            no, yes = map(sheet.literal, feature.boolean_texts)
+            worded = f"IF(ISLOGICAL({cell}),IF({cell},{yes},{no}),{text})"
+            return sheet.helper(f"{feature.name} as a word", worded)
         if not holds_numbers(feature):
             word = f"LOWER(TRIM({cell}))"
             no, yes = (self._is_text(word, words) for words in (FALSE_WORDS, TRUE_WORDS))
@@ -110,6 +140,8 @@ class Inputs:
             read = f'IF({yes},1,IF({no},0,IF({is_missing},"",-1)))'
             return sheet.helper(heading, f"IF(ISLOGICAL({cell}),IF({cell},1,0),{read})")
         value = _CLEANING.get(feature.match if feature.is_categorical else feature.kind, "{0}")
+        if feature.number_format.is_percentage:  # a spreadsheet holds 45% as 0.45
+            value = "{0}*100"
         # Pasted text such as -999 becomes a number.
         spelled = dict.fromkeys(map(float, filter(is_finite_number, column.missing_texts)))
         gaps = [f"{cell}={number(each)}" for each in spelled]

@@ -43,6 +43,12 @@ class JavaScriptRowReader(RowReader):
             name: listed("new Set([", map(_literal, texts), "])", 22)
             for name, texts in self.word_sets.items()
         }
+        if self.refused_numbers:
+            pairs = (
+                f"[{_literal(name)}, {listed('new Set([', map(_literal, texts), '])', 20)}]"
+                for name, texts in self.refused_numbers.items()
+            )
+            constants["LOST_SPELLINGS"] = listed("new Map([", pairs, "])", 24)
         if self.other_keys:
             pairs = (
                 f"[{_literal(name)}, [{', '.join(map(_literal, keys))}]]"
@@ -119,6 +125,8 @@ def _format_of(column: Parameter) -> str:
         grouping = _literal(f"^{grouped_number_pattern(form)}$")
         members += [f"thousands: {_literal(form.thousands)}", f"grouping: new RegExp({grouping})"]
     members += [f"unit: new RegExp({_literal(unit_pattern(form))})"] * bool(form.units)
+    if form.largest_fraction:
+        members.append(f"largestFraction: {_literal(form.largest_fraction)}")
     return JAVASCRIPT.listed("{", members + ["lenient: true"] * form.lenient, "}")
 
 
@@ -128,7 +136,11 @@ def _converter(column: Parameter) -> str:
         return "String"
     if column.converter == "boolean":
         details = list(map(_literal, feature.categories))
+    details += map(_literal, column.boolean_texts)
     if _format_of(column):
         details.append(f"_FORMAT_{column.variable}")
-    function = f"to{column.converter.title()}"
+    if feature.has_short_years:
+        details.append(str(list(feature.short_years)))
+    is_percentage = feature.number_format.largest_fraction
+    function = "toPercentage" if is_percentage else f"to{column.converter.title()}"
     return f"(cell) => {function}(cell, {', '.join(details)})" if details else function

@@ -26,6 +26,14 @@ class RowReader:
         self.has_codes = self.needs("whole", "truncated", "floored")
         self.parses_numbers = self.has_codes or self.needs("number", "formatted", "flag")
         self.is_lenient = any(column.feature.number_format.lenient for column in columns)
+        self.has_boolean_texts = any(column.boolean_texts for column in columns)
+        self.refused_numbers = {
+            column.feature.name: numbers
+            for column in columns
+            if column.has_text and (numbers := column.refused_numbers)
+        }
+        self.has_fractions = any(x.feature.number_format.largest_fraction for x in columns)
+        self.has_short_years = any(column.feature.has_short_years for column in columns)
         self.date_codes = "".join(form for x in columns for form in x.feature.date_formats)
         # Other libraries do not record that a number was a boolean.
         self.may_have_flags = original.origin != "treegen" and self.needs("number")

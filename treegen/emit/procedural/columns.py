@@ -64,6 +64,18 @@ class Parameter(NamedTuple):
     def tested_categories(self) -> list[Category]:
         return [self.feature.categories[code] for code in self.tested_codes]
 
+    @property
+    def boolean_texts(self) -> tuple[str, ...]:
+        """The categories that false and true match, unless those are the usual words."""
+        texts = self.feature.boolean_texts if self.converter == "text" else ()
+        return () if texts == ("False", "True") else texts
+
+    @property
+    def refused_numbers(self) -> tuple[str, ...]:
+        """As text, the numbers that may be a tested category that has lost its spelling."""
+        tested, lost = set(self.tested_categories), self.feature.lost_spellings
+        return tuple(number for number, category in lost.items() if category in tested)
+
     def category_number(self, code: int) -> int:
         """What a statically typed row holds for a category that is not text."""
         return code if self.feature.match is Match.BOOLEAN else int(self.feature.categories[code])
@@ -117,7 +129,8 @@ def _category_converter(feature: Feature, tested_codes: Sequence[int]) -> str:
     if feature.match is not Match.TEXT:
         return "flag" if feature.has_flag_codes else feature.match.value
     # Only then does it matter how a number or a boolean is turned into text.
-    is_ambiguous = any(_spells_a_value(str(feature.categories[code])) for code in tested_codes)
+    texts = (str(feature.categories[code]) for code in tested_codes)
+    is_ambiguous = any(_spells_a_value(text) or text in feature.boolean_texts for text in texts)
     return "text" if is_ambiguous else "string"
 
 
@@ -135,6 +148,8 @@ def _spells_a_value(text: str) -> bool:
 
 
 def _holds(feature: Feature) -> str:
+    if feature.number_format.is_percentage:
+        return "a percentage, with 45 for 45%"
     if not feature.is_categorical:
         return _UNITS[feature.kind]
     categories = [shown(category) for category in feature.categories[:_MOST_CATEGORIES_LISTED]]

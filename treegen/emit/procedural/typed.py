@@ -192,14 +192,21 @@ class TypedRowReader(RowReader):
         keys = dict.fromkeys(map(str, (feature.name, *self.other_keys.get(feature.name, ()))))
         converter, details = column.converter, [each.missing]
         if column.has_text:
-            converter, details = "text", []
+            words = feature.boolean_texts * self.has_boolean_texts
+            converter, details = "text", list(map(language.literal, words))
+            if numbers := self.refused_numbers.get(feature.name):
+                converter = "spelling"
+                details.insert(0, self.constant(each, "lost", language.text_set(numbers)))
         elif converter in ("whole", "truncated", "floored"):
             converter = "code"
         elif converter == "formatted":
             details.append(self.constant(each, "format", language.number_format(feature)))
+            if largest := feature.number_format.largest_fraction:
+                converter, details = "percentage", [*details, language.number(float(largest))]
         elif feature.kind.is_temporal:
             patterns = [date_pattern(feature, form) for form in feature.date_formats]
             details.append(self.constant(each, "formats", language.date_patterns(patterns)))
+            details += map(str, feature.short_years * self.has_short_years)
         cell = f"in.cell({', '.join(map(language.literal, keys))})"
         return f"{cell}.as{converter.title()}({', '.join(details)})"
 

@@ -23,6 +23,12 @@ class PythonRowReader(RowReader):
             f"_{name}": listed("{", map(_literal, texts), "}", len(name) + 6) if texts else "set()"
             for name, texts in self.word_sets.items()
         }
+        if self.refused_numbers:
+            pairs = (
+                f"{_literal(name)}: {listed('{', map(_literal, texts), '}', len(name) + 8)}"
+                for name, texts in self.refused_numbers.items()
+            )
+            constants["_LOST_SPELLINGS"] = listed("{", pairs, "}", 18)
         if self.other_keys:
             pairs = (
                 f"{_literal(name)}: [{', '.join(map(_literal, keys))}]"
@@ -89,10 +95,16 @@ def _converter(column: Parameter) -> str:
         details.append(_literal(grouped_number_pattern(form) if form.thousands else ""))
         details.append(_literal(unit_pattern(form) if form.units else ""))
         details += ["lenient=True"] * form.lenient
+        if form.largest_fraction:
+            details.append(f"largest_fraction={_literal(form.largest_fraction)}")
     elif column.converter == "boolean":
         details = list(map(_literal, feature.categories))
+    elif column.has_text:
+        details = list(map(_literal, column.boolean_texts))
     elif feature.kind.is_temporal:
         details = list(map(_literal, feature.date_formats))
+        details += [f"years={feature.short_years}"] * feature.has_short_years
     if not details:
         return f"_{column.converter}"
-    return f"lambda cell: _{column.converter}(cell, {', '.join(details)})"
+    function = "percentage" if feature.number_format.largest_fraction else column.converter
+    return f"lambda cell: _{function}(cell, {', '.join(details)})"

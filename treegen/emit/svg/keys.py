@@ -96,6 +96,8 @@ class ClassKey:
         parts = [f"{self.labels[i]}: {write(amounts[i])}" for i in largest if amounts[i]]
         tooltip = ", ".join(parts)
         share = write(amounts[winner]) if self.positive is None else _rate(amounts[self.positive])
+        if not self.model.has_probabilities:
+            return Appearance(name, colour, colour, self.labels[winner])
         if self.holds_scores:
             return Appearance(name, colour, colour, tooltip, share=share)
         mix = [(colour, amounts[position]) for position, colour in self.colours.items()]

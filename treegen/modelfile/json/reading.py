@@ -111,6 +111,7 @@ class File(Struct):
     profile: dict[str, Any] = {}
     is_weighted: bool = False
     assumed: dict[str, tuple[str, ...]] = {}
+    has_probabilities: bool = True
 
 
 def parse(content: str) -> ir.Model:
@@ -136,6 +137,7 @@ def parse(content: str) -> ir.Model:
         profile=saved.profile,
         is_weighted=saved.is_weighted,
         assumed=saved.assumed,
+        has_probabilities=saved.has_probabilities,
         formula=_formula(saved.formula) if saved.formula else None,
     )
 

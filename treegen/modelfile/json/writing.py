@@ -32,6 +32,8 @@ def dump(model: Model) -> Iterator[bytes]:
         yield _member("is_weighted", True) + b",\n"
     if model.assumed:
         yield _member("assumed", dict(model.assumed)) + b",\n"
+    if not model.has_probabilities:
+        yield _member("has_probabilities", False) + b",\n"
     if model.formula is not None:
         rows = dict(
             zip(("parts", "outputs", "decision_values"), model.formula.as_rows(), strict=True)

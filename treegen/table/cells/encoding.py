@@ -20,11 +20,12 @@ from treegen.ir.cells import (
     is_finite_number,
     may_be_fraction,
     read_cell,
+    short_years_around,
 )
-from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS, USUAL_SHORT_YEARS
 from treegen.options.tables import ReadOptions
 from treegen.table.cells.respelling import respelled, with_options
-from treegen.table.cells.values import read_values
+from treegen.table.cells.values import SECONDS_PER_DAY, read_values, years_of
 from treegen.table.raw.column import CellType, Column, Mask, as_text
 from treegen.table.raw.rows import Rows
 
@@ -49,7 +50,7 @@ class Encoder:
         """`positions` has the column of each used input, and `batches` gives the table again."""
         self.model, self.positions, self.options, self.batches = model, positions, options, batches
         self._features = {index: model.inputs[index] for index in positions}
-        if options.missing or options.decimal or options.date_order:
+        if options.missing or options.decimal or options.date_order or options.first_year:
             self._features = {at: with_options(f, options) for at, f in self._features.items()}
         self._respelled: dict[int, Feature] = {}
         self._unseen_counts: Counter[str] = Counter()
@@ -108,16 +109,23 @@ class Encoder:
         feature = self._features[index]
         if index not in self._respelled:
             columns = (rows.spelled(self.positions[index]) for rows in self.batches())
-            self._respelled[index] = respelled(feature, columns, self.options)
+            years = self._years(index)
+            found = respelled(feature, columns, self.options, years)
+            if found.has_short_years and not (feature.has_short_years or self.options.first_year):
+                found = replace(found, short_years=_short_years(feature, years))
+            self._respelled[index] = found
         rest = Column(column.values[is_unread])
         values, is_bad = read_values(self._respelled[index], rest)
-        for at in np.flatnonzero(is_bad).tolist():
-            if feature.kind is not Kind.NUMBER or rest.texts[at].lower() not in _TRUTH:
-                continue
-            values[at], is_bad[at] = _TRUTH[rest.texts[at].lower()], False
+        if feature.kind is Kind.NUMBER and is_bad.any():
+            # Among larger numbers, N is likelier to mean "none given" than 0.
+            words = _TRUTH if self._thresholds(index).max() <= 1 else ("false", "true")
+            for at in np.flatnonzero(is_bad).tolist():
+                if (word := rest.texts[at].lower()) in words:
+                    values[at], is_bad[at] = _TRUTH[word], False
         if is_bad.any():
             is_unread = is_unread.copy()
             is_unread[is_unread] = is_bad
+            self._check_centuries(self._respelled[index], column, is_unread)
             advice = " Correct it, or name it with --missing." if column.is_text else ""
             if column.is_saved_as_text:
                 advice += " If that row is no data, see --comments, --footer and --header-rows."
@@ -127,12 +135,33 @@ class Encoder:
             )
         return values
 
+    def _years(self, index: int) -> Floats:
+        """Those of a column's thresholds, if it holds dates."""
+        nodes, kind = self.model.nodes, self._features[index].kind
+        if kind not in (Kind.DATE, Kind.DATETIME):
+            return np.empty(0)
+        cuts = nodes.threshold[(nodes.feature == index) & np.isfinite(nodes.threshold)]
+        return years_of(cuts * (SECONDS_PER_DAY if kind is Kind.DATE else 1))
+
+    def _check_centuries(self, feature: Feature, column: Column, is_unread: Mask) -> None:
+        """Say so if a cell is refused only for its century."""
+        if not feature.has_short_years or self.options.first_year:
+            return
+        is_bad = read_values(replace(feature, short_years=USUAL_SHORT_YEARS), column)[1]
+        if (is_far := is_unread & ~is_bad).any():
+            first, last = feature.short_years
+            raise TableError(
+                f"Column {column.name!r}: {column.first(is_far)} does not say which century it is "
+                f"in, and is not in {first} to {last}, around the model's dates. Give the earliest "
+                "possible year with --first-year."
+            )
+
     def _check_dots(self, index: int, column: Column, values: Floats) -> None:
         """Cells such as 3.504 fit the model, but its thresholds may show that 3504 is meant."""
         is_dotted = np.zeros(len(values), np.bool_)
         for at, text in enumerate(column.texts):
             if "." in text and not np.isnan(values[at]):
-                if not re.fullmatch(AMBIGUOUS_DOT, text):
+                if not re.fullmatch(rf"\D*{AMBIGUOUS_DOT}\D*", text):
                     return  # as most columns do at their first cell
                 is_dotted[at] = True
         if not is_dotted.any():
@@ -188,10 +217,17 @@ class Encoder:
 
     def _categories(self, index: int, column: Column, rows: Rows) -> Floats:
         feature = self._features[index]
-        codes, _ = read_values(feature, column)
-        if column.is_text and column.is_saved_as_text:
+        codes, is_refused = read_values(feature, column)
+        codes[is_refused] = UNSEEN
+        is_saved_as_text = column.is_text and column.is_saved_as_text
+        if self.options.tidy is not False and (is_saved_as_text or is_refused.any()):
             self._match_respelled(feature, column, codes)
-        elif column.is_text and rows.is_frame and self.model.origin != "treegen":
+        if (
+            not is_saved_as_text
+            and column.is_text
+            and rows.is_frame
+            and self.model.origin != "treegen"
+        ):
             self._check_missing_words(index, column, codes)
         if (is_unseen := codes == UNSEEN).any() and feature.knows_all_categories:
             self._unseen_counts[column.name] += int(column.counts[is_unseen].sum())
@@ -199,7 +235,7 @@ class Encoder:
         return column.spread(codes)
 
     def _match_respelled(self, feature: Feature, column: Column, codes: Floats) -> None:
-        """Match categories through padding that generated code would not trim, if that is asked."""
+        """Match categories through spellings that generated code would not, if that is asked."""
         is_odd = codes == UNSEEN
         if feature.match is not Match.TEXT:
             cells = zip(column.values.tolist(), column.texts, strict=True)
@@ -207,10 +243,12 @@ class Encoder:
         for position in np.flatnonzero(is_odd).tolist():
             codes[position] = _respelled_category(feature, column.texts[position])
         if (is_matched := is_odd & (codes >= 0)).any() and not self.options.tidy:
+            first = column.spread(np.arange(len(codes)))[column.spread(is_matched).argmax()]
             raise TableError(
                 f"Column {column.name!r}: {column.first(is_matched)} is padded or spelled unlike "
-                "the category that the model knows, so generated code would not match it. "
-                "Give --tidy to match it here."
+                f"{feature.categories[int(codes[first])]!r}, which the model knows, so generated "
+                "code would not match it. Give --tidy to match it here, or --no-tidy if it is "
+                "another category."
             )
 
     def _check_missing_words(self, index: int, column: Column, codes: Floats) -> None:
@@ -225,10 +263,28 @@ class Encoder:
             )
 
 
+def _short_years(feature: Feature, years: Floats) -> tuple[int, int]:
+    """For a model that learned years in full, those of its thresholds show which are meant."""
+    if not len(years):
+        return USUAL_SHORT_YEARS
+    first, last = short_years_around(int(years.min()), int(years.max()))
+    if first > last:
+        raise TableError(
+            f"Column {feature.name!r} has two-digit years, but the model's dates span centuries. "
+            "Give the earliest possible year with --first-year."
+        )
+    return first, last
+
+
 def _respelled_category(feature: Feature, text: str) -> float:
     spellings = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
     if feature.match.is_numeric:
         spellings.append(re.sub(r",0{1,2}$", "", text))
+    elif feature.has_text and text.lower() in ("false", "true"):
+        spellings.append(feature.boolean_texts[text.lower() == "true"])
+    elif feature.lost_spellings:
+        plain = re.sub(r"^(-?\d+)\.0$", r"\1", text)  # as pandas saves whole numbers beside a gap
+        spellings += [plain, feature.lost_spellings.get(plain, plain)]
     codes = (read_cell(feature, spelling) for spelling in spellings)
     return next((code for code in codes if code != UNSEEN), UNSEEN)
 

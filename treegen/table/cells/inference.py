@@ -11,12 +11,12 @@ import numpy as np
 from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Feature, Floats, Kind, NumberFormat
-from treegen.ir.cells import has_percent_sign
-from treegen.ir.feature import LARGEST_WHOLE_CATEGORY, USUAL_MISSING
+from treegen.ir.cells import has_percent_sign, short_years_around
+from treegen.ir.feature import LARGEST_WHOLE_CATEGORY, USUAL_MISSING, USUAL_SHORT_YEARS
 from treegen.table.cells.conventions import Conventions
 from treegen.table.cells.datetimes import date_formats, format_of, has_date, is_iso, order_readings
 from treegen.table.cells.numbers import Shapes, number_or_nan, shapes_of, units_in, word_unit
-from treegen.table.cells.values import SECONDS_PER_DAY, in_units, read_values
+from treegen.table.cells.values import SECONDS_PER_DAY, in_units, read_values, years_of
 from treegen.table.raw.column import CellType, Column, Mask
 
 logger = logging.getLogger("treegen")
@@ -27,7 +27,9 @@ _FEW_LEVELS = 10
 _MOST_UNITS = 5
 _MOST_STRAY_SPELLINGS = 1000
 _SAMPLE_SIZE = 200
-_LONGEST_SPAN_OF_SHORT_YEARS = 80 * 365 * SECONDS_PER_DAY
+# Python reads the years 50 to 68 in this century, where Excel and SQL Server read them in the last.
+_LAST_AGREED_YEAR = 2049
+_MEASURED = r"[^\w\s]{0,2}\d[\d.,]* ?(?:[^\W\d_]{1,9}|‰)"
 _NUMBER_LIKE = re.compile(r"\W*(?:[A-Za-z]{1,3}\W+)?\d[\W\d]*(?:[eE][-+]?\d+|[^\W\d]{2,3})?")
 
 
@@ -159,29 +161,44 @@ def _read_datetimes(column: Column, conventions: Conventions) -> Ordered:
         is_time = any(isinstance(cell, time) for cell in cells)
         has_zone = any(getattr(cell, "tzinfo", None) for cell in cells)
     feature = Feature(column.name, Kind.TIME if is_time else Kind.DATETIME, date_formats=formats)
+    first_year = conventions.options.first_year
+    if feature.has_short_years and first_year:
+        feature = replace(feature, short_years=(first_year, first_year + 99))
     found = _read(column, feature, conventions)
     if column.is_text:
         found = _without_rare_iso(found, shapes)
-        _check_centuries(found)
+    if feature.has_short_years and not (first_year or is_time):
+        found = _with_own_years(found)
     if is_time or has_zone or (found.values % SECONDS_PER_DAY > 0).any():
         return found
     feature = replace(found.feature, kind=Kind.DATE)
     return replace(found, feature=feature, values=in_units(found.values, Kind.DATE))
 
 
-def _check_centuries(found: Ordered) -> None:
-    """Years of birth such as 68 and 69 would be read as 2068 and 1969, in the wrong order."""
-    formats, values, column = found.feature.date_formats, found.values, found.column
-    if not formats or "%y" not in formats[0] or np.isnan(values).all():
-        return
-    first, last = np.nanmin(values), np.nanmax(values)
-    if last - first > _LONGEST_SPAN_OF_SHORT_YEARS:
+def _with_own_years(found: Ordered) -> Ordered:
+    """With the years that two digits may stand for: 65 is 1965 to a column of 70 to 99."""
+    years, column = years_of(found.values), found.column
+    is_doubtful = years > _LAST_AGREED_YEAR
+    if is_doubtful.any():
+        long_only = tuple(each for each in found.feature.date_formats if "%y" not in each)
+        is_doubtful &= read_values(replace(found.feature, date_formats=long_only), column)[1]
+    if is_doubtful.any():
         raise TableError(
-            f"Column {column.name!r} does not say which century its years are in: "
-            f"{column.first(values == last)} would be over 80 years after "
-            f"{column.first(values == first)}. Write the years with four digits, or leave the "
-            "column out with --ignore."
+            f"Column {column.name!r}: {column.first(is_doubtful)} does not say which century it is "
+            "in. Give the earliest possible year with --first-year, such as 1930 or 2000."
         )
+    # Years in full may lie further off, but are read as they stand.
+    usual = years[(years >= USUAL_SHORT_YEARS[0]) & (years <= _LAST_AGREED_YEAR)]
+    if not len(usual):
+        return found
+    first, last = short_years_around(int(usual.min()), int(usual.max()))
+    is_aliased = np.isin(years - 100, usual) | np.isin(years + 100, usual)
+    if is_aliased.any():
+        raise TableError(
+            f"Column {column.name!r}: {column.first(is_aliased)} is a century from other cells, so "
+            "its two-digit years could be in either. Give the earliest with --first-year."
+        )
+    return replace(found, feature=replace(found.feature, short_years=(first, last)))
 
 
 def _without_rare_iso(found: Ordered, shapes: Shapes) -> Ordered:
@@ -272,8 +289,13 @@ def _check_consistent(found: Ordered, conventions: Conventions) -> None:
                 f"Column {column.name!r}: {column.first_of(text)} has another decimal mark than "
                 "the other cells. Write them all one way, or give --decimal to read it as missing."
             )
-    # "day" and "Days" are one unit.
-    kinds = {"" if x in options.units else x.lower().removesuffix("s") or x: x for x in form.units}
+    for text in sorted(found.strays) if form.units else ():
+        if re.fullmatch(_MEASURED, text):
+            raise TableError(
+                f"Column {column.name!r} mixes units: {column.first_of(text)} is not in "
+                f"{form.units[0]}. Convert it, or name it with --missing."
+            )
+    kinds = {"" if x in options.units else _unit_name(x): x for x in form.units}
     if len(kinds) > 1:
         examples = units_in(shapes_of(column.texts), form.units)
         first, second = (column.first_of(examples[unit]) for unit in list(kinds.values())[:2])
@@ -290,24 +312,34 @@ def _check_consistent(found: Ordered, conventions: Conventions) -> None:
             )
 
 
+def _unit_name(unit: str) -> str:
+    """The same for day and Days, but not for m and ms, or for Mb and MB."""
+    singular = unit.removesuffix("s") if len(unit) > 2 else unit
+    return singular.lower() if len(singular) > 2 and singular.istitle() else singular
+
+
 def _check_not_lists(found: Ordered, conventions: Conventions) -> None:
     """A survey writes the options that were ticked as 1,3. Those ascend, and also stand alone."""
     column, form = found.column, found.feature.number_format
-    if form != NumberFormat(",") or conventions.options.decimal:
+    if form not in (NumberFormat(","), NumberFormat(".", ",")) or conventions.options.decimal:
         return
     parts = [text.split(",") for text in conventions.present(column.texts)]
-    if not all(part.isdecimal() and len(part) < 3 for each in parts for part in each):
+    if not all(part.isdecimal() and len(part) <= 3 for each in parts for part in each):
         return
     lists = [list(map(int, each)) for each in parts if each[1:]]
     options = {int(each[0]) for each in parts}
     is_ascending = all(each == sorted(set(each)) for each in lists)
     lasts = {each[-1] for each in lists}
+    if any(len(part) == 3 for each in parts for part in each):
+        # Thousands ascend too, so codes of three digits must all stand alone as well.
+        alone = {int(each[0]) for each in parts if not each[1:]}
+        is_ascending &= all(map(alone.issuperset, lists))
     # Half marks, such as 3,5, ascend too.
     if is_ascending and len(lists) < len(parts) and lasts != {5} and len(lasts & options) > 0:
         text = next(text for text in column.texts if "," in text)
         raise TableError(
             f"Column {column.name!r}: {column.first_of(text)} could be a number or a list of "
-            f"options. Give --decimal , or --symbolic {column.name!r}."
+            f"options. Give --decimal {form.decimal} or --symbolic {column.name!r}."
         )
 
 

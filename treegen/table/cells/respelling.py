@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from treegen.errors import TableError
-from treegen.ir import Feature, Kind, NumberFormat
+from treegen.ir import Feature, Floats, Kind, NumberFormat
+from treegen.ir.feature import PERCENT_SIGNS
 from treegen.options.tables import ReadOptions
 from treegen.table.cells import conventions
 from treegen.table.cells.datetimes import (
@@ -30,6 +31,8 @@ from treegen.table.cells.numbers import (
 )
 from treegen.table.raw.column import Column, quoted
 from treegen.table.raw.missing import ANY_MISSING
+
+_CENTS = ("¢", "￠")
 
 
 @dataclass
@@ -57,14 +60,18 @@ def with_options(feature: Feature, options: ReadOptions) -> Feature:
     missing = feature.missing + conventions.added_missing(options)
     form, formats = feature.number_format, feature.date_formats
     if options.decimal not in (None, form.decimal):
-        form = NumberFormat(options.decimal or ".", "", form.units, form.lenient)
+        form = replace(form, decimal=options.decimal or ".", thousands="")
     if options.date_order:
         formats = tuple(x for x in formats if order_of([x]) in (None, options.date_order))
+    if options.first_year:
+        feature = replace(feature, short_years=(options.first_year, options.first_year + 99))
     return replace(feature, missing=missing, number_format=form, date_formats=formats)
 
 
-def respelled(feature: Feature, batches: Iterable[Column], options: ReadOptions) -> Feature:
-    """The feature in the format of this whole column."""
+def respelled(
+    feature: Feature, batches: Iterable[Column], options: ReadOptions, years: Floats
+) -> Feature:
+    """The feature in the format of this whole column. `years` are those of its thresholds."""
     examples = _Examples()
     for column in batches:
         texts = [text for text in column.texts if text not in ANY_MISSING] if column.is_text else []
@@ -75,6 +82,8 @@ def respelled(feature: Feature, batches: Iterable[Column], options: ReadOptions)
     if feature.kind is Kind.NUMBER:
         return replace(feature, number_format=_number_format(feature, examples, options))
     order = _date_order(feature, examples, options)
+    if len(years) and not options.date_order and order != order_of(feature.date_formats):
+        _check_year_is_last(examples, order, float(np.median(years)))
     return replace(
         feature, date_formats=date_formats(shapes_of(examples.texts), order, feature.kind)
     )
@@ -88,9 +97,9 @@ def _number_format(feature: Feature, examples: _Examples, options: ReadOptions) 
     if options.decimal:
         return formats[0]
     # Cells that fit the model keep their value, and a dot is the decimal mark beside $ or £.
-    settled = replace(own, units=formats[0].units, lenient=True)
+    settled = replace(own, lenient=True)
     if {"$", "£"}.intersection(units) and own.decimal == ".":
-        settled = replace(settled, thousands=own.thousands or ",")
+        settled = replace(settled, units=formats[0].units, thousands=own.thousands or ",")
     unsettled = [text for text in shapes if math.isnan(number_or_nan(settled, text))]
     pair = formats[0], formats[-1]
     text = first_difference(unsettled, *pair)
@@ -106,9 +115,10 @@ def _check_units(
     own: tuple[str, ...], found: dict[str, str], examples: _Examples, options: ReadOptions
 ) -> None:
     """A model of bare numbers takes any one currency. Otherwise the unit must be the model's."""
-    name, allowed = examples.name, own or tuple(unit for unit in found if unit != "%")[:1]
+    currencies = tuple(unit for unit in found if unit not in (*PERCENT_SIGNS, *_CENTS))
+    name, allowed = examples.name, own or currencies[:1]
     for unit, text in found.items():
-        if unit == "%" and not own and len(found) == 1:
+        if unit in PERCENT_SIGNS and not own and len(found) == 1:
             if options.percent is None:
                 raise TableError(
                     f"Column {name!r}: {examples.places[text]} is a percentage, but the model "
@@ -116,10 +126,11 @@ def _check_units(
                     "--percent points if it means 45."
                 )
         elif unit not in allowed + options.units:
+            other = "other cells are in" if allowed and not own else "the model learned"
             raise TableError(
-                f"Column {name!r}: {examples.places[text]} is in {unit}, but "
-                f"{'the model learned' if own else 'other cells are in'} {allowed[0]}. Convert "
-                f"it, or give --units {unit} if the two mean the same."
+                f"Column {name!r}: {examples.places[text]} is in {unit}, but {other} "
+                f"{allowed[0] if allowed else 'bare numbers'}. Convert it, or "
+                f"give --units {unit} if the two mean the same."
             )
 
 
@@ -146,3 +157,17 @@ def _date_order(feature: Feature, examples: _Examples, options: ReadOptions) -> 
                 f"other cells are {order}. Give --date-order {order} if all of them are."
             )
     return order
+
+
+def _check_year_is_last(examples: _Examples, order: str, year: float) -> None:
+    """24-11-02 reads as a day of 2002, but a model of dates around 2024 casts doubt on that."""
+    readings = {x: dates for x, dates in order_readings(examples.texts).items() if order in dates}
+    if not readings or not all("ymd" in dates for dates in readings.values()):
+        return
+    distances = {
+        each: sum(abs((dates[each].year - year + 50) % 100 - 50) for dates in readings.values())
+        for each in (order, "ymd")
+    }
+    if distances["ymd"] < distances[order]:
+        text = conventions.open_date(readings, list(distances))
+        raise conventions.open_order(examples.name, examples.places[text], list(distances))

@@ -45,3 +45,9 @@ def in_units(seconds: Floats, kind: Kind) -> Floats:
     if kind is Kind.DATE:
         return np.floor(seconds / SECONDS_PER_DAY)
     return seconds % SECONDS_PER_DAY if kind is Kind.TIME else seconds
+
+
+def years_of(seconds: Floats) -> Floats:
+    """The year of each number of seconds since 1970, or NaN."""
+    years = seconds.astype("M8[s]").astype("M8[Y]").astype(np.int64) + 1970
+    return np.where(np.isnan(seconds), np.nan, years)

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from treegen.emit.excel import input_columns
-from treegen.emit.excel.inputs import EPOCH_SERIAL, holds_numbers
+from treegen.emit.excel.inputs import EPOCH_SERIAL, holds_numbers, largest_percentages
 from treegen.emit.excel.sheet import LARGEST, SMALLEST, as_cell
-from treegen.ir import Feature, Kind, Label, Match, Model
+from treegen.ir import Feature, Kind, Label, Model
 from treegen.ir.cells import is_finite_number, read_cell
 from treegen.table.raw.column import as_text
 from treegen.verifier.runners import CodeError, Results, Trial
@@ -36,7 +36,8 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
     office = find_program("soffice", "Calculating a workbook in LibreOffice")
     job, book = trial.job, Workbook(trial.workbook)
     model, names = job.original, [feature.name for feature in input_columns(job)]
-    typed = [_typed(model, sample, names) for sample in trial.samples]
+    largest = largest_percentages(job.model)
+    typed = [_typed(model, sample, names, largest) for sample in trial.samples]
     columns = {
         at: [cell for _, cells in typed for cell in cells[name]]
         for at, name in enumerate(names)
@@ -68,7 +69,7 @@ def run(trial: Trial) -> Iterator[tuple[Sample, Results]]:
 
 
 def _typed(
-    model: Model, sample: Sample, names: Sequence[str]
+    model: Model, sample: Sample, names: Sequence[str], largest: dict[str, int]
 ) -> tuple[Sample, dict[str, list[Cell]]]:
     """The sample as a sheet can hold it, and its cells. A row needs one that is not blank."""
     matrix, shown, cells = sample.matrix.copy(), {}, {}
@@ -80,6 +81,8 @@ def _typed(
             cuts = {*model.nodes.threshold[model.nodes.feature == index].tolist()}
             cuts |= {*(feature.missing_range or ())[1:]}
             encoded[:] = list(map(cache(partial(_typeable, cuts)), encoded.tolist()))
+            if feature.name in largest:
+                encoded[np.abs(encoded) > 100 * largest[feature.name]] = np.nan
         own = cells[feature.name] = list(map(partial(_cell, feature), given, encoded.tolist()))
         encoded[[cell is None for cell in own]] = np.nan
         shown[feature.name] = given if feature.kind.is_temporal else own
@@ -113,7 +116,7 @@ def _cell(feature: Feature, given: Any, encoded: float) -> Cell:
     if given is None or given != given:
         return None
     if not holds_numbers(feature):
-        if feature.match is Match.BOOLEAN and isinstance(given, bool):
+        if isinstance(given, bool):
             return given
         if type(given) is int and abs(given) < 10**9:
             return given
@@ -127,6 +130,8 @@ def _cell(feature: Feature, given: Any, encoded: float) -> Cell:
         except ValueError:
             code = read_cell(feature, given)
             return float(feature.categories[int(code)]) if code >= 0 else LARGEST
+    if feature.number_format.is_percentage and math.isfinite(encoded):
+        return float(Decimal(repr(encoded)).scaleb(-2))
     if feature.kind is Kind.NUMBER:
         return min(max(encoded, -LARGEST), LARGEST)
     days = encoded if feature.kind is Kind.DATE else encoded / _DAY

@@ -23,7 +23,8 @@ from treegen.verifier.samples import Sample, clean_cells
 def field_values(feature: Feature, cells: Sequence[Any], encoded: Floats) -> list[Any]:
     """What a row type's field holds for each cell: text or None, or else a float."""
     if feature.has_text:
-        return [None if cell is None or cell != cell else as_text(cell) for cell in cells]
+        words = (feature.boolean_texts[x] if isinstance(x, bool) else x for x in cells)
+        return [None if cell is None or cell != cell else as_text(cell) for cell in words]
     if feature.is_categorical and feature.match.is_numeric:
         # A row holds a number, so text that spells missing must come as NaN.
         pairs = zip(cells, clean_cells(feature, encoded), strict=True)

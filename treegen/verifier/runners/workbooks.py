@@ -85,8 +85,8 @@ def _cell(name: str, value: Cell) -> str:
         return ""
     if value == "":  # LibreOffice would take a cell of empty text for a blank
         return f'<c r="{name}"><f>""</f></c>'
-    if isinstance(value, bool):
-        return f'<c r="{name}" t="b"><v>{int(value)}</v></c>'
+    if isinstance(value, bool):  # in LibreOffice a column's text format would make it a number
+        return f'<c r="{name}" s="0" t="b"><v>{int(value)}</v></c>'
     if not isinstance(value, str):
         return f'<c r="{name}"><v>{value!r}</v></c>'
     # The format has its own escape for what XML cannot hold, and for what looks like that escape.
