@@ -32,6 +32,9 @@ typedef struct model_row {
     double origin;       /* a code such as 1, 2, 3 */
 } model_row;
 
+/* A field that is not set is 0, so start from this row, in which everything is missing. */
+#define MODEL_MISSING_ROW {NAN, NAN, NAN, NAN, NAN, NAN, NAN}
+
 /* The prediction for one row. */
 double model_predict(const model_row *row);
 

@@ -29,6 +29,9 @@ typedef struct model_row {
     double age;  /* a number */
 } model_row;
 
+/* A field that is not set is 0, so start from this row, in which everything is missing. */
+#define MODEL_MISSING_ROW {NAN, NAN, NAN, NAN, NAN}
+
 /* The prediction for one row. */
 const char *model_predict(const model_row *row);
 

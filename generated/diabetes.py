@@ -73,10 +73,10 @@ def _clean(row):
 
 
 def _number(cell):
-    """As float(), which would also take text such as "1_0"."""
+    """As float(), which would also take "1_0" and the digits of other scripts."""
     if type(cell) is float:
         return cell
-    if isinstance(cell, str) and "_" in cell:
+    if isinstance(cell, str) and ("_" in cell or not cell.isascii()):
         raise ValueError(cell)
     return float(cell)
 
