@@ -16,6 +16,7 @@ from treegen.options.tables import ReadOptions
 from treegen.table.cells.datetimes import (
     ORDERS,
     Readings,
+    has_open_order,
     likeliest_orders,
     opposite,
     order_readings,
@@ -60,8 +61,8 @@ class Conventions:
             raise open_decimal(column.name, column.first_of(open_texts[0]), open_texts[0], formats)
         return formats[decimal == ","]
 
-    def date_order(self, column: Column) -> str:
-        readings = order_readings(column.texts)
+    def date_order(self, column: Column, shapes: Shapes) -> str:
+        readings = order_readings(column.texts if any(map(has_open_order, shapes)) else ())
         orders = (
             [self.options.date_order] if self.options.date_order else likeliest_orders(readings)
         )

@@ -36,6 +36,11 @@ def is_iso(text: str) -> bool:
     return re.fullmatch(_ISO, text) is not None
 
 
+def has_open_order(text: str) -> bool:
+    """Whether it starts like 01/02/24, whatever its digits."""
+    return re.match(_THREE_FIELDS, text) is not None
+
+
 def has_date(date_format: str) -> bool:
     return "%y" in date_format.lower()
 

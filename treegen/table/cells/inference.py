@@ -150,7 +150,8 @@ def _with_usual(spellings: set[str] | frozenset[str]) -> tuple[str, ...]:
 def _read_datetimes(column: Column, conventions: Conventions) -> Ordered:
     formats: tuple[str, ...] = ()
     if column.is_text:
-        shapes, order = shapes_of(conventions.present(column.texts)), conventions.date_order(column)
+        shapes = shapes_of(conventions.present(column.texts))
+        order = conventions.date_order(column, shapes)
         all_formats = {text: format_of(text, order) or "" for text in shapes}
         n_dates = sum(shapes[text] for text, each in all_formats.items() if has_date(each))
         is_time = 2 * n_dates < sum(shapes[text] for text, each in all_formats.items() if each)

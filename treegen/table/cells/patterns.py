@@ -36,9 +36,11 @@ def patterns_of(texts: Sequence[str]) -> Iterator[Pattern]:
     """The commonest groups. 0,123 is not grouped with 1,123, since it cannot be over a thousand."""
     if not texts:
         return
-    # No text holds the byte 255 in UTF-8, so it can part them.
-    joined = b"\xff".join([text.encode(errors="surrogatepass") for text in texts])
-    shapes = joined.translate(_ONES).split(b"\xff")
+    joined = "\0".join(texts).encode(errors="surrogatepass")
+    if joined.count(0) >= len(texts):  # a NUL is no part of a number or a date, and nor is \1
+        yield from patterns_of([text.replace("\0", "\1") for text in texts])
+        return
+    shapes = joined.translate(_ONES).split(b"\0")
     distinct = {shape: code for code, shape in enumerate(dict.fromkeys(shapes))}
     codes = np.fromiter(map(distinct.__getitem__, shapes), np.int32, len(shapes))
     lengths = np.array([shape.count(b"1") for shape in distinct])[codes]
