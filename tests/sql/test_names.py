@@ -41,7 +41,9 @@ def test_an_absent_column_is_an_error(database):
 
 @on(*ALL)
 def test_inputs_named_as_our_own_helpers_and_aliases(database):
-    database.verify(stump("x", "tg_x", "t", "tg_stage1", "order", "a b", "a_b"), reasons=True)
+    database.verify(
+        stump("x", "tg_x", "t", "tg_inputs", "scores", "order", "a b", "a_b"), reasons=True
+    )
 
 
 @on(SQLITE, DUCKDB, *ANSI)

@@ -81,16 +81,17 @@ def _warn_if_slow(model: Model, dialect: Dialect) -> None:
 
 
 def _advise_a_quicker_form(model: Model, dialect: Dialect, options: CompileOptions) -> None:
-    if model.n_leaves <= _SLOW_TO_PLAN or model.is_single_tree:
+    if model.is_single_tree:
         return
-    logger = logging.getLogger("treegen")
-    if dialect.name == "ansi":
+    logger, is_large = logging.getLogger("treegen"), model.n_leaves > _SLOW_TO_PLAN
+    if dialect.name == "ansi" and is_large:
         logger.warning(
             "The ansi dialect is slow for a model of this size, about ten times so on DuckDB. "
             "Name the engine with --dialect."
         )
     if options.proba and options.form != "script" and not outputs_share_work(dialect, options.keep):
-        logger.warning(
+        logger.log(
+            logging.WARNING if is_large else logging.INFO,
             "This dialect repeats the trees for each output. With --keep, --proba-of or "
-            "--form script, it writes them once."
+            "--form script, it writes them once.",
         )

@@ -20,6 +20,14 @@ ALIAS = "t"
 """What a query calls the table, and each stage that carries the table's columns."""
 
 _INPUTS = "inputs"
+_STEMS = {
+    Role.INPUT: _INPUTS,
+    Role.CLEANING: "cleaning",
+    Role.LIST: "lists",
+    Role.TREE: "trees",
+    Role.RESULT: "scores",
+}
+"""A stage of several roles takes the first of these names."""
 _MOST_INLINED_CHARACTERS = 2_000_000
 _MOST_ARGUMENTS = 100
 
@@ -176,17 +184,17 @@ class Queries:
 
     def _laterals(self, stages: Stages, spelled: dict[str, str], stands_alone: bool) -> list[str]:
         """A join for each stage. This also qualifies the names of inputs in `spelled`."""
-        joins = []
-        for number, stage in enumerate(stages, 1):
+        joins: list[str] = []
+        for stage, name in zip(stages, _names(stages, self.plan.prefix), strict=True):
             assert isinstance(self.dialect.hiding, Lateral)
             is_inputs = stage[0].role is Role.INPUT
-            alias = _INPUTS if is_inputs else f"{self.plan.prefix}stage{number}"
+            alias = _INPUTS if is_inputs else name
             items = [
                 (spelled[step.name], resolved(step.sql, spelled.__getitem__), step.is_text)
                 for step in stage
             ]
             join = self.dialect.lateral(items, alias, stage[0].role in (Role.TREE, Role.RESULT))
-            is_first = stands_alone and number == 1
+            is_first = stands_alone and not joins
             joins.append(join if is_first else f"{self.dialect.hiding.keyword} {join}")
             if is_inputs:
                 spelled |= {step.name: f"{alias}.{spelled[step.name]}" for step in stage}
@@ -206,8 +214,8 @@ class Queries:
         hiding = dialect.hiding if source and not keep else None
         row = _Row(self, hiding, keep) if source else None
         sources, at_hand = [source] if source else [], list[str]()
-        with_carried = zip(stages, _carried(stages, columns), strict=True)
-        for number, (stage, carried) in enumerate(with_carried, 1):
+        named = zip(stages, _names(stages, prefix), _carried(stages, columns), strict=True)
+        for stage, name, carried in named:
             role = stage[0].role
             added = [
                 f"{resolved(step.sql, spelled.__getitem__)} AS {spelled[step.name]}"
@@ -228,8 +236,6 @@ class Queries:
             at_hand = [spelled[step.name] for step in stage] + (at_hand if is_whole else needed)
 
             is_constant = all(step.role is Role.LIST for step in stage)
-            name = _INPUTS if role is Role.INPUT else "lists" if is_constant else f"stage{number}"
-            name = prefix + name
             is_fenced = not is_constant and not (self.repeats_cleaning and role is Role.INPUT)
             query = self._query(selected, sources, fence=dialect.fence * is_fenced)
             if source is None and not dialect.correlates_ctes:
@@ -327,6 +333,15 @@ class _Row:
 
     def all_but(self, helpers: Sequence[str]) -> str:
         return f"{ALIAS}.* {self._except} ({listed(helpers)})" if helpers else f"{ALIAS}.*"
+
+
+def _names(stages: Stages, prefix: str) -> list[str]:
+    """Each stage is named for what it computes, with a number if several compute that."""
+    stems = [next(_STEMS[r] for r in _STEMS if any(s.role is r for s in stage)) for stage in stages]
+    return [
+        prefix + stem + str(stems[: at + 1].count(stem)) * (stems.count(stem) > 1)
+        for at, stem in enumerate(stems)
+    ]
 
 
 def _tables(steps: Sequence[Step]) -> Ctes:
