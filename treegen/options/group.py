@@ -108,5 +108,7 @@ def _in_range(name: str, number: float, bounds: Mapping[str, float]) -> float:
     least, most = bounds["least"], bounds["most"]
     if least <= number <= most and abs(number) != math.inf:
         return number
+    if math.isnan(number) and (least, most) == (-math.inf, math.inf):  # as in --missing-value nan
+        return number
     wanted = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
     raise OptionError(f"{name} must be {wanted}, not {number}.")
