@@ -1,5 +1,6 @@
 """Rows that speak against what an import of XGBoost assumed are an error, and no wrong answer."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ import xgboost
 from scipy import sparse
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, StandardScaler
 
 import treegen
 
@@ -124,3 +125,71 @@ def test_a_pipeline_that_centres_its_columns_is_dense():
     table = np.where(RANDOM.random(VALUES.shape) < 0.7, np.nan, VALUES)
     fitted = make_pipeline(StandardScaler(), xgboost.XGBRegressor(n_estimators=20, n_jobs=1))
     assert_alike(fitted.fit(table, LABELS), table, fitted.predict(table))
+
+
+def test_float32_rows_are_refused_where_a_scaler_was_taken_to_get_doubles():
+    frame = pd.DataFrame((VALUES * 10).round(), columns=list("abcd"))
+    fitted = make_pipeline(StandardScaler(), xgboost.XGBRegressor(n_estimators=20, n_jobs=1))
+    model, narrow = treegen.convert(fitted.fit(frame, LABELS)), frame.astype("float32")
+    assert_alike(model, frame, fitted.predict(frame))
+    assert_alike(model, narrow + 0.5, fitted.predict(narrow + 0.5))
+    for rows in (narrow, narrow.to_numpy()):
+        with pytest.raises(treegen.TableError, match="--dtype float32"):
+            treegen.predict(model, rows)
+    assert_alike(treegen.convert(fitted, dtype="float32"), narrow, fitted.predict(narrow))
+
+
+def test_a_logarithm_that_both_types_cut_alike_needs_no_question():
+    flags = IS_HOT.copy()
+    fitted = make_pipeline(FunctionTransformer(np.log1p), xgboost.XGBRegressor(n_jobs=1))
+    assert_alike(fitted.fit(flags, flags @ [1, 2, 4]), flags, fitted.predict(flags))
+
+
+def test_the_options_that_settled_an_import_are_in_its_code(tmp_path):
+    model = treegen.convert(fit(VALUES).get_booster(), sparse=False, missing_value=np.nan)
+    treegen.save(model, tmp_path / "m.json")
+    for target in ("python", "text"):
+        code = treegen.compile(tmp_path / "m.json", target=target)
+        assert "--no-sparse" in code and "--missing-value" in code
+
+
+@pytest.mark.parametrize("has_offset", [False, True])
+@pytest.mark.parametrize("name", ["base_margin", "init_score"])
+def test_an_offset_that_shows_in_the_model_is_mentioned(name, has_offset, caplog):
+    offset = {name: np.full(len(VALUES), -3.0)} if has_offset else {}
+    if name == "base_margin":
+        fitted = xgboost.XGBRegressor(n_estimators=3, objective="count:poisson", n_jobs=1)
+    else:
+        fitted = lightgbm.LGBMRegressor(n_estimators=3, objective="poisson", n_jobs=1, verbose=-1)
+    fitted.fit(VALUES, np.exp(LABELS / 5).round(), **offset)
+    assert_alike(fitted, VALUES, fitted.predict(VALUES))
+    assert (name in caplog.text) == has_offset
+
+
+def test_example_rows_with_a_code_in_one_column_and_blanks_in_others_are_asked_about():
+    table = np.where(IS_GAP, [-999, np.nan, np.nan, np.nan], VALUES)
+    with pytest.raises(treegen.TableError, match="--missing-value -999"):
+        treegen.convert(fit(table, missing=-999).get_booster(), data=table)
+
+
+def test_float16_rows_are_refused_behind_a_scaler():
+    table = RANDOM.integers(0, 6, (400, 3)).astype("float16")
+    fitted = make_pipeline(StandardScaler(), xgboost.XGBRegressor(n_estimators=10, n_jobs=1))
+    with pytest.raises(treegen.TableError, match="The rows are float16"):
+        treegen.predict(fitted.fit(table, np.sin(2.0 * table).sum(axis=1)), table)
+
+
+def test_a_frame_of_sparse_columns_reaches_xgboost_as_a_sparse_matrix():
+    frame = pd.DataFrame(np.c_[IS_HOT, VALUES], columns=list("abcdefg"))
+    fitted = make_pipeline(MaxAbsScaler(), xgboost.XGBRegressor(n_estimators=20, n_jobs=1))
+    fitted.fit(frame.astype(pd.SparseDtype(float, 0)), LABELS + IS_HOT @ [0, 5, 9])
+    with pytest.raises(treegen.ModelError, match="--sparse"):
+        treegen.convert(fitted)
+
+
+def test_lightgbm_stops_early_by_its_objective_and_not_by_its_wrapper():
+    settings = {"n_estimators": 3, "pred_early_stop": True, "n_jobs": 1, "verbose": -1}
+    fitted = lightgbm.LGBMRegressor(**settings).fit(VALUES, LABELS)
+    assert_alike(fitted, VALUES, fitted.predict(VALUES))
+    with pytest.raises(treegen.ModelError, match="pred_early_stop"):
+        treegen.convert(fitted.set_params(objective="binary").fit(VALUES, LABELS > 0))

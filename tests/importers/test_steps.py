@@ -33,6 +33,7 @@ from tests.importers.checks import (
     numbers,
     target,
 )
+from treegen.ir.cells import UNSEEN
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -214,3 +215,7 @@ def test_a_step_that_hands_on_a_pandas_category_verifies_without_rows(step, fina
     assert_predicts_as(model, fitted, frame)
     report = treegen.verify(model)
     assert report and "rows made by treegen" in str(report), report
+    if isinstance(step, encoding.RareLabelEncoder):  # which gives unseen values a known name
+        rows = np.ones((3, len(model.inputs)))
+        rows[:, model.features.index("city")] = UNSEEN
+        assert assert_matches_library(converted(fitted), rows) == len(rows)

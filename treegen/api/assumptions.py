@@ -1,5 +1,6 @@
 """Stop where the rows being scored speak against what a model's import had to assume."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from treegen.ir.tree import Flags
 
 # A smaller table may lack gaps by chance.
 _FEWEST_ROWS = 100
+_NARROW_TYPES = {"float16", "float32", "bool", "int8", "uint8", "int16", "uint16"}
 _AGAIN = "Import the model with"
 
 
@@ -25,6 +27,8 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
         _check_codes(model, matrix, columns)
     if len(matrix) >= _FEWEST_ROWS and (columns := _columns(model, Assumption.REAL_ZEROS)):
         _check_zeros(model, matrix, columns)
+    if columns := _columns(model, Assumption.DOUBLES):
+        _check_doubles(model, matrix, columns, table)
     return matrix
 
 
@@ -48,6 +52,8 @@ def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
 def _check_codes(model: Model, matrix: Floats, columns: list[int]) -> None:
     cells = matrix[:, columns]
     is_suspect = (cells == -1) | (np.abs(cells) % 100 == 99)
+    # A column whose gaps are blank has no need of a code for them.
+    is_suspect &= ~np.isnan(cells).any(axis=0)
     for place in np.flatnonzero(is_suspect.any(axis=0)).tolist():
         at = columns[place]
         for code in np.intersect1d(cells[is_suspect[:, place], place], USUAL_CODES).tolist():
@@ -87,6 +93,38 @@ def _check_zeros(model: Model, matrix: Floats, columns: list[int]) -> None:
             "(sparse=True) if a zero is missing to XGBoost, as in a sparse matrix or with "
             "missing=0, or else with --no-sparse."
         )
+
+
+def _check_doubles(model: Model, matrix: Floats, columns: list[int], table: Any) -> None:
+    if (dtype := _narrow_float(table, model.assumed[Assumption.DOUBLES])) is None:
+        return
+    # A step that computes in that type is off by a few of its last bits. Where it centres a column,
+    # those are the bits of a typical value, as the thresholds are.
+    cells, reach = matrix.astype(np.float64), np.zeros(matrix.shape)
+    for at in columns:
+        typical = np.median(np.abs(model.nodes.threshold[model.nodes.feature == at]))
+        reach[:, at] = 2 * float(np.finfo(dtype).eps) * (np.abs(cells[:, at]) + typical)
+    reach[~np.isfinite(reach)] = 0
+    if not np.array_equal(batch.scores(model, cells - reach), batch.scores(model, cells + reach)):
+        raise TableError(
+            f"The rows are {dtype}, in which the pipeline's steps may round some of them to the "
+            f"other side of a threshold. {_AGAIN} such rows as --data (data= in Python), or with "
+            "--dtype float32. To go on in doubles, give --dtype float64."
+        )
+
+
+def _narrow_float(table: Any, names: Collection[str]) -> str | None:
+    """The type of an array, or the common one of a frame's columns, if it is a narrow float."""
+    if hasattr(type(table), "dtypes") and hasattr(type(table), "columns"):
+        named = dict(zip(map(str, table.columns), table.dtypes, strict=True))
+        dtypes = [named[name] for name in names if name in named] or list(named.values())
+    else:
+        dtypes = [getattr(table, "dtype", None)]
+    spelled = {str(dtype).lower() for dtype in dtypes}
+    if not spelled <= _NARROW_TYPES:
+        return None
+    common = np.result_type(*spelled)
+    return common.name if common.kind == "f" else None
 
 
 def _columns(model: Model, assumption: Assumption) -> list[int]:

@@ -22,11 +22,12 @@ def profiled(model: Model, dataset: "Dataset") -> Model:
 
 
 def profiled_by_examples(model: Model, data: object, reading: ReadOptions) -> Model:
+    from treegen.api.assumptions import checked
     from treegen.showing.profile import measure
     from treegen.table import read_matrix
 
     with without_notes():
-        matrix = read_matrix(_thinned(data), model, reading)
+        matrix = checked(model, read_matrix(_thinned(data), model, reading))
     if not len(matrix):
         return model
     columns = list(matrix.T.astype(float, copy=False))

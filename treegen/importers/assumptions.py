@@ -1,4 +1,4 @@
-"""What an import of XGBoost may have to assume, since no model records it."""
+"""What an import may have to assume, since no model records it."""
 
 from enum import StrEnum
 
@@ -7,9 +7,10 @@ USUAL_CODES = (-999999, -99999, -9999, -999, -99, 999, 9999, 99999, 999999, -1)
 
 
 class Assumption(StrEnum):
-    """The keys of `Model.assumed`. Two of them list the columns that had gaps in training."""
+    """The keys of `Model.assumed`. Each lists the columns that could speak against it."""
 
-    NO_CODE = "no_code"  # no number stands for those gaps
-    REAL_ZEROS = "real_zeros"  # those gaps were not zeros
+    NO_CODE = "no_code"  # no number stands for the gaps that these columns had
+    REAL_ZEROS = "real_zeros"  # nor were those gaps zeros
     DENSE = "dense"  # rows do not come as a sparse matrix
     NO_STORED_ZEROS = "no_stored_zeros"  # a sparse matrix leaves out all its zeros
+    DOUBLES = "doubles"  # a step that scales these columns is not given float32

@@ -1,5 +1,6 @@
 """A model in its library's own terms, as each reader gives it."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -151,6 +152,13 @@ def check_count(count: int, what: str, limit: int) -> int:
     if count > limit:
         raise LimitError(f"The model has {count:,} {what}; the limit is {limit:,}.")
     return count
+
+
+def warn_of_offset(name: str) -> None:
+    logging.getLogger("treegen").warning(
+        f"The model seems to have been trained with {name}, which it does not record. treegen "
+        "predicts as its library does without one, so add any offset to the raw score yourself."
+    )
 
 
 def unsupported(what: str, advice: str = "") -> ModelError:

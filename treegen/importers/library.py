@@ -27,6 +27,8 @@ class Input(NamedTuple):
     is_float32: bool = False
     is_transformed: bool = False
     """Whether a pipeline's step gets the pandas category first. It must see an unseen value."""
+    hands_on_unseen: bool = False
+    """Whether such a step leaves an unseen value as a category that the library does not know."""
 
 
 class Library(NamedTuple):

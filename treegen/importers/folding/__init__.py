@@ -1,6 +1,7 @@
 """Make a model of an ensemble: name its inputs and classes, and fold its stages."""
 
 import logging
+import math
 from collections.abc import Sequence
 
 from treegen.errors import ModelError, OptionError
@@ -39,8 +40,10 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
     features, intervals = fold_numbers(splits, features)
     positive, cutoff = ensemble.decision
     shaped_by: dict[str, Label] = {"data": "ROWS"} if examples else {}
-    if options.first_rounds is not None:
-        shaped_by["first_rounds"] = options.first_rounds
+    for name in ("first_rounds", "dtype", "sparse", "missing_value"):
+        if (value := getattr(options, name)) is not None:
+            is_odd = isinstance(value, float) and not math.isfinite(value)  # as JSON cannot be
+            shaped_by[name] = str(value) if is_odd else value
     model = Model(
         inputs=tuple(features),
         trees=splits.trees(),

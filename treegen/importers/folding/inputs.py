@@ -6,9 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.library import PANDAS_MISSING, Input
-from treegen.importers.stages import DerivedColumn, Fill, Flag, Lookup, Stage, category_keys
+from treegen.importers.stages import (
+    DerivedColumn,
+    Fill,
+    Flag,
+    Lookup,
+    Stage,
+    apply_stages,
+    category_keys,
+)
 from treegen.ir import Feature, Kind, Match
 
 _NUMBER, _FLOAT32 = Input(), Input(is_float32=True)
@@ -27,7 +37,6 @@ def describe_inputs(
     chains: dict[int, dict[LeadingStages, bool]] = defaultdict(dict)
     is_tested = set(tested).__contains__
     looked_up = {column.source for column in ensemble.columns if not column.is_number}
-    transformed = {column.source for column in ensemble.columns if _is_transformed(column)}
     for index, column in enumerate(ensemble.columns):
         if column.source in looked_up:
             own, leading = chains[column.source], leading_stages(column)
@@ -36,14 +45,22 @@ def describe_inputs(
         if lookups := list(dict.fromkeys(r[-1] for r in own if r and isinstance(r[-1], Lookup))):
             features[source], raw = _described(features[source], own, lookups)
             inputs[source] = raw._replace(is_float32=inputs[source].is_float32)
-    for source in transformed:
-        inputs[source] = inputs[source]._replace(pandas_dtype="object", is_transformed=True)
+    for column in ensemble.columns:
+        if column.source in looked_up:
+            inputs[column.source] = _behind_step(inputs[column.source], column.stages)
     return features, inputs
 
 
-def _is_transformed(column: DerivedColumn) -> bool:
-    """Whether the library gets the column as a pandas category, after some other stage."""
-    return any(isinstance(stage, Lookup) and stage.pandas_dtype for stage in column.stages[1:])
+def _behind_step(raw: Input, stages: Sequence[Stage]) -> Input:
+    """Note whether the library gets the input as a pandas category, after some other stage."""
+    for at, stage in enumerate(stages):
+        if at and isinstance(stage, Lookup) and stage.pandas_dtype:
+            is_unknown = np.isnan(apply_stages(stages[: at + 1], np.array([object()]))[0])
+            hands_on = raw.hands_on_unseen or bool(is_unknown)
+            return raw._replace(
+                pandas_dtype="object", is_transformed=True, hands_on_unseen=hands_on
+            )
+    return raw
 
 
 def leading_stages(column: DerivedColumn) -> LeadingStages:

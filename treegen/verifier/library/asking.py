@@ -139,7 +139,7 @@ class _LibraryCaller:
         accepted = np.ones(len(matrix), np.bool_)
         if "XGBoost" in self.library.name:
             # A step may hand it an unseen category, which it refuses or mistakes for another.
-            accepted &= ~is_unseen[:, [raw.is_transformed for raw in self.inputs]].any(axis=1)
+            accepted &= ~is_unseen[:, [raw.hands_on_unseen for raw in self.inputs]].any(axis=1)
         for is_odd, odd in (
             (np.isnan(matrix), math.nan),
             (np.abs(matrix) > _HUGE, math.inf),

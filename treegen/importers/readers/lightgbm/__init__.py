@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import import_extra
-from treegen.importers.ensemble import Ensemble, InputHints, check_count, unsupported
+from treegen.importers.ensemble import (
+    Ensemble,
+    InputHints,
+    check_count,
+    unsupported,
+    warn_of_offset,
+)
 from treegen.importers.examples import Examples
 from treegen.importers.library import Predict
 from treegen.importers.raw_trees import RawTrees
@@ -39,6 +45,8 @@ _OBJECTIVES = {
     Link.SOFTMAX: "multiclass",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+# Two classes are left out, because even ones start from exactly zero.
+_MEAN_OBJECTIVES = ("regression", "poisson", "gamma", "tweedie")
 
 
 def _pull_back_flush(thresholds: Floats, tiny: float) -> Floats:
@@ -65,7 +73,8 @@ def read_fitted(fitted: Any, hints: InputHints) -> Ensemble:
     ensemble = read_text(saved_by(lambda path: save(path, num_iteration=n_rounds)), hints)
     if not hasattr(fitted, "booster_"):
         return ensemble
-    if hasattr(fitted, "predict_proba") and fitted.get_params().get("pred_early_stop"):
+    may_stop = ensemble.classes or "rank" in ensemble.estimator
+    if may_stop and fitted.get_params().get("pred_early_stop"):
         raise unsupported(
             "LightGBM's pred_early_stop, which adds only some of the trees,",
             "Call set_params(pred_early_stop=False) first.",
@@ -95,6 +104,8 @@ def read_text(content: bytes, hints: InputHints) -> Ensemble:
     objective, link, slope = _objective(header, n_scores)
     n_rounds, is_mean = hints.n_rounds(n_trees // n_scores), "average_output" in header
     nodes = read_trees(blocks, n_inputs, n_scores, slope).first(n_rounds * n_scores)
+    if objective in _MEAN_OBJECTIVES and _lacks_start(blocks, lines[end:]):
+        warn_of_offset("init_score")
     to_raw = (n_rounds if is_mean else 1) / (slope or 1)
     names = header["feature_names"].text().split(" ")
     has_names = names != [f"Column_{index}" for index in range(n_inputs)]
@@ -131,6 +142,13 @@ def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
     if "sqrt" in settings and link is Link.IDENTITY:
         link = Link.SIGNED_SQUARE
     return name, link, settings["sigmoid"].number() if name in ("binary", "multiclassova") else 1.0
+
+
+def _lacks_start(blocks: Blocks, footer: list[bytes]) -> bool:
+    """Whether the mean was asked for but not added to the first tree, which would unshrink it."""
+    if b"[boost_from_average: 1]" not in footer or b"[boosting: gbdt]" not in footer:
+        return False
+    return blocks.first("shrinkage") not in (b"", b"1") and blocks.first("internal_value") != b"0"
 
 
 def _columns(

@@ -41,6 +41,10 @@ class Blocks:
         except UnicodeDecodeError:
             raise damaged("The header is not UTF-8") from None
 
+    def first(self, key: str) -> bytes:
+        """The first tree's first number for this key, as it is written."""
+        return self._values[key.encode()].get(0, b"").partition(b" ")[0]
+
     def each(self, key: str) -> Field:
         """A list of numbers for each tree, which is empty if the tree lacks the key."""
         line_of = self._values[key.encode()].get

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treegen.errors import ModelError
+from treegen.importers.assumptions import Assumption
 from treegen.importers.ensemble import Ensemble, InputHints, UnsupportedError, unsupported
 from treegen.importers.readers.objects import check_fitted, described, inside, kind_of
 from treegen.importers.readers.sklearn import curves, encoders, frame_steps
@@ -60,8 +61,11 @@ def first_fitted(steps: Sequence[Step]) -> Any:
 
 
 def may_keep_sparse(steps: Sequence[Step]) -> bool:
-    """Whether the steps may have been fitted on a sparse matrix, and would then hand one on."""
-    return not len(column_names(first_fitted(steps))) and all(_keeps_sparse(x) for _, x in steps)
+    """Whether the steps may have been fitted on a sparse matrix, and would then hand one on.
+
+    Names do not rule that out, since scikit-learn makes one of a frame of sparse columns.
+    """
+    return all(_keeps_sparse(step) for _, step in steps)
 
 
 def _keeps_sparse(step: Any) -> bool:
@@ -113,6 +117,8 @@ def behind_steps(
             raise unsupported("XGBoost behind an imputer that writes zeros into a sparse matrix")
         last = (Fill(0.0, math.nan),)
     assumed = {key: {given[at].source for at in own} for key, own in ensemble.assumed.items()}
+    if untyped := {source for _, sources in matrix.untyped_steps for source in sources}:
+        assumed[Assumption.DOUBLES] = untyped
     return ensemble._replace(
         n_inputs=len(inputs),
         names=names,

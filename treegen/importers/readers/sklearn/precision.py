@@ -21,6 +21,7 @@ _MOST_THRESHOLDS = 200  # of one column
 _MOST_DECIMALS = 4
 _FEWEST_VOTES, _LEAST_SHARE, _LEAST_LEAD = 3, 0.05, 10
 _SHORT_SUM_BITS = 41
+_LEAST_GAP = 1000  # in steps from one float32 to the next
 _MOST_CHANCE = 1e-6
 
 
@@ -33,7 +34,7 @@ def computes_in_float32(
 ) -> bool:
     """`as_doubles` and `as_float32` are the columns that the trees would get from each type."""
     name = type(scaler).__name__
-    n_thresholds = for_doubles = for_float32 = 0
+    n_thresholds = for_doubles = for_float32 = n_alike = 0
     chance = 1.0  # that doubles would leave every threshold on a scaled float32
     for position, stages, thresholds in _tested(ensemble, as_doubles, sources):
         wide, narrow = as_doubles[position].stages + stages, as_float32[position].stages + stages
@@ -46,12 +47,15 @@ def computes_in_float32(
         for_float32 += int((by_float32 & ~by_doubles).sum())
         if ensemble.library == "XGBoost":
             chance *= _chance_of_reaching(narrow, raw, _next_float32(thresholds))
+            n_alike += int(_on_one_value(wide, narrow, raw, _next_float32(thresholds)).sum())
     needed = max(_FEWEST_VOTES, _LEAST_SHARE * n_thresholds)
     if for_doubles >= max(needed, _LEAST_LEAD * for_float32):
         return False
     if for_float32 >= max(needed, _LEAST_LEAD * for_doubles):
         logging.getLogger("treegen").info(f"The thresholds show that the {name} is given float32.")
         return True
+    if n_alike == n_thresholds:
+        return False
     may_be_float32 = for_float32 > max(for_doubles, _LEAST_SHARE * n_thresholds)
     # The results of a logarithm cover every float32, so `chance` cannot show its type. Only XGBoost
     # is affected, since its cuts lie on training values.
@@ -100,6 +104,20 @@ def _from_short_decimals(
     else:
         is_made = np.isclose(made, thresholds, rtol=1e-15, atol=0)
     found: Flags = is_made.any(axis=(0, 1))
+    return found
+
+
+def _on_one_value(
+    wide: Sequence[Stage], narrow: Sequence[Stage], raw: Floats, cuts: Floats
+) -> Flags:
+    """Whether both types make each cut of one round value, whose rows then go the same way."""
+    scales = 10.0 ** np.arange(_MOST_DECIMALS + 1)[:, None]
+    values = np.round(raw * scales) / scales
+    is_made = (apply_stages(wide, values) == cuts) & (apply_stages(narrow, values) == cuts)
+    # Where round values lie nearly as close as the cuts can, one of them is on any cut by chance.
+    step = cuts - apply_stages(wide, values - 1 / scales)
+    is_coarse = step > _LEAST_GAP * np.abs(np.spacing(cuts.astype(np.float32)))
+    found: Flags = (is_made & is_coarse).any(axis=0)
     return found
 
 

@@ -10,15 +10,22 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import import_extra
-from treegen.importers.ensemble import Ensemble, InputHints, check_count, unsupported
+from treegen.importers.ensemble import (
+    Ensemble,
+    InputHints,
+    check_count,
+    unsupported,
+    warn_of_offset,
+)
 from treegen.importers.library import FLOAT32_ROUNDOFF, Predict
+from treegen.importers.raw_trees import RawTrees
 from treegen.importers.readers.fields import Field, parse_json
 from treegen.importers.readers.xgboost.columns import category_names, read_columns
 from treegen.importers.readers.xgboost.missing import find_missing
 from treegen.importers.readers.xgboost.trees import read_trees
 from treegen.importers.readers.xgboost.ubjson import parse_ubjson
 from treegen.importers.stages import Lookup
-from treegen.ir import Floats, Link
+from treegen.ir import LEAF, Floats, Link
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_TREES
 
 logger = logging.getLogger("treegen")
@@ -34,6 +41,13 @@ _OBJECTIVES = {
     Link.SOFTMAX: "multi:softprob multi:softmax",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+_MEAN_OBJECTIVES = (
+    "reg:squarederror",
+    "binary:logistic",
+    "count:poisson",
+    "reg:gamma",
+    "reg:tweedie",
+)
 # XGBoost gives these types to the columns of a data frame. By hand, a number is "q".
 _FRAME_TYPES = {"float", "int", "i"}
 # Nearly half of a JSON model, which is far quicker to cut out than to parse.
@@ -94,6 +108,11 @@ def _read(
             "binary:logitraw from before XGBoost 1.4, whose start score has changed meaning,",
             "Train it again with a later release.",
         )
+    start = _start(parameters["base_score"], link, n_scores)
+    starts_at_mean = parameters.get("boost_from_average", 0).integer() and version >= (3,)
+    # A custom objective leaves the start at 0.5.
+    if starts_at_mean and objective in _MEAN_OBJECTIVES and start != [0.5] and _is_shifted(nodes):
+        warn_of_offset("base_margin")
     names = learner.get("feature_names", []).texts()
     examples = hints.examples_of(names, n_inputs)
     for index, categories in examples.categories.items() if examples else ():
@@ -111,7 +130,7 @@ def _read(
         columns=read_columns(types, nodes, named, n_inputs, [missing] + [0.0] * is_sparse),
         nodes=nodes,
         predict=_booster_predict(content, n_rounds, n_classes, missing),
-        start=_start(parameters["base_score"], link, n_scores),
+        start=start,
         classes=range(n_classes),
         link=link,
         is_boosted=True,
@@ -172,6 +191,14 @@ def _start(base_score: Field, link: Link, n_scores: int) -> list[float]:
         base = np.log(base.astype(np.float64))
     start: list[float] = (base.astype(np.float32) + 0).tolist()
     return start
+
+
+def _is_shifted(nodes: RawTrees) -> bool:
+    """Whether the first tree shifts the rows more than it spreads them, unlike from their mean."""
+    leaves, mean = np.flatnonzero(nodes.left[: nodes.sizes[0]] == LEAF), nodes.value[0, 0]
+    spread = nodes.weight[leaves] @ (nodes.value[leaves, 0] - mean) ** 2
+    # A lone leaf spreads nothing, so its value must be more than rounding.
+    return bool(nodes.weight[0] * mean**2 > spread and abs(mean) > 0.01)
 
 
 def _booster_predict(content: bytes, n_rounds: int, n_classes: int, missing: float) -> Predict:

@@ -37,11 +37,11 @@ def find_missing(
     is_sparse, splits = hints.is_sparse, Splits(nodes)
     has_gaps = examples is not None and examples.has_gaps
     assumed: dict[Assumption, Collection[int]] = {}
-    if code is None and not has_gaps:
-        code = _missing_code(examples, splits, hints.options.sparse is None) if examples else None
-        if code is None:
-            suspects = splits.columns if len(splits.cut) < FEWEST_SPLITS else splits.gap_columns
-            assumed[Assumption.NO_CODE] = splits.features_of(suspects)
+    if code is None and examples and not has_gaps:
+        code = _missing_code(examples, splits, hints.options.sparse is None)
+    if code is None:
+        suspects = splits.columns if len(splits.cut) < FEWEST_SPLITS else splits.gap_columns
+        assumed[Assumption.NO_CODE] = splits.features_of(suspects)
     # A frame is never sparse, but it may be given with missing=0.
     if is_sparse is None and not (has_gaps or code == 0 or (is_from_frame and code is not None)):
         is_sparse = _judge_zeros(splits, is_from_frame)
