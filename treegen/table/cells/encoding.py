@@ -281,7 +281,7 @@ def _respelled_category(feature: Feature, text: str) -> float:
     if feature.match.is_numeric:
         spellings.append(re.sub(r",0{1,2}$", "", text))
     elif feature.has_text and text.lower() in ("false", "true"):
-        spellings.append(feature.boolean_texts[text.lower() == "true"])
+        spellings += [word for word in feature.boolean_texts if word.lower() == text.lower()]
     elif feature.lost_spellings:
         plain = re.sub(r"^(-?\d+)\.0$", r"\1", text)  # as pandas saves whole numbers beside a gap
         spellings += [plain, feature.lost_spellings.get(plain, plain)]
