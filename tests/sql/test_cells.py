@@ -1,13 +1,17 @@
 """Columns of every type, and cells as a careless import leaves them."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from tests.support.engines import (
     ALL,
     ANSI,
+    CLICKHOUSE,
     DUCKDB,
     NAMED,
     POSTGRES,
+    SPARK,
     SQLITE,
     TRINO,
     WAREHOUSES,
@@ -22,6 +26,7 @@ MISSING, LOW, HIGH = 0.0, 1.0, 2.0
 READS_TEXT = [ANSI[0], *(database for database in NAMED if database is not POSTGRES)]
 
 _TYPES = {
+    "INTEGER": {"zetasql": "INT64"},
     "REAL": {"mariadb": "FLOAT", "mysql": "FLOAT", "clickhouse": "Float32"},
     "DOUBLE": {"postgres": "float8", "zetasql": "FLOAT64"},
     "TEXT": {
@@ -171,8 +176,8 @@ def test_a_bare_fraction_among_percentages_is_an_error(database):
 @on(*ALL, *WAREHOUSES)
 def test_a_unit_is_read_as_plain_text(database):
     model = cut_at(5.0, number_format=NumberFormat(",", " ", ("Rs.", "[m^2]")))
-    assert predictions(database, model, "TEXT", ["'Rs. -6'", "'1 000,5 [m^2]'"]) == [LOW, HIGH]
-    for text in ("Rs1 5", "5 rs.", "1.500 Rs."):
+    assert predictions(database, model, "TEXT", ["'Rs. -6'", "'1 000,5\u00a0[m^2]'"]) == [LOW, HIGH]
+    for text in ("Rs1 5", "5 rs.", "1Rs.5", "1.500 Rs."):
         with pytest.raises(QueryError):
             predictions(database, model, "TEXT", [repr(text)])
 
@@ -249,11 +254,25 @@ def test_an_unseen_word_among_codes_is_only_unseen(database):
     assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, HIGH, HIGH, LOW]
 
 
-@on(DUCKDB, POSTGRES, *ANSI[1:])
-def test_yes_and_no_still_match_once_a_loader_has_made_them_booleans(database):
-    feature = categorical("x", "No", "Yes", match=Match.TEXT)
+@on(*ALL, *WAREHOUSES)
+@pytest.mark.parametrize("missing_left", [False, True])
+def test_a_number_that_has_lost_its_zeros_is_an_error(database, missing_left):
+    model = model_of([categorical("x", "007", "120")], Split("x", ["007"], LOW, HIGH, missing_left))
+    assert predictions(database, model, "TEXT", ["'007'", "'7'"]) == [LOW, HIGH]
+    found = predictions(database, model, "INTEGER", ["120", "NULL"])
+    assert found == [HIGH, LOW if missing_left else HIGH]
+    for kind in ("INTEGER", "DOUBLE"):
+        with pytest.raises(QueryError):
+            predictions(database, model, kind, ["7"])
+
+
+@on(DUCKDB, POSTGRES, *ANSI[1:], CLICKHOUSE, SPARK, *WAREHOUSES)
+@pytest.mark.parametrize("others", [(), ("2",)])
+def test_yes_and_no_still_match_once_a_loader_has_made_them_booleans(database, others):
+    feature = categorical("x", "No", "Yes", *others, match=Match.TEXT)
     model = model_of([feature], Split("x", ["Yes"], HIGH, Split("x", ["No"], LOW, MISSING)))
-    assert predictions(database, model, "BOOLEAN", ["TRUE", "FALSE", "NULL"]) == [2, 1, 0]
+    with pytest.raises(QueryError) if others and database in ANSI else nullcontext():
+        assert predictions(database, model, "BOOLEAN", ["TRUE", "FALSE", "NULL"]) == [2, 1, 0]
     assert predictions(database, model, "TEXT", ["'Yes'", "'yes'", "'true'"]) == [2, 0, 0]
 
 

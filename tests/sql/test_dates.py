@@ -1,5 +1,6 @@
 """Dates and times, as the engine's own types and as text."""
 
+from contextlib import nullcontext
 from datetime import date, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.sql.test_cells import HIGH, LOW, MISSING, cut_at, predictions
 from tests.support.engines import (
     ALL,
+    ANSI,
     CLICKHOUSE,
     DUCKDB,
     NAMED,
@@ -57,8 +59,9 @@ def test_fractions_of_a_second_are_dropped(database):
 @on(SQLITE, DUCKDB, POSTGRES, CLICKHOUSE, SPARK, *WAREHOUSES)
 def test_moments_with_a_zone_are_taken_in_utc(database):
     cells = ["'2020-01-02T14:00:00+02:00'", "'2020-01-02 07:01-05:00'", "'2020-01-02T12:00:00Z'"]
+    cells += ["'2020-01-02 13:00:00.5 +01:00'"]
     model = cut_at(NOON, kind=Kind.DATETIME)
-    assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, LOW]
+    assert predictions(database, model, "TEXT", cells) == [LOW, HIGH, LOW, LOW]
 
 
 @on(*ALL, *WAREHOUSES)
@@ -75,7 +78,7 @@ def test_a_date_has_one_value_however_it_is_stored(database):
 @on(*ALL, *WAREHOUSES)
 def test_iso_text_may_end_at_any_field(database):
     cells = ["2020-01-02", "2020-01-02T12:00", "2020-01-02 12:00:00.9999", "2020-01-02T12:00Z"]
-    cells += ["2020-01-02 12:00:00.9999+00:00", "2020-01-02T12:01", "2020-01-03"]
+    cells += ["2020-01-02 12:00:00.9999999+00:00", "2020-01-02T12:01", "2020-01-03"]
     found = predictions(database, cut_at(NOON, kind=Kind.DATETIME), "TEXT", map(repr, cells))
     assert found == [LOW] * 5 + [HIGH] * 2
 
@@ -83,12 +86,14 @@ def test_iso_text_may_end_at_any_field(database):
 @on(*NAMED, *WAREHOUSES)
 def test_names_of_months_and_halves_may_be_in_any_case(database):
     model = cut_at(NOON, kind=Kind.DATETIME, date_formats=("%b %d, %Y %I:%M %p",))
-    cells = ["'JAN 2, 2020 12:00 pm'", "'jan 02, 2020 12:30 AM'", "'Jan 2, 2020 1:00 PM'"]
+    cells = ["'JAN 2, 2020 12:00 pm'", "'jan  2, 2020 12:30 AM'", "'Jan 2, 2020 1:00 PM'"]
     assert predictions(database, model, "TEXT", cells) == [LOW, LOW, HIGH]
 
 
 @on(*ALL, *WAREHOUSES)
-@pytest.mark.parametrize("text", ["30/02/2020", "1/2/20", "2020-13-01", "today"])
+@pytest.mark.parametrize(
+    "text", ["30/02/2020", "00/03/2020", "1/2/20", "2020-13-01", "2020-03-101", "today"]
+)
 def test_what_is_no_date_is_an_error(database, text):
     model = cut_at(DAY, kind=Kind.DATE, date_formats=("%d/%m/%Y",))
     with pytest.raises(QueryError):
@@ -113,7 +118,7 @@ def test_two_digit_years_lie_in_the_model_s_range(database):
 
 def in_berlin(database, model, kind, cells):
     setting = "SET session_timezone = " if database is CLICKHOUSE else "SET TIME ZONE "
-    sql = f"{setting}'Europe/Berlin';\n{database.compile(model)}"
+    sql = f"{setting}'Europe/Berlin';\n{database.compile(model, keep='id')}"
     return [row["prediction"] for row in database.query(sql, {"x": kind}, [[x] for x in cells])]
 
 
@@ -128,11 +133,24 @@ def test_the_session_s_zone_moves_no_clock_time(database):
 
 @on(DUCKDB, POSTGRES)
 def test_a_timestamp_with_a_zone_is_taken_in_utc(database):
-    cells = ["'2020-01-02 13:00:00.5+01'", "'2020-01-02 13:00:01+01'"]
-    assert in_berlin(database, cut_at(NOON, kind=Kind.DATETIME), "TIMESTAMPTZ", cells) == [
-        LOW,
-        HIGH,
-    ]
+    cells = ["'2020-01-02 13:00:00.5+01'", "'9999-12-31 23:59:59+00'"]
+    cells += ["'0001-01-01 00:00+00'", "'2020-01-02 13:00:01+01'"]
+    model = cut_at(NOON, kind=Kind.DATETIME)
+    assert in_berlin(database, model, "TIMESTAMPTZ", cells) == [LOW, HIGH] * 2
+
+
+@on(DUCKDB, POSTGRES, SPARK, *WAREHOUSES)
+def test_utc_may_be_spelled_out(database):
+    cells = ["'2020-01-02 12:00:00.9999999 UTC'", "'2020-01-02 12:00:01 UTC'"]
+    assert predictions(database, cut_at(NOON, kind=Kind.DATETIME), "TEXT", cells) == [LOW, HIGH]
+
+
+@on(POSTGRES, ANSI[2])
+def test_no_date_style_swaps_day_and_month(database):
+    model = cut_at(DAY, kind=Kind.DATE, date_formats=("%m/%d/%Y",))
+    sql = f"SET datestyle = 'SQL, DMY';\n{database.compile(model, keep='id')}"
+    with nullcontext() if database is POSTGRES else pytest.raises(QueryError, match="not a date"):
+        assert database.query(sql, {"x": "DATE"}, [["'2020-01-05'"]])[0]["prediction"] == LOW
 
 
 @on(SPARK, CLICKHOUSE)

@@ -126,7 +126,7 @@ def test_sqlite_carries_on_without_harming_a_foreign_table(database, name):
 
 
 @pytest.mark.parametrize(
-    ("dialect", "error"), [("sqlite", "not as treegen left it"), ("ansi", "UNIQUE constraint")]
+    ("dialect", "error"), [("sqlite", "a foreign key refers"), ("ansi", "datatype mismatch")]
 )
 def test_sqlite_deletes_no_rows_that_refer_to_the_result(dialect, error):
     script = treegen.compile(stumps(2.0), "sql", dialect=dialect, form="script", table="cars")
@@ -139,9 +139,24 @@ def test_sqlite_deletes_no_rows_that_refer_to_the_result(dialect, error):
         )
         with pytest.raises(sqlite3.Error, match=error):
             connection.executescript(script)
+        for statement in script.split(";\n")[:-1]:
+            with suppress(sqlite3.Error):
+                connection.execute(statement)
         assert connection.execute("SELECT * FROM notes").fetchall() == [(1,)]
-        connection.rollback()
         assert connection.execute("SELECT * FROM cars_scored").fetchall() == [(1, 1, 1)]
+
+
+@on(SQLITE, *ANSI, DUCKDB, POSTGRES)
+def test_a_result_with_an_index_and_a_hostile_name_is_replaced(database):
+    with cars_in(database) as (table, run, rows, _):
+        name = f'"{table}*/ /*/ --\'"'
+        scripts = [
+            database.compile(stumps(x), form="script", table=table, name=name) for x in (2.0, 3.0)
+        ]
+        run(f"{scripts[0]}CREATE UNIQUE INDEX {table}_by_id ON {name} (id);\n{scripts[1]}")
+        assert rows(f"SELECT MAX(prediction) FROM {name}") == [(3,)]
+        copy = re.search('"[^"]*_copy"', scripts[0])[0]
+        run(f"DROP TABLE {name};\nDROP TABLE {copy};\n")
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "ansi"])
@@ -157,7 +172,7 @@ def test_python_s_sqlite_driver_can_send_a_script_statement_by_statement(dialect
         assert connection.execute("SELECT * FROM cars_scored").fetchall() == [(1, 900, 3)]
 
 
-@on(SQLITE, *ANSI[1:], DUCKDB, POSTGRES)
+@on(SQLITE, *ANSI, DUCKDB, POSTGRES)
 def test_a_script_runs_twice_on_a_table_with_a_schema(database):
     with cars_in(database) as (table, run, rows, _):
         schema = "public" if database.engine == "postgres" else "main"

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.formatting import case, packed_case
+from treegen.emit.sql.formatting import AND, case, packed_case
 from treegen.emit.sql.numbers import number
-from treegen.ir import Feature, Match
+from treegen.ir import Match
 from treegen.ir.cells import is_finite_number
 from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
 
@@ -39,16 +39,16 @@ def _has_whole_number(categories: Collection[object]) -> bool:
     return any(is_finite_number(text) and float(text) % 1 == 0 for text in map(str, categories))
 
 
-def _boolean_words(feature: Feature, tested: Collection[str]) -> list[tuple[str, str]]:
-    """For categories such as No and Yes: each boolean's text, and the category as a literal."""
-    if _has_whole_number(feature.categories):  # an engine cannot compare numbers to a word
-        return []
-    found = {}
-    for category in map(str, feature.categories):
-        for value, words in (("false", FALSE_WORDS), ("true", TRUE_WORDS)):
-            if category.isalpha() and category.lower() in words and category.isascii():
-                found[value] = category
-    return [(value, f"'{word}'") for value, word in sorted(found.items()) if word in tested]
+def _boolean_arms(cell: Cell, text: str, tested: Collection[str]) -> list[tuple[str, str]]:
+    """For categories such as No and Yes, which a loader may have taken for booleans."""
+    dialect, feature, arms = cell.dialect, cell.feature, []
+    # An engine cannot compare a column of numbers with a word.
+    compares = dialect.compares_booleans_to_words and not _has_whole_number(feature.categories)
+    for value, word in zip(("false", "true"), feature.boolean_texts, strict=True):
+        if dialect.has_booleans and word in tested and word != value:
+            is_boolean = f"{cell.sql} = '{word}'" if compares else dialect.is_typed(cell.sql)
+            arms.append((f"{text} = '{value}' AND {is_boolean}", f"'{word}'"))
+    return arms
 
 
 def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> str:
@@ -58,13 +58,17 @@ def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> s
     if feature.padding:
         is_exact = dialect.trim_drops_collation
         text = dialect.trim(dialect.as_text(cell.sql) if is_exact else text, feature.padding)
-    if dialect.has_words_for_booleans and (words := _boolean_words(feature, tested)):
-        # A loader may have taken the two words for a boolean, which the engine then compares to.
-        arms = [(f"{text} = '{value}' AND {cell.sql} = {word}", word) for value, word in words]
+    if arms := _boolean_arms(cell, text, tested):
         text = packed_case(arms, text)
         text = cell.staged("word", text) if tells_missing else text
     if _has_whole_number(tested):
         # The number 4.0 is the category "4", though the text "4.0" is not.
         text = cell.staged("text", text)
         text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
-    return packed_case([(cell.is_present(text), text)]) if tells_missing else text
+    arms = [(cell.is_present(text), text)] if tells_missing else []
+    otherwise = "" if tells_missing else text
+    if lost := [number for number, known in feature.lost_spellings.items() if known in tested]:
+        is_lost = AND.join([dialect.is_in(text, lost), dialect.is_typed(cell.sql)])
+        error = cell.failure(f"{cell.name} must be text, since a number drops its zeros: ")
+        return case([(is_lost, dialect.as_text(error)), *arms], otherwise or "NULL")
+    return packed_case(arms) if arms else text

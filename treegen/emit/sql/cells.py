@@ -21,11 +21,14 @@ class Cell:
     column: str
     """Its name in the table."""
     is_typed: bool = False
-    """Whether it is a function's argument, which holds a number as a double."""
+    """Whether it is a function's argument, which has the engine's own type for its kind."""
 
     @property
     def text(self) -> str:
-        return self.dialect.trim(self.dialect.as_text(self.sql), self.feature.padding or " ")
+        return self.trimmed(self.dialect.as_text(self.sql))
+
+    def trimmed(self, text: str) -> str:
+        return self.dialect.trim(text, self.feature.padding or " ")
 
     def is_present(self, text: str, or_nan: bool = False) -> str:
         """Whether `text` is neither NULL nor a spelling of missing, which a query lists once.

@@ -6,9 +6,10 @@ text sorts as the datetimes do.
 
 import calendar
 import re
+from collections.abc import Mapping
 
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.formatting import AND, as_pattern, case
+from treegen.emit.sql.formatting import AND, as_pattern, case, packed_case
 from treegen.ir import Feature, Kind
 
 _DIGITS = "0123456789"
@@ -16,9 +17,10 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _WIDTHS = {"Y": 4, "y": 2, "m": 2, "d": 2, "H": 2, "I": 2, "M": 2, "S": 2, "f": 6}
 _WORDS = "bBaAp"
 _SHAPES = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]+", "p": "[AaPp][Mm]"}
-_SHAPES |= dict.fromkeys("bBaA", "[A-Za-z]+")
+_SHAPES |= dict.fromkeys("bBaA", "[A-Za-z]+") | dict.fromkeys("mdHIMS", "[0-9]{1,2}")
 _MONTHS = "january february march april may june july august september october november december"
 _PARTS = {Kind.DATE: (1, 10), Kind.DATETIME: (1, 19), Kind.TIME: (12, 8)}
+_DAY_ENDINGS = ("", " ", "T")
 _UTC_ENDINGS = ("", "Z", "+00", "+00:00", "+0000")
 
 
@@ -65,7 +67,7 @@ def _iso_arms(cell: Cell, text: str) -> list[tuple[str, str]]:
     zone = dialect.trim(dialect.substring(clock, 9), f".{_DIGITS} ", "L")
     local = dialect.concat(day, "' '", time)
     arms = [(AND.join([is_day, is_time, dialect.is_in(zone, _UTC_ENDINGS)]), local)]
-    if in_utc := dialect.in_utc(f"({dialect.concat(local, zone)})"):
+    if in_utc := dialect.utc_text(f"({dialect.concat(local, zone)})"):
         has_offset = f"{dialect.substring(zone, 1, 1)} IN ('+', '-')"
         is_read = AND.join([is_day, is_time, has_offset, f"{in_utc} IS NOT NULL"])
         arms += [(is_read, dialect.substring(in_utc, 1, 19))]
@@ -77,8 +79,11 @@ def _is_day(cell: Cell, text: str) -> str:
     no_days = [f"{month:02}-{day}" for month in range(1, 13) for day in (30, 31)]
     no_days = [day for day in no_days if int(day[3:]) > calendar.monthrange(4, int(day[:2]))[1]]
     ranges = {1: ("0001", "9999"), 6: ("01", "12"), 9: ("01", "31")}
+    has_ended = dialect.is_in(dialect.substring(text, 11, 1), _DAY_ENDINGS)
     is_real = dialect.is_in(dialect.substring(text, 6, 5), no_days, negated=True)
-    return AND.join([f"{text} LIKE '____-__-__%'", _are_between(cell, text, ranges), is_real])
+    return AND.join(
+        [f"{text} LIKE '____-__-__%' AND {has_ended}", _are_between(cell, text, ranges), is_real]
+    )
 
 
 def _are_between(cell: Cell, text: str, ranges: dict[int, tuple[str, str]]) -> str:
@@ -93,6 +98,7 @@ def as_iso(cell: Cell) -> str:
     dialect, text = cell.dialect, cell.staged("text", cell.text)
     find_fields = _fields_by_pattern if dialect.regex_group else _fields_by_hand
     fields, conditions = find_fields(cell, text)
+    conditions += [dialect.shows_iso_dates] if dialect.shows_iso_dates else []
     two = {
         code: dialect.substring(dialect.concat("'0'", field), _length(cell, field), 2)
         for code, field in fields.items()
@@ -105,11 +111,11 @@ def as_iso(cell: Cell) -> str:
         if code in fields:
             names = enumerate(_MONTHS.split(), 1)
             arms = [(f"'{name[:length]}'", f"'{number:02}'") for number, name in names]
-            two["m"] = case(arms, "'00'", fields[code])
+            two["m"] = packed_case(arms, "'00'", fields[code])
     if "I" in fields:
         half = fields.get("p", "'am'")
         hours = [(f"'{(h - 1) % 12 + 1:02}{'ap'[h // 12]}m'", f"'{h:02}'") for h in range(24)]
-        two["H"] = case(hours, "'99'", dialect.concat(two["I"], half))
+        two["H"] = packed_case(hours, "'99'", dialect.concat(two["I"], half))
     parts = [year]
     for mark, code, default in zip("-- ::", "mdHMS", ("01", "01", "00", "00", "00"), strict=True):
         parts += [f"'{mark}'", two.get(code, f"'{default}'")]
@@ -123,12 +129,11 @@ def _in_century(cell: Cell, digits: str) -> str:
     return cell.dialect.concat(start, digits)
 
 
-def pattern(date_format: str, wanted: str = "") -> str:
-    """A regular expression for the format's shape, in which the `wanted` field is the group."""
+def pattern(date_format: str, shapes: Mapping[str, str] = {}) -> str:
+    """A regular expression for the format, with other `shapes` for some of its fields."""
     pieces = re.split("%(.)", date_format)
     pieces[::2] = (as_pattern(mark).replace(" ", " +") for mark in pieces[::2])
-    shapes = ((code, _SHAPES.get(code, "[0-9]{1,2}")) for code in pieces[1::2])
-    pieces[1::2] = (f"({shape})" if code == wanted else shape for code, shape in shapes)
+    pieces[1::2] = (shapes.get(code, _SHAPES[code]) for code in pieces[1::2])
     return "".join(pieces)
 
 
@@ -138,7 +143,8 @@ def _fields_by_pattern(cell: Cell, text: str) -> tuple[dict[str, str], list[str]
     date_format = re.sub("(?<!%).", lambda mark: mark[0].lower(), sql_format(cell.feature))
     fields = {}
     for code in re.findall("%(.)", date_format):
-        field = dialect.regex_group.format(text, dialect.string(f"^{pattern(date_format, code)}"))
+        with_group = pattern(date_format, {code: f"({_SHAPES[code]})"})
+        field = dialect.regex_group.format(text, dialect.string(f"^{with_group}"))
         fields[code] = cell.staged(f"field {code}", field)
     return fields, [dialect.matches(text, pattern(date_format))]
 
@@ -163,9 +169,7 @@ def _fields_by_hand(cell: Cell, text: str) -> tuple[dict[str, str], list[str]]:
         length = f"{_length(cell, start)} - {_length(cell, others)}"
         field = fields[code] = cell.staged(f"field {code}", dialect.substring(rest, 1, length))
         conditions.append(f"{_length(cell, field)} >= {_WIDTHS[code] if code in 'Yy' else 1}")
-        rest = cell.staged(
-            "rest", after(dialect.substring(rest, f"{_length(cell, field)} + 1"), mark)
-        )
+        rest = cell.staged("rest", after(dialect.substring(rest, f"{length} + 1"), mark))
     return fields, [*conditions, f"{rest} = ''"]
 
 

@@ -14,8 +14,10 @@ from treegen.ir import Kind
 from treegen.ir.cells import clean_value
 
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_CLOCK = "[T ][0-9]{2}:[0-9:.]+"
+_CLOCK = "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
 _ZONE = " ?(Z|UTC|[-+][0-9:]+)"
+# PostgreSQL would take a day or a month of 0 for 1.
+_NOT_ZERO = {"d": "(0?[1-9]|[1-3][0-9])", "m": "(0?[1-9]|1[0-2])"}
 
 
 def cleaned(cell: Cell) -> str:
@@ -37,10 +39,9 @@ def _calendar(cell: Cell) -> Calendar | None:
 
 def _typed(cell: Cell, calendar: Calendar) -> str:
     dialect, kind, text = cell.dialect, cell.feature.kind, cell.text
-    own = calendar.of_own_type(cell.sql, kind)
-    if own and cell.is_typed:
-        return own[1]
-    arms = [own] if own else []
+    arms = calendar.own_type_arms(cell.sql, kind)
+    if arms and cell.is_typed:
+        return arms[0][1]
     arms += cell.local_time_arms()
     if any(re.search("[0-9]", spelling) for spelling in cell.feature.missing):
         arms += [(f"NOT ({cell.is_present(text)})", "NULL")]  # such as 1900-01-01
@@ -48,8 +49,10 @@ def _typed(cell: Cell, calendar: Calendar) -> str:
     date_format = date_texts.sql_format(cell.feature)
     if translated := _translated(date_format, calendar):
         # Each engine's parser is lenient in its own way, so it sees only text of the right shape.
-        shape = date_texts.pattern(date_format)
-        arms += [(dialect.matches(text, shape), calendar.parsed(text, translated, kind))]
+        shape = date_texts.pattern(date_format, _NOT_ZERO)
+        is_padded = " " in date_format and not calendar.skips_spaces
+        squeezed = f"regexp_replace({text}, ' +', ' ')" if is_padded else text
+        arms += [(dialect.matches(text, shape), calendar.parsed(squeezed, translated, kind))]
     elif date_format:
         text = date_texts.as_iso(cell)
     arms += _iso_arms(cell, calendar, text)
@@ -73,7 +76,8 @@ def _translated(date_format: str, calendar: Calendar) -> str:
 def _iso_arms(cell: Cell, calendar: Calendar, text: str) -> list[tuple[str, str]]:
     dialect, kind = cell.dialect, cell.feature.kind
     if kind is Kind.DATE:
-        return [(f"{text} LIKE '____-__-__%'", calendar.cast(dialect.substring(text, 1, 10), kind))]
+        day = calendar.cast(dialect.substring(text, 1, 10), kind)
+        return [(dialect.matches(text, f"{_DAY}([T ].*)?"), day)]
     to_the_second = dialect.substring(text, 1, 19)
     return [
         (dialect.matches(text, f"{_DAY}({_CLOCK})?"), calendar.local(to_the_second)),

@@ -59,9 +59,9 @@ def case(arms: Sequence[tuple[str, str]], otherwise: str = "NULL", subject: str 
     return indented("\n".join([opening, *lines])) + "\nEND"
 
 
-def packed_case(arms: Sequence[tuple[str, str]], otherwise: str = "") -> str:
+def packed_case(arms: Sequence[tuple[str, str]], otherwise: str = "", subject: str = "") -> str:
     """A CASE on as few lines as will hold it, for cleaning an input."""
-    lines = ["CASE"]
+    lines = [f"CASE {subject}".strip()]
     pieces = [f"WHEN {condition} THEN {result}" for condition, result in arms]
     for piece in pieces + [f"ELSE {otherwise}"] * bool(otherwise):
         arm = re.sub(r"\n *", " ", piece)

@@ -56,11 +56,16 @@ def _replaced(cell: Cell, text: str, old: str, new: str = "") -> str:
     return text if old == new else f"REPLACE({text}, {string(old)}, {string(new)})"
 
 
-def _without_units(cell: Cell) -> str:
-    text, units = cell.dialect.as_text(cell.sql), cell.feature.number_format.units
-    for unit in sorted(units, key=len, reverse=True):
+def _units(form: NumberFormat) -> list[str]:
+    """The longest first. Locales with a decimal comma put a no-break space before the unit."""
+    spaced = [f"\u00a0{unit}" for unit in form.units if form.decimal == ","]
+    return sorted([*form.units, *spaced], key=len, reverse=True)
+
+
+def _without_units(cell: Cell, text: str) -> str:
+    for unit in _units(cell.feature.number_format):
         text = _replaced(cell, text, unit)
-    return cell.dialect.trim(text, cell.feature.padding or " ")
+    return text
 
 
 def _without_marks(cell: Cell, text: str) -> str:
@@ -75,15 +80,17 @@ def _takes_either_mark(form: NumberFormat) -> bool:
 
 def _by_pattern(cell: Cell) -> tuple[str, list[str]]:
     """The text without its units and marks, and the conditions for that to be the number."""
-    dialect, form, text = cell.dialect, cell.feature.number_format, _without_units(cell)
+    dialect, form = cell.dialect, cell.feature.number_format
+    text = cell.trimmed(_without_units(cell, dialect.as_text(cell.sql)))
     decimal = "[.,]" if _takes_either_mark(form) else as_pattern(form.decimal)
     body = f"([0-9]+({decimal}[0-9]*)?|{decimal}[0-9]+)([eE][-+]?[0-9]+)?"
     if mark := as_pattern(form.thousands):
         groups = f"[1-9][0-9]{{0,2}}({mark}[0-9]{{2,3}})*{mark}[0-9]{{3}}"
         body = f"({groups}({as_pattern(form.decimal)}[0-9]*)?|{body})"
     pattern = f"[-+]?{body}"
-    if units := "|".join(map(as_pattern, form.units)):
-        pattern = f"([-+]?({units})?|({units}) *[-+]?){body} *({units})?"
+    if units := "|".join(map(as_pattern, _units(form))):
+        gap = f"{dialect.space_pattern}*"
+        pattern = f"([-+]?({units})?|({units}){gap}[-+]?){body}{gap}({units})?"
     conditions = [dialect.matches(cell.text, pattern)]
     if _takes_either_mark(form):
         conditions += [f"NOT ({dialect.matches(text, '[-+]?[1-9][0-9]{0,2}[.][0-9]{3}')})"]
@@ -95,10 +102,14 @@ def _by_hand(cell: Cell) -> tuple[str, list[str]]:
     dialect, form = cell.dialect, cell.feature.number_format
     if form.is_plain:
         return cell.text, [dialect.is_number(cell.text)]
-    text, conditions = cell.staged("text", _without_units(cell)), []
-    if form.units:  # only one goes, since "5 mm" is not five of the unit "m"
-        lengths = (f"{dialect.length_function}(REPLACE({x}, ' ', ''))" for x in (cell.text, text))
-        conditions += [f"{' - '.join(lengths)} <= {max(map(len, form.units))}"]
+    whole, conditions = dialect.as_text(cell.sql), []
+    bare = _without_units(cell, whole)
+    text = cell.staged("text", cell.trimmed(bare))
+    if form.units:  # only one goes, from one end: "5 mm" and "5m5" are no numbers of the unit "m"
+        lengths = (f"{dialect.length_function}(REPLACE({x}, ' ', ''))" for x in (whole, bare))
+        conditions += [f"{' - '.join(lengths)} <= {len(_units(form)[0])}"]
+        in_one_piece = dialect.concat("'%'", dialect.trim(text, "+-", "L"), "'%'")
+        conditions += [f"{whole} LIKE {in_one_piece}"]
     if form.thousands:
         conditions += [_is_grouped(cell, text)]
     if _takes_either_mark(form):
@@ -121,5 +132,7 @@ def _is_grouped(cell: Cell, text: str) -> str:
     ended = dialect.concat(text, dialect.string(form.decimal))
     conditions = [like(ended, "%,___.%"), like(dialect.substring(unsigned, 2, 3), "%,%")]
     conditions += [like(unsigned, "0%", "NOT ")]
-    conditions += [like(text, wrong, "NOT ") for wrong in ("%.%,%", "%,_.%", "%,_,%", "%,,%")]
+    conditions += [
+        like(text, wrong, "NOT ") for wrong in ("%.%,%", "%,_.%", "%,_,%", "%,____,%", "%,,%")
+    ]
     return f"({like(text, '%,%', 'NOT ')} OR {AND.join(conditions)})"

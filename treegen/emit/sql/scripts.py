@@ -14,6 +14,7 @@ from treegen.errors import OptionError
 
 _PLACEHOLDER = "not yet scored by treegen"
 _NOT_OURS = "the scored table is not as treegen left it, so rename or drop it. Its rows: "
+_REFERRED_TO = "a foreign key refers to the scored table, so give another --name. Its rows: "
 
 
 @dataclass(frozen=True)
@@ -131,10 +132,10 @@ def statements(whole: Queries, names: Names, outputs: Mapping[str, str]) -> list
     others = bracketed(f"{rows(result)}\n{spelling.minus}\n{rows(copy)}")
     sources = {"found": result, "copied": copy, "differing": others, "scored": new}
     counts = "\nCROSS JOIN ".join(count(source, alias) for alias, source in sources.items())
-    is_ours = "found.n = copied.n AND differing.n = 0"
-    if spelling.may_drop:
-        is_ours += f"\nAND {spelling.may_drop.format(name=dialect.string(target[-1]))}"
-    verdict = case([(is_ours, "1")], dialect.fail(_NOT_OURS, "found.n", None))
+    arms = [("found.n = copied.n AND differing.n = 0", "1")]
+    if is_referred_to := dialect.is_referred_to(target[-1]):
+        arms.insert(0, (is_referred_to, dialect.fail(_REFERRED_TO, "found.n", None)))
+    verdict = case(arms, dialect.fail(_NOT_OURS, "found.n", None))
     checking = [
         _noted(
             "Each run keeps a copy of its result. A table that differs from it stays as it is.",
@@ -146,8 +147,7 @@ def statements(whole: Queries, names: Names, outputs: Mapping[str, str]) -> list
     fresh = f"SELECT * FROM {new} WHERE EXISTS (SELECT * FROM {checked} WHERE ok = 1)"
     values = {"result": result, "copy": copy, "new": new, "old": old, "spare": spare}
     values |= {"checked": checked, "fresh": fresh, "options": spelling.options}
-    publish = (len(target) > 1 and spelling.publish_in_schema) or spelling.publish
-    publishing = [statement.format(**values) for statement in publish]
+    publishing = [statement.format(**values) for statement in spelling.publish]
     publishing[0] = _noted("Only now does the last result give way.", publishing[0])
     clearing = [_noted("Work tables that a failed run may have left.", drops[0]), *drops[1:]]
     return [*clearing, *scoring, *checking, *publishing, *drops[-4:]]

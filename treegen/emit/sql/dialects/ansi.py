@@ -1,12 +1,19 @@
 """What SQLite, DuckDB and PostgreSQL all read, and read alike."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
 from treegen.emit.sql.dialects.postgres import Postgres
-from treegen.emit.sql.dialects.sqlite import SQLite, is_read_exactly, values
-from treegen.emit.sql.dialects.traits import IN_A_TRANSACTION, Tables
+from treegen.emit.sql.dialects.sqlite import (
+    SQLite,
+    has_foreign_key,
+    is_read_exactly,
+    values,
+    with_rollback,
+)
+from treegen.emit.sql.dialects.traits import Tables
 from treegen.emit.sql.formatting import AND, Outline
 from treegen.emit.sql.plan import Plan, Role
 
@@ -14,29 +21,10 @@ _TYPE_ERROR = """\
 -- SQLite would read stray text as 0. This is its way to raise an error instead.
 SELECT 0 LIMIT NULL"""
 
-# A shell may carry on after an error, so no statement of a script relies on being skipped.
-_BEGIN_IF_CHECKED = (
-    "CREATE TABLE {spare} AS SELECT ok FROM {checked}",
-    "CREATE TABLE IF NOT EXISTS {spare} (ok INTEGER NOT NULL)",
-    "BEGIN",
-    "-- If the check failed, this spoils the transaction.\n"
-    "INSERT INTO {spare} SELECT MAX(ok) FROM {spare}",
-)
-_BY_A_GUARDED_NAME = (
-    "-- SQLite would carry on, so an index then keeps the name that the renames need.\n"
-    "CREATE INDEX {old} ON {checked} (ok)",
-    "CREATE INDEX IF NOT EXISTS {old} ON {spare} (ok)",
-    "DROP TABLE {checked}",
-    "ALTER TABLE {result} RENAME TO {old}",
-    "-- This stops at a unique index, since a foreign key to one could cascade from the DROP.\n"
-    "INSERT INTO {old} SELECT * FROM {old}",
-    "DROP TABLE {old}",
-    "CREATE TABLE {old} AS SELECT * FROM {new}",
-    "ALTER TABLE {old} RENAME TO {result}",
-    "ALTER TABLE {copy} RENAME TO {old}",
-    "ALTER TABLE {new} RENAME TO {copy}",
-    "COMMIT",
-)
+
+def _only_on_sqlite(sql: str) -> str:
+    """The other two nest comments, and so skip this. It must end its line."""
+    return f"/* only SQLite reads the rest of this line /* */ {sql} -- */"
 
 
 class Ansi(SQLite):
@@ -47,22 +35,24 @@ class Ansi(SQLite):
     double_type = "DOUBLE PRECISION"
     text_type = "VARCHAR"
     trim_drops_collation = False
-    has_words_for_booleans = True
+    has_booleans = compares_booleans_to_words = True
     greatest = "CASE WHEN {0} >= {1} THEN {0} ELSE {1} END"  # the three share no GREATEST
 
     fence = ""
     materialized = "MATERIALIZED "
     row_order = "-- Without this, DuckDB would reorder the rows.\nORDER BY ROW_NUMBER() OVER ()"
     limits = replace(SQLite.limits, terms=300, stages=90, columns=Postgres.limits.columns)
-    tables = Tables(
-        (*_BEGIN_IF_CHECKED, *_BY_A_GUARDED_NAME),
-        # No index can be written for a name with a schema. SQLite refuses this one's RESTRICT.
-        publish_in_schema=(*_BEGIN_IF_CHECKED, *IN_A_TRANSACTION[1:]),
-    )
+    tables = Tables(with_rollback(_only_on_sqlite("OR ROLLBACK") + "\n"))
 
     folded = Postgres.folded
     boolean = Dialect.boolean
-    in_utc = Dialect.in_utc
+    utc_text = Dialect.utc_text
+    shows_iso_dates = "CAST(CAST('2001-02-03' AS DATE) AS VARCHAR) LIKE '2001%'"
+
+    def is_referred_to(self, name: str) -> str:
+        # No mark in the name may open or close a comment.
+        literal = self.concat(*map(SQLite().string, re.split("(?<=[*/])(?=.)", name)))
+        return f"FALSE\n{_only_on_sqlite('OR ' + has_foreign_key(literal))}\n"
 
     def string(self, text: str) -> str:
         # The three share no CHR. This gives one backslash even where a backslash escapes.

@@ -55,8 +55,10 @@ class Dialect:
     reads_missing_text = True
     """False where a number column is simply cast, so that text such as '?' is an error."""
     trim_drops_collation = False
-    has_words_for_booleans = False
-    """Whether a boolean column can be compared with 'yes', and is 'true' as text."""
+    has_booleans = True
+    """Whether a boolean column is 'true' or 'false' as text, and not 1 or 0."""
+    compares_booleans_to_words = False
+    """Whether such a column can equal 'Yes', which is shorter to ask than `is_typed`."""
     length_function = "LENGTH"
     substring_function = "SUBSTR"
     greatest = "GREATEST({all})"
@@ -64,10 +66,14 @@ class Dialect:
     log = "LN({0})"
     regex_test = ""
     """Whether the text {0} has a match of the pattern {1}. Empty if the engine cannot tell."""
+    space_pattern = " "
+    """Any one character that TRIM removes."""
     regex_group = ""
     """What the one group of that pattern matches."""
     calendar: Calendar | None = None
     local_time: LocalTime | None = None
+    shows_iso_dates = ""
+    """Whether a DATE is ISO as text, where a setting can make it look like a table's own format."""
 
     # Shape
     hiding: PackedRow | Except | Lateral | None = None
@@ -269,7 +275,7 @@ class Dialect:
     def substring(self, text: str, start: int | str, length: int | str = 99) -> str:
         return f"{self.substring_function}({text}, {start}, {length})"
 
-    def in_utc(self, text: str) -> str | None:
+    def utc_text(self, text: str) -> str | None:
         """ISO text with an offset, as ISO text in UTC, if the dialect can without a calendar."""
         return None
 
@@ -314,6 +320,10 @@ class Dialect:
     def let(self, items: Mapping[str, str], alias: str) -> tuple[str, str, list[str]] | None:
         """What goes before and after an expression to bind these names, and how to read each."""
         return None
+
+    def is_referred_to(self, name: str) -> str:
+        """Whether a foreign key refers to this table, where dropping it would then delete rows."""
+        return ""
 
     def settings(self, query: str, is_script: bool = False) -> list[str]:
         """The SET statements that `query` needs before it."""

@@ -20,7 +20,9 @@ class BigQueryCalendar(Calendar):
         return super().local(_with_seconds(text))
 
     def in_utc(self, text: str) -> str:
-        return f"DATETIME_TRUNC(DATETIME(TIMESTAMP({_with_seconds(text)}), 'UTC'), SECOND)"
+        # BigQuery takes no space before the zone, and no fraction past a microsecond.
+        plain = rf"REGEXP_REPLACE({text}, r'([.][0-9]+)? ?(Z|UTC|([-+][0-9:]+))$', r'\3')"
+        return f"DATETIME(TIMESTAMP({_with_seconds(plain)}), 'UTC')"
 
 
 def _with_seconds(text: str) -> str:

@@ -80,7 +80,7 @@ class ClickHouse(Dialect):
             return f"trim({text})"
         return f"trim({_SIDES[side]} {self.string(characters)} FROM {text})"
 
-    def in_utc(self, text: str) -> str | None:
+    def utc_text(self, text: str) -> str | None:
         return f"toString(parseDateTime64BestEffortOrNull({text}, 6, 'UTC'))"
 
     def fail(self, message: str, cell: str, plan: Plan | None) -> str:

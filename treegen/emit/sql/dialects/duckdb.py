@@ -29,16 +29,27 @@ class Bits(CategoryFlags):
 
 
 class DuckDBCalendar(Calendar):
-    def of_own_type(self, cell: str, kind: Kind) -> tuple[str, str]:
-        value = f"{cell}::DATE" if kind is Kind.DATE else f"date_trunc('second', {cell}::TIMESTAMP)"
-        # The cast would round a TIMESTAMP_NS, so that goes by way of text.
-        return f"typeof({cell}) IN ('DATE', 'TIMESTAMP')", value
+    def own_type_arms(self, cell: str, kind: Kind) -> list[tuple[str, str]]:
+        # A cast would round a TIMESTAMP_NS, so that goes by way of text.
+        is_own = f"typeof({cell}) IN ('DATE', 'TIMESTAMP')"
+        if kind is Kind.DATE:
+            return [(is_own, f"{cell}::DATE")]
+        return [
+            (is_own, f"date_trunc('second', {cell}::TIMESTAMP)"),
+            (f"typeof({cell}) LIKE 'TIMESTAMP WITH%'", f"date_trunc('second', {_in_utc(cell)})"),
+        ]
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
         return f"strptime({text}, '{date_format}')" + "::DATE" * (kind is Kind.DATE)
 
     def in_utc(self, text: str) -> str:
-        return f"date_trunc('second', make_timestamp(epoch_us({text}::TIMESTAMPTZ)))"
+        # DuckDB would round the fraction, and takes no space before the zone.
+        plain = f"regexp_replace({text}, '([.][0-9]+)?( UTC)? ?(Z|[-+][0-9:]+)?$', '\\2\\3')"
+        return _in_utc(plain)
+
+
+def _in_utc(moment: str) -> str:
+    return f"make_timestamp(epoch_us({moment}::TIMESTAMPTZ))"
 
 
 class DuckDB(Dialect):
@@ -47,8 +58,9 @@ class DuckDB(Dialect):
     renames_duplicates = True
 
     nan_texts = ("nan",)
-    has_words_for_booleans = True
+    compares_booleans_to_words = True
     regex_test = "{0} ~ {1}"
+    space_pattern = r"\pZ"
     regex_group = "regexp_extract({0}, {1}, 1)"
     calendar = DuckDBCalendar()
 

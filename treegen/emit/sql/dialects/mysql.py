@@ -19,6 +19,7 @@ class MySQL(Dialect):
     longest_name = 64
 
     text_type = _TEXT
+    has_booleans = False
     length_function = "CHAR_LENGTH"
     regex_test = "{0} REGEXP {1}"
 

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Dialect
 from treegen.emit.sql.dialects.traits import (
-    IN_A_TRANSACTION,
     Calendar,
     Function,
     Limits,
@@ -36,9 +35,17 @@ class PostgresCalendar(Calendar):
         "p": "AM",
     }
 
-    def of_own_type(self, cell: str, kind: Kind) -> tuple[str, str]:
-        value = f"{cell}::date" if kind is Kind.DATE else f"date_trunc('second', {cell}::timestamp)"
-        return f"pg_typeof({cell}) IN ('date', 'timestamp')", value
+    def own_type_arms(self, cell: str, kind: Kind) -> list[tuple[str, str]]:
+        is_own = f"pg_typeof({cell}) IN ('date', 'timestamp')"
+        if kind is Kind.DATE:
+            return [(is_own, f"{cell}::date")]
+        return [
+            (is_own, f"date_trunc('second', {cell}::timestamp)"),
+            (
+                f"pg_typeof({cell}) = 'timestamptz'::regtype",
+                f"date_trunc('second', {_in_utc(cell)})",
+            ),
+        ]
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
         if kind is Kind.DATE:
@@ -47,7 +54,11 @@ class PostgresCalendar(Calendar):
         return f"to_timestamp({text} || ' +0', '{date_format} TZH') AT TIME ZONE 'UTC'"
 
     def in_utc(self, text: str) -> str:
-        return f"date_trunc('second', {text}::timestamptz AT TIME ZONE 'UTC')"
+        return _in_utc(f"regexp_replace({text}, '[.][0-9]+', '')")  # a cast would round
+
+
+def _in_utc(moment: str) -> str:
+    return f"{moment}::timestamptz AT TIME ZONE 'UTC'"
 
 
 class Postgres(Dialect):
@@ -59,7 +70,7 @@ class Postgres(Dialect):
     double_type = "float8"
     text_type = "text"
     reads_missing_text = False
-    has_words_for_booleans = True
+    compares_booleans_to_words = True
     regex_test = "{0} ~ {1}"
     regex_group = "substring({0} FROM {1})"
     calendar = PostgresCalendar()
@@ -70,7 +81,17 @@ class Postgres(Dialect):
     has_arrays = True
     function = Function("postgres_function", 100, has_variables=True)
     limits = Limits(terms_per_sum=1_000, terms=2_000, columns=1_600, script_leaves=20_000)
-    tables = Tables(IN_A_TRANSACTION, row='ROW(t.*)::text COLLATE "C"')
+    tables = Tables(
+        (
+            "BEGIN",
+            "DROP TABLE {result}",
+            "CREATE TABLE {result} AS\n{fresh}",
+            "DROP TABLE {copy}",
+            "CREATE TABLE {copy} AS\n{fresh}",
+            "COMMIT",
+        ),
+        row='ROW(t.*)::text COLLATE "C"',
+    )
 
     def folded(self, name: str) -> str:
         return name.translate(_ASCII_LOWER)

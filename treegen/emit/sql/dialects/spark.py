@@ -57,6 +57,7 @@ class SparkCalendar(Calendar):
         "S": "s",
         "p": "a",
     }
+    skips_spaces = False
     may_give_null = True  # where spark.sql.ansi.enabled is off
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:

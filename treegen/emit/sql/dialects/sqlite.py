@@ -29,6 +29,30 @@ def values(literals: Iterable[str]) -> str:
     return "VALUES" + (rows if rows[0] == "\n" else f" {rows}")
 
 
+def with_rollback(on_conflict: str) -> tuple[str, ...]:
+    """Statements that publish a result, even for a shell and a transaction that carry on."""
+    return (
+        "BEGIN",
+        "CREATE TABLE {old} (ok BIGINT NOT NULL)",
+        "DROP TABLE {result}",
+        "CREATE TABLE {result} AS\n{fresh}",
+        "DROP TABLE {copy}",
+        "CREATE TABLE {copy} AS\n{fresh}",
+        "-- If an error was ignored above, there is no count, and the DROPs are rolled back.\n"
+        "INSERT INTO {old} SELECT COUNT(*) FROM {result}",
+        f"INSERT {on_conflict}INTO {{old}} SELECT MAX(ok) FROM {{old}}",
+        "COMMIT",
+    )
+
+
+def has_foreign_key(name: str) -> str:
+    """Whether one refers to the table whose name is this literal."""
+    return (
+        "EXISTS (SELECT * FROM sqlite_master AS m, pragma_foreign_key_list(m.name)"
+        f" WHERE m.type = 'table' AND \"table\" COLLATE NOCASE = {name})"
+    )
+
+
 class SQLite(Dialect):
     name = "sqlite"
     longest_name = 10_000
@@ -37,30 +61,14 @@ class SQLite(Dialect):
     double_type = "REAL"
     text_type = "TEXT"
     trim_drops_collation = True
+    has_booleans = False
     greatest = "MAX({all})"
 
     fence = "LIMIT -1 OFFSET 0"
     create_view = "CREATE VIEW"
     # Before 3.46, the parser's stack has only 100 entries.
     limits = Limits(nesting=8, terms=700, stages=200, columns=1_900, script_leaves=20_000)
-    # Its shell carries on after an error, and a transaction does too, so a failed check must roll
-    # the DROPs back: it leaves no count, and the last INSERT then fails.
-    tables = Tables(
-        (
-            "BEGIN",
-            "CREATE TABLE {old} (ok NOT NULL)",
-            "DROP TABLE {result}",
-            "CREATE TABLE {result} AS\n{fresh}",
-            "DROP TABLE {copy}",
-            "CREATE TABLE {copy} AS\n{fresh}",
-            "INSERT INTO {old} SELECT COUNT(*) FROM {result}",
-            "INSERT OR ROLLBACK INTO {old} SELECT MAX(ok) FROM {old}",
-            "COMMIT",
-        ),
-        # DROP TABLE would delete the rows that refer to the table with ON DELETE CASCADE.
-        may_drop="NOT EXISTS (SELECT * FROM sqlite_master AS m, pragma_foreign_key_list(m.name)"
-        " WHERE m.type = 'table' AND \"table\" = {name} COLLATE NOCASE)",
-    )
+    tables = Tables(with_rollback("OR ROLLBACK "))
 
     def character(self, code: int) -> str:
         return f"CHAR({code})"
@@ -102,7 +110,10 @@ class SQLite(Dialect):
     def is_unlisted(self, text: str, listed: str) -> str:
         return f"{text} NOT IN (SELECT * FROM {listed})"
 
-    def in_utc(self, text: str) -> str | None:
+    def is_referred_to(self, name: str) -> str:
+        return has_foreign_key(self.string(name))
+
+    def utc_text(self, text: str) -> str | None:
         return f"DATETIME({text})"
 
     def fail(self, message: str, cell: str, plan: Plan | None) -> str:

@@ -77,13 +77,9 @@ class Tables:
     The table {checked} exists only if the result is ours, and the query {fresh} fails without it.
     The names {old} and {spare} are free.
     """
-    publish_in_schema: tuple[str, ...] = ()
-    """The same for a name with a schema, if that differs."""
     row: str = "*"
     """Selects a row of the table `t` so that it can be compared, whatever its types."""
     minus: str = "EXCEPT"
-    may_drop: str = ""
-    """True if dropping the table {name} harms no other. Most engines check that themselves."""
     without: str = ""
     """A query for a {table} without some {columns}. Otherwise ALTER TABLE drops them."""
     options: str = ""
@@ -97,14 +93,6 @@ BY_RENAMING = (
     "ALTER TABLE {copy} RENAME TO {spare}",
     "ALTER TABLE {new} RENAME TO {copy}",
 )
-IN_A_TRANSACTION = (
-    "BEGIN",
-    "DROP TABLE {result} RESTRICT",
-    "CREATE TABLE {result} AS\n{fresh}",
-    "DROP TABLE {copy} RESTRICT",
-    "CREATE TABLE {copy} AS\n{fresh}",
-    "COMMIT",
-)
 
 
 class Calendar:
@@ -113,6 +101,8 @@ class Calendar:
     types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP"}
     fields: ClassVar[Mapping[str, str]] = {code: f"%{code}" for code in "YmbBdHIMSp"}
     """The engine's own code for each of `strptime`'s that its parser has."""
+    skips_spaces = True
+    """Whether a space in a format takes several in the text."""
     may_give_null = False
     """Whether a day that does not exist can come out as NULL, where others raise an error."""
 
@@ -122,9 +112,9 @@ class Calendar:
     def cast(self, value: str, kind: Kind) -> str:
         return f"CAST({value} AS {self.types[kind]})"
 
-    def of_own_type(self, cell: str, kind: Kind) -> tuple[str, str] | None:
-        """An arm of a CASE that spares a column of dates or timestamps the trip through text."""
-        return None
+    def own_type_arms(self, cell: str, kind: Kind) -> list[tuple[str, str]]:
+        """Arms of a CASE that spare a column the trip through text. The first is for `types`."""
+        return []
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
         """The format is in the engine's own codes, and needs no escapes."""

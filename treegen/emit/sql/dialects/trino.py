@@ -42,6 +42,7 @@ class TrinoLoops(Loops):
 
 class TrinoCalendar(Calendar):
     fields: ClassVar[Mapping[str, str]] = {**Calendar.fields, "B": "%M", "M": "%i"}
+    skips_spaces = False
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
         parsed = f"date_parse({text}, '{date_format}')"

@@ -21,6 +21,7 @@ class TransactSQL(Dialect):
     longest_name = 128
 
     double_type = "float(53)"
+    has_booleans = False
     length_function = "LEN"
     substring_function = "SUBSTRING"
 
