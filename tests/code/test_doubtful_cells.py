@@ -189,3 +189,10 @@ def test_ticked_codes_of_three_digits_are_not_thousands():
     with pytest.raises(TableError, match="list of options"):
         learned(["101", "102", "103", "101,102", "101,103"])
     assert learned(["101", "102", "1,102", "2,103"]).inputs[0].number_format.thousands == ","
+
+
+def test_a_finished_model_can_be_compiled_to_take_small_percentages_bare():
+    model = learned(SHARES)
+    in_code = python_module(model, percent="points")["predict"]
+    assert in_code({"x": 0.5}) == in_code({"x": "0.5%"}) == 2.5
+    assert "--percent points" in treegen.compile(model, percent="points")

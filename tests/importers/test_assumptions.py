@@ -193,3 +193,17 @@ def test_lightgbm_stops_early_by_its_objective_and_not_by_its_wrapper():
     assert_alike(fitted, VALUES, fitted.predict(VALUES))
     with pytest.raises(treegen.ModelError, match="pred_early_stop"):
         treegen.convert(fitted.set_params(objective="binary").fit(VALUES, LABELS > 0))
+
+
+def test_compiling_warns_of_what_only_rows_could_show(caplog):
+    rows = np.random.default_rng(0).normal(size=(400, 3))
+    labels = rows.sum(axis=1)
+    full = xgboost.XGBRegressor(n_estimators=20, n_jobs=1).fit(rows, labels).get_booster()
+    rows[::7, 0] = np.nan
+    with_gaps = xgboost.XGBRegressor(n_estimators=20, n_jobs=1).fit(rows, labels).get_booster()
+    treegen.compile(full)
+    treegen.compile(with_gaps, data=rows)
+    treegen.compile(with_gaps, sparse=False, missing_value=np.nan)
+    assert not caplog.records
+    treegen.compile(with_gaps)
+    assert "--missing-value nan --no-sparse" in caplog.text

@@ -20,6 +20,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import treegen
 from tests.importers.checks import QUIET_CATBOOST, QUIET_LIGHTGBM
+from treegen.errors import UnavailableError
 
 FINALS = {
     "xgboost": xgboost.XGBRegressor(n_estimators=20, max_depth=4, n_jobs=1),
@@ -233,3 +234,16 @@ def test_a_selector_may_drop_every_column_that_a_text_became():
     fitted = make_pipeline(encoded, SelectKBest(f_regression, k=2), clone(FINALS["forest"]))
     model = treegen.convert(fitted.fit(frame, labels), data=frame)
     assert treegen.verify(model)
+
+
+@pytest.mark.parametrize("target", ["python", "javascript", "c", "go", "java", "sql"])
+def test_xgboost_rounds_a_code_to_float32_before_it_rounds_it_down(target):
+    codes = np.arange(200.0)[:, None] % 5
+    fitted = clone(FINALS["xgboost"]).set_params(enable_categorical=True, feature_types=["c"])
+    model = treegen.convert(fitted.fit(codes, codes[:, 0] ** 2))
+    rows = np.array([[2.999999999], [2.9999998], [2.5], [0.99999999], [3.0]])
+    assert_predicts_alike(model, fitted, rows)
+    try:
+        assert treegen.verify(model, target, data=rows)
+    except UnavailableError as error:
+        pytest.skip(str(error))

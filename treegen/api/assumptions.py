@@ -1,5 +1,6 @@
 """Stop where the rows being scored speak against what a model's import had to assume."""
 
+import logging
 from collections.abc import Collection
 from typing import Any
 
@@ -30,6 +31,20 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
     if columns := _columns(model, Assumption.DOUBLES):
         _check_doubles(model, matrix, columns, table)
     return matrix
+
+
+def warn_of_assumptions(model: Model) -> None:
+    """Generated code sees one row at a time, and so cannot do as `checked` does."""
+    confirmations = {
+        Assumption.NO_CODE: "--missing-value nan",
+        Assumption.REAL_ZEROS: "--no-sparse",
+    }
+    if options := [option for each, option in confirmations.items() if _columns(model, each)]:
+        logging.getLogger("treegen").warning(
+            "XGBoost does not record whether a code such as -999, or the zeros of a sparse matrix, "
+            "stood for missing values. This code takes them for numbers. Import the model with "
+            f"--data to check that, or with {' '.join(options)} to confirm it."
+        )
 
 
 def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:

@@ -1,5 +1,6 @@
 """Turn a model, or a table to learn from, into code."""
 
+from dataclasses import replace
 from typing import Any, Literal, overload
 
 from treegen import emit
@@ -17,5 +18,11 @@ def compile(source: Source, target: str = "python", **options: Any) -> str | byt
     emit.check_options(compiling)  # before the wait for learning
     model, dataset = open_source(source, options)
     if dataset is None and options.get("data") is None:
-        refuse(ReadOptions.among(options), "is for reading a table, but the source is a model")
+        reading = ReadOptions.among(options)
+        reading = replace(reading, percent=None) if reading.percent == "points" else reading
+        refuse(reading, "is for reading a table, but the source is a model")
+        if model.assumed:
+            from treegen.api.assumptions import warn_of_assumptions
+
+            warn_of_assumptions(model)
     return emit.generate_file(model, compiling, model.source_name)

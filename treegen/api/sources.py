@@ -115,7 +115,17 @@ def open_source(
     model = (unchecked_model if is_verifying else as_model)(source, importing, reading)
     for group in (columns, replace(learning, positive=None, cutoff=None)):
         refuse(group, "is a learning option, but the source is a finished model")
-    return decided(model, learning), None
+    return decided(_in_points(model) if reading.percent == "points" else model, learning), None
+
+
+def _in_points(model: Model) -> Model:
+    """The model, with 0.45 taken for 0.45% in each column of percentages."""
+    inputs = [
+        replace(feature, number_format=replace(feature.number_format, largest_fraction=0.0))
+        for feature in model.inputs
+    ]
+    changed = replace(model, inputs=tuple(inputs), options={**model.options, "percent": "points"})
+    return Model.of(changed, source_name=model.source_name, library=model.library)
 
 
 def decided(model: Model, options: DecisionOptions) -> Model:

@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from contextlib import suppress
+from ctypes import c_float
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -220,7 +221,7 @@ def _category_of(feature: Feature, cell: object) -> Category | None:
         return None
     try:
         number = float(cell)  # type: ignore[arg-type]
-        whole = math.floor(number) if feature.match is Match.FLOORED else int(number)
+        whole = math.floor(c_float(number).value) if feature.match is Match.FLOORED else int(number)
     except (TypeError, ValueError, OverflowError):
         return None
     return whole if whole == number or feature.match is not Match.WHOLE else None

@@ -29,6 +29,9 @@ _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}(?:\.[0-9]+)?")
 # Past this, a double no longer holds every whole number, so such categories are kept as text.
 LARGEST_WHOLE_CATEGORY = 2**53 - 1
 
+FLOAT32_SPLITTER = 2**29 + 1
+"""Where s is a double x times this, s - (s - x) is x rounded to float32 (Veltkamp's method)."""
+
 
 class Kind(StrEnum):
     """What a column holds. Trees see each as a double, with NaN for a missing cell."""
@@ -51,7 +54,7 @@ class Match(StrEnum):
     WHOLE = "whole"  # categories are int; 4, 4.0, "4" and "4.0" match 4
     BOOLEAN = "boolean"  # categories are (False, True), or two words such as ("No", "Yes")
     TRUNCATED = "truncated"  # as WHOLE, after rounding toward zero
-    FLOORED = "floored"  # as WHOLE, after rounding down
+    FLOORED = "floored"  # as WHOLE, after rounding to float32 and then down, as XGBoost does
 
     @property
     def is_numeric(self) -> bool:

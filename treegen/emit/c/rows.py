@@ -8,7 +8,7 @@ from treegen.emit.procedural.columns import Parameter
 from treegen.emit.procedural.tables import FIRST_CATEGORY, MISSING
 from treegen.ir import Match
 
-_ROUNDING = {Match.TRUNCATED: "trunc", Match.FLOORED: "floor"}
+_ROUNDING = {Match.TRUNCATED: "trunc({})", Match.FLOORED: "floor((float){})"}
 
 
 class TextColumn(NamedTuple):
@@ -67,7 +67,7 @@ def clean_values(columns: Sequence[Parameter], prefix: str) -> list[str]:
             field = f"{prefix}_find_text({field}, &{prefix}_text_columns[{n_texts}])"
             n_texts += 1
         elif feature.is_categorical and feature.match in _ROUNDING:
-            field = f"{_ROUNDING[feature.match]}({field})"
+            field = _ROUNDING[feature.match].format(field)
         elif feature.missing_range:
             low, high = (c_number(float(end)) for end in feature.missing_range)
             field = f"{low} <= {field} && {field} <= {high} ? NAN : {field}"

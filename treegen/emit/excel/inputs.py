@@ -10,7 +10,7 @@ from treegen.emit.excel.sheet import ROW, Sheet, bound, letters, number
 from treegen.emit.procedural.columns import Parameter, columns_of
 from treegen.ir import Feature, Kind, Match, Model, Tree
 from treegen.ir.cells import is_finite_number
-from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+from treegen.ir.feature import FALSE_WORDS, FLOAT32_SPLITTER, TRUE_WORDS
 
 EPOCH_SERIAL = 25_569
 """The number that a spreadsheet holds for 1970-01-01."""
@@ -23,7 +23,7 @@ _CLEANING = {
     Kind.DATETIME: f"INT(ROUND(({{0}}-{EPOCH_SERIAL})*86400,3))",
     Kind.TIME: "MOD(INT(ROUND({0}*86400,3)),86400)",
     Match.TRUNCATED: "TRUNC({0})",
-    Match.FLOORED: "INT({0})",
+    Match.FLOORED: f"INT({{0}}*{FLOAT32_SPLITTER}-({{0}}*{FLOAT32_SPLITTER}-{{0}}))",
 }
 
 

@@ -66,7 +66,7 @@ class Go(TypedLanguage):
     }
     rounding: Mapping[Match, str] = {
         Match.TRUNCATED: "math.Trunc({})",
-        Match.FLOORED: "math.Floor({})",
+        Match.FLOORED: "math.Floor(float64(float32({})))",
     }
 
     def namer(self) -> Namer:

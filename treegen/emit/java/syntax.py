@@ -61,7 +61,7 @@ class Java(TypedLanguage):
     }
     rounding: Mapping[Match, str] = {
         Match.TRUNCATED: "truncated({})",
-        Match.FLOORED: "Math.floor({})",
+        Match.FLOORED: "Math.floor((float) {})",
     }
 
     def namer(self) -> Namer:

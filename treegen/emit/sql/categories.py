@@ -7,7 +7,7 @@ from treegen.emit.sql.formatting import AND, case, packed_case
 from treegen.emit.sql.numbers import number
 from treegen.ir import Match
 from treegen.ir.cells import is_finite_number
-from treegen.ir.feature import FALSE_WORDS, TRUE_WORDS
+from treegen.ir.feature import FALSE_WORDS, FLOAT32_SPLITTER, TRUE_WORDS
 
 
 def whole_category(cell: Cell, tells_missing: bool) -> str:
@@ -20,7 +20,10 @@ def whole_category(cell: Cell, tells_missing: bool) -> str:
         return value
     value = cell.staged("number", value, is_text=False)
     if feature.match is Match.FLOORED:
-        return f"FLOOR({value})"
+        # XGBoost rounds to float32 first. No code is past 2^24, where the product could overflow.
+        split = f"{value} * {FLOAT32_SPLITTER}"
+        rounded = f"FLOOR({split} - ({split} - {value}))"
+        return case([(f"{value} BETWEEN 0 AND {2**24}", rounded)], f"FLOOR({value})")
     return case([(f"{value} < 0", f"-FLOOR(-{value})")], f"FLOOR({value})")
 
 
