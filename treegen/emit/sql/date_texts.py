@@ -18,6 +18,21 @@ _WIDTHS = {"Y": 4, "y": 2, "m": 2, "d": 2, "H": 2, "I": 2, "M": 2, "S": 2, "f": 
 _WORDS = "bBaAp"
 _SHAPES = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]+", "p": "[AaPp][Mm]"}
 _SHAPES |= dict.fromkeys("bBaA", "[A-Za-z]+") | dict.fromkeys("mdHIMS", "[0-9]{1,2}")
+_NAMES = {
+    code: name
+    for codes, name in {
+        "Yy": "year",
+        "mbB": "month",
+        "d": "day",
+        "aA": "weekday",
+        "HI": "hour",
+        "M": "minute",
+        "S": "second",
+        "f": "fraction",
+        "p": "half",
+    }.items()
+    for code in codes
+}
 _MONTHS = "january february march april may june july august september october november december"
 _PARTS = {Kind.DATE: (1, 10), Kind.DATETIME: (1, 19), Kind.TIME: (12, 8)}
 _DAY_ENDINGS = ("", " ", "T")
@@ -117,9 +132,11 @@ def as_iso(cell: Cell) -> str:
         hours = [(f"'{(h - 1) % 12 + 1:02}{'ap'[h // 12]}m'", f"'{h:02}'") for h in range(24)]
         two["H"] = packed_case(hours, "'99'", dialect.concat(two["I"], half))
     parts = [year]
-    for mark, code, default in zip("-- ::", "mdHMS", ("01", "01", "00", "00", "00"), strict=True):
-        parts += [f"'{mark}'", two.get(code, f"'{default}'")]
-    return cell.staged("iso", case([(AND.join(conditions), dialect.concat(*parts))], text))
+    layout = zip("-- ::", "mdHMS", ("01", "01", "00", "00", "00"), strict=True)
+    for mark, code, default in list(layout)[: 2 if cell.feature.kind is Kind.DATE else None]:
+        parts += [f"\n'{mark}'", two.get(code, f"'{default}'")]
+    joined = dialect.concat(*parts).replace(" \n", "\n")
+    return cell.staged("iso", case([(AND.join(conditions), joined)], text))
 
 
 def _in_century(cell: Cell, digits: str) -> str:
@@ -145,7 +162,7 @@ def _fields_by_pattern(cell: Cell, text: str) -> tuple[dict[str, str], list[str]
     for code in re.findall("%(.)", date_format):
         with_group = pattern(date_format, {code: f"({_SHAPES[code]})"})
         field = dialect.regex_group.format(text, dialect.string(f"^{with_group}"))
-        fields[code] = cell.staged(f"field {code}", field)
+        fields[code] = cell.staged(_NAMES[code], field)
     return fields, [dialect.matches(text, pattern(date_format))]
 
 
@@ -153,23 +170,34 @@ def _fields_by_hand(cell: Cell, text: str) -> tuple[dict[str, str], list[str]]:
     """As `_fields_by_pattern`, with a stage for each field that is taken off the text."""
     dialect = cell.dialect
     opening, *pieces = re.split("%(.)", sql_format(cell.feature))
-    fields, conditions = {}, []
+    codes, marks = pieces[::2], pieces[1::2]
+
+    def starts_with(rest: str, mark: str) -> str:
+        return dialect.is_in(dialect.substring(rest, 1, len(mark)), [mark.lower()])
 
     def after(rest: str, mark: str) -> str:
-        if not mark:
-            return rest
-        conditions.append(dialect.is_in(dialect.substring(rest, 1, len(mark)), [mark.lower()]))
-        rest = dialect.substring(rest, len(mark) + 1)
+        rest = dialect.substring(rest, len(mark) + 1) if mark else rest
         return dialect.trim(rest, side="L") if mark.endswith(" ") else rest
 
-    rest = cell.staged("rest", after(f"LOWER({text})", opening))
-    for code, mark in zip(pieces[::2], pieces[1::2], strict=True):
-        start = dialect.substring(rest, 1, _WIDTHS.get(code, 9))
-        others = dialect.trim(start, _DIGITS if code in _WIDTHS else _LETTERS, "L")
-        length = f"{_length(cell, start)} - {_length(cell, others)}"
-        field = fields[code] = cell.staged(f"field {code}", dialect.substring(rest, 1, length))
-        conditions.append(f"{_length(cell, field)} >= {_WIDTHS[code] if code in 'Yy' else 1}")
-        rest = cell.staged("rest", after(dialect.substring(rest, f"{length} + 1"), mark))
+    rest = f"LOWER({text})" if re.search("[a-zA-Z]", "".join([opening, *marks])) else text
+    fields, conditions = {}, [starts_with(rest, opening)] if opening else []
+    rest = after(rest, opening)
+    for code, mark, following in zip(codes, marks, [*codes[1:], ""], strict=True):
+        width = _WIDTHS.get(code, 9)
+        if not mark and code in _WIDTHS and following in _WIDTHS:  # only its width ends it
+            field, others = dialect.substring(rest, 1, width), dialect.substring(rest, width + 1)
+            conditions.append(f"{dialect.trim(field, _DIGITS, 'L')} = ''")
+        else:
+            rest = rest if code in _WIDTHS else f"LOWER({rest})"
+            others = dialect.trim(rest, _DIGITS if code in _WIDTHS else _LETTERS, "L")
+            field = dialect.substring(rest, 1, f"{_length(cell, rest)} - {_length(cell, others)}")
+        fields[code] = cell.staged(_NAMES[code], field)
+        size = f"= {width}" if code in "Yy" else f"BETWEEN 1 AND {9 if code == 'f' else width}"
+        tests = [f"{_length(cell, fields[code])} {size}"]
+        tests += [starts_with(others, mark)] if mark else []
+        rest = after(others, mark)
+        rest = cell.staged(f"after {_NAMES[code]}", rest) if following else rest
+        conditions.append(" AND ".join(tests))
     return fields, [*conditions, f"{rest} = ''"]
 
 

@@ -47,12 +47,14 @@ class Ansi(SQLite):
     folded = Postgres.folded
     boolean = Dialect.boolean
     utc_text = Dialect.utc_text
-    shows_iso_dates = "CAST(CAST('2001-02-03' AS DATE) AS VARCHAR) LIKE '2001%'"
+    shows_iso_dates = (
+        "/* DateStyle is ISO */ CAST(CAST('2001-02-03' AS DATE) AS VARCHAR) LIKE '2001%'"
+    )
 
     def is_referred_to(self, name: str) -> str:
         # No mark in the name may open or close a comment.
         literal = self.concat(*map(SQLite().string, re.split("(?<=[*/])(?=.)", name)))
-        return f"FALSE\n{_only_on_sqlite('OR ' + has_foreign_key(literal))}\n"
+        return f"({_only_on_sqlite(has_foreign_key(literal) + ' OR')}\nFALSE)"
 
     def string(self, text: str) -> str:
         # The three share no CHR. This gives one backslash even where a backslash escapes.
