@@ -185,6 +185,11 @@ def test_units_that_look_alike_do_not_mix_in_training(usual, odd):
         learned([*map(usual.format, range(30)), odd])
 
 
+@pytest.mark.parametrize(("usual", "odd"), [("{} DAYS", "1 DAY"), ("{} kg", "55\u00a0kg")])
+def test_one_unit_may_be_spelled_two_ways_in_training(usual, odd):
+    assert not learned([*map(usual.format, range(30)), odd]).inputs[0].is_categorical
+
+
 def test_ticked_codes_of_three_digits_are_not_thousands():
     with pytest.raises(TableError, match="list of options"):
         learned(["101", "102", "103", "101,102", "101,103"])
@@ -196,3 +201,4 @@ def test_a_finished_model_can_be_compiled_to_take_small_percentages_bare():
     in_code = python_module(model, percent="points")["predict"]
     assert in_code({"x": 0.5}) == in_code({"x": "0.5%"}) == 2.5
     assert "--percent points" in treegen.compile(model, percent="points")
+    assert treegen.verify(model, percent="points")

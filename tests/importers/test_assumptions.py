@@ -29,7 +29,7 @@ def assert_alike(model, rows, expected):
     assert treegen.predict(model, rows) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("code", [-999, 9999, -1])
+@pytest.mark.parametrize("code", [-999, 9999, -1, -9, 99])
 def test_a_code_in_the_scored_rows_is_asked_about(code, tmp_path):
     table = np.where(IS_GAP, code, VALUES + 10)
     fitted = fit(table, missing=code)
@@ -127,13 +127,14 @@ def test_a_pipeline_that_centres_its_columns_is_dense():
     assert_alike(fitted.fit(table, LABELS), table, fitted.predict(table))
 
 
-def test_float32_rows_are_refused_where_a_scaler_was_taken_to_get_doubles():
+def test_float32_rows_are_refused_where_a_scaler_was_taken_to_get_doubles(tmp_path):
     frame = pd.DataFrame((VALUES * 10).round(), columns=list("abcd"))
     fitted = make_pipeline(StandardScaler(), xgboost.XGBRegressor(n_estimators=20, n_jobs=1))
     model, narrow = treegen.convert(fitted.fit(frame, LABELS)), frame.astype("float32")
     assert_alike(model, frame, fitted.predict(frame))
     assert_alike(model, narrow + 0.5, fitted.predict(narrow + 0.5))
-    for rows in (narrow, narrow.to_numpy()):
+    narrow.to_parquet(file := tmp_path / "rows.parquet")
+    for rows in (narrow, narrow.to_numpy(), dict(narrow.items()), file):
         with pytest.raises(treegen.TableError, match="--dtype float32"):
             treegen.predict(model, rows)
     assert_alike(treegen.convert(fitted, dtype="float32"), narrow, fitted.predict(narrow))
@@ -207,3 +208,39 @@ def test_compiling_warns_of_what_only_rows_could_show(caplog):
     assert not caplog.records
     treegen.compile(with_gaps)
     assert "--missing-value nan --no-sparse" in caplog.text
+
+
+def test_a_code_beside_blanks_is_asked_about():
+    table = np.where(IS_GAP, -999, VALUES)
+    booster = fit(table, missing=-999).get_booster()
+    table[0] = np.nan
+    with pytest.raises(treegen.TableError, match="--missing-value -999"):
+        treegen.predict(booster, table)
+
+
+@pytest.mark.parametrize("real", [[-1, 0, 1], [0, 0, 5, 70], [20, 30, 40, 50] * 9 + [999]])
+def test_real_values_that_look_like_codes_are_scored_in_any_batch(real):
+    frame = pd.DataFrame(VALUES, columns=list("abcd"))
+    frame["a"] = np.resize(real, len(frame))
+    labels = LABELS + frame["a"].clip(upper=9)
+    frame.loc[IS_GAP[:, 0], ["a", "b"]] = np.nan
+    fitted = fit(frame, labels)
+    model = treegen.convert(fitted.get_booster())
+    for rows in (frame, frame.dropna(), *(frame[at : at + 1] for at in range(40))):
+        assert_alike(model, rows, fitted.predict(rows))
+
+
+def test_example_rows_with_gaps_settle_how_gaps_are_given(caplog):
+    table = np.where(IS_GAP, np.nan, VALUES)
+    fitted = fit(table)
+    model = treegen.convert(fitted.get_booster(), data=table)
+    treegen.compile(model)
+    assert not caplog.records
+    assert_alike(model, np.full((1, 4), -999.0), fitted.predict(np.full((1, 4), -999.0)))
+
+
+def test_verify_says_that_it_assumed_no_code():
+    table = np.where(IS_GAP, -7, VALUES)
+    booster = fit(table, missing=-7).get_booster()
+    assert "--missing-value" in str(treegen.verify(booster, data=table))
+    assert "--missing-value" not in str(treegen.verify(booster, data=table, missing_value=-7))

@@ -1,13 +1,13 @@
 """Stop where the rows being scored speak against what a model's import had to assume."""
 
-import logging
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from treegen.errors import TableError
-from treegen.importers.assumptions import USUAL_CODES, Assumption
+from treegen.importers.assumptions import TELLING_CODES, USUAL_CODES, Assumption
 from treegen.interpret import batch
 from treegen.ir import Floats, Model
 from treegen.ir.tree import Flags
@@ -26,25 +26,32 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
         _check_sparse(model, matrix, table)
     if columns := _columns(model, Assumption.NO_CODE):
         _check_codes(model, matrix, columns)
-    if len(matrix) >= _FEWEST_ROWS and (columns := _columns(model, Assumption.REAL_ZEROS)):
+    if columns := _columns(model, Assumption.REAL_ZEROS):
         _check_zeros(model, matrix, columns)
     if columns := _columns(model, Assumption.DOUBLES):
         _check_doubles(model, matrix, columns, table)
     return matrix
 
 
-def warn_of_assumptions(model: Model) -> None:
-    """Generated code sees one row at a time, and so cannot do as `checked` does."""
+def settled(model: Model, examples: Floats) -> dict[str, tuple[str, ...]]:
+    """What is left to assume once `examples` have passed: gaps in them show how gaps are given."""
+    shown = (Assumption.NO_CODE, Assumption.REAL_ZEROS) if np.isnan(examples).any() else ()
+    return {name: columns for name, columns in model.assumed.items() if name not in shown}
+
+
+def unchecked(model: Model) -> str:
+    """What the user should confirm about missing values before deploying code, if anything."""
     confirmations = {
         Assumption.NO_CODE: "--missing-value nan",
         Assumption.REAL_ZEROS: "--no-sparse",
     }
-    if options := [option for each, option in confirmations.items() if _columns(model, each)]:
-        logging.getLogger("treegen").warning(
-            "XGBoost does not record whether a code such as -999, or the zeros of a sparse matrix, "
-            "stood for missing values. This code takes them for numbers. Import the model with "
-            f"--data to check that, or with {' '.join(options)} to confirm it."
-        )
+    if not (options := [option for each, option in confirmations.items() if _columns(model, each)]):
+        return ""
+    return (
+        "XGBoost does not record whether a code such as -999, or the zeros of a sparse matrix, "
+        "stood for missing values. They are taken for numbers here. Import the model with --data "
+        f"that has gaps to check that, or with {' '.join(options)} to confirm it."
+    )
 
 
 def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
@@ -65,15 +72,15 @@ def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
 
 
 def _check_codes(model: Model, matrix: Floats, columns: list[int]) -> None:
+    """One cell of -999 is reason to ask. A code that may be real must take the place of gaps."""
     cells = matrix[:, columns]
-    is_suspect = (cells == -1) | (np.abs(cells) % 100 == 99)
-    # A column whose gaps are blank has no need of a code for them.
-    is_suspect &= ~np.isnan(cells).any(axis=0)
-    for place in np.flatnonzero(is_suspect.any(axis=0)).tolist():
-        at = columns[place]
-        for code in np.intersect1d(cells[is_suspect[:, place], place], USUAL_CODES).tolist():
-            is_code = (matrix == code) & (np.arange(matrix.shape[1]) == at)
-            if _stands_apart(model, at, code, matrix[:, at]) and _matter(model, matrix, is_code):
+    suspects = cells[(cells == -1) | (np.abs(cells) % 10 == 9)]
+    for code in np.intersect1d(suspects, USUAL_CODES).tolist():
+        holders = [at for at in columns if _stands_apart(model, at, code, matrix[:, at])]
+        if code not in TELLING_CODES and not _replaces_gaps(model, matrix, holders, columns):
+            continue
+        for at in holders:
+            if _matter(model, matrix, (matrix == code) & (np.arange(matrix.shape[1]) == at)):
                 raise TableError(
                     f"Column {model.features[at]!r} has {code:g}, which may stand for a missing "
                     f"value. XGBoost does not record that. {_AGAIN} --missing-value {code:g} "
@@ -83,28 +90,39 @@ def _check_codes(model: Model, matrix: Floats, columns: list[int]) -> None:
 
 
 def _stands_apart(model: Model, at: int, code: float, cells: Floats) -> bool:
-    """Whether `code` is unlike both the column's thresholds and its other cells."""
+    """Whether the column holds `code`, and that is unlike its thresholds and its other cells."""
+    if code not in cells:
+        return False
     thresholds = model.nodes.threshold[model.nodes.feature == at]
     numbers = np.concatenate([thresholds, cells[cells != code]])
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
         return True
-    if code == -1:  # a split that parts off the missing values may be just below zero
-        return bool(numbers.min() > -0.001)
+    if code == -1:
+        # XGBoost parts gaps from positive numbers at about -1e-5, but negative numbers at 0.
+        is_cut_at_zero = (thresholds < 0) & (thresholds > -1e-9)
+        return bool(numbers.min() > -0.001 and not is_cut_at_zero.any())
     # Such a split may also be at twice the highest number, so the furthest few do not count.
     return bool(abs(code) > 2 * np.quantile(numbers * np.sign(code), 0.9, method="lower"))
 
 
+def _replaces_gaps(model: Model, matrix: Floats, holders: list[int], columns: list[int]) -> bool:
+    """Whether the table has no gaps, and most `columns` that had some are `holders` of a value."""
+    if len(matrix) < _FEWEST_ROWS or 2 * len(holders) <= len(columns):
+        return False
+    return not np.isnan(matrix[:, model.used_inputs]).any()
+
+
 def _check_zeros(model: Model, matrix: Floats, columns: list[int]) -> None:
-    is_zero = matrix[:, columns] == 0
     # A column of nothing but zeros is no sample of the training rows.
-    holders = np.flatnonzero(is_zero.any(axis=0) & ~is_zero.all(axis=0))
-    if 2 * len(holders) <= len(columns) or np.isnan(matrix[:, model.used_inputs]).any():
+    holders = [at for at in columns if 0 in matrix[:, at] and matrix[:, at].any()]
+    # The complete rows of an ordinary table often have zeros in one such column.
+    if len(holders) < 2 or not _replaces_gaps(model, matrix, holders, columns):
         return
     if _matter(model, matrix, _zeros(model, matrix)):
         raise TableError(
             "The model had missing values in training, but this table has none, and has zeros in "
-            f"the same columns, such as {model.features[columns[holders[0]]]!r}. {_AGAIN} --sparse "
+            f"the same columns, such as {model.features[holders[0]]!r}. {_AGAIN} --sparse "
             "(sparse=True) if a zero is missing to XGBoost, as in a sparse matrix or with "
             "missing=0, or else with --no-sparse."
         )
@@ -129,17 +147,26 @@ def _check_doubles(model: Model, matrix: Floats, columns: list[int], table: Any)
 
 
 def _narrow_float(table: Any, names: Collection[str]) -> str | None:
-    """The type of an array, or the common one of a frame's columns, if it is a narrow float."""
-    if hasattr(type(table), "dtypes") and hasattr(type(table), "columns"):
-        named = dict(zip(map(str, table.columns), table.dtypes, strict=True))
-        dtypes = [named[name] for name in names if name in named] or list(named.values())
-    else:
-        dtypes = [getattr(table, "dtype", None)]
+    """The type of an array, or the common one of a table's columns, if it is a narrow float."""
+    named = _column_types(table)
+    dtypes = [named[name] for name in names if name in named] or list(named.values())
     spelled = {str(dtype).lower() for dtype in dtypes}
     if not spelled <= _NARROW_TYPES:
         return None
     common = np.result_type(*spelled)
     return common.name if common.kind == "f" else None
+
+
+def _column_types(table: Any) -> Mapping[str, object]:
+    if isinstance(table, str | os.PathLike) and os.fspath(table).endswith((".parquet", ".pq")):
+        import polars as pl
+
+        return pl.read_parquet_schema(os.fspath(table))
+    if isinstance(table, Mapping) and table:
+        return {str(name): getattr(column, "dtype", None) for name, column in table.items()}
+    if hasattr(type(table), "dtypes") and hasattr(type(table), "columns"):
+        return dict(zip(map(str, table.columns), table.dtypes, strict=True))
+    return {"": getattr(table, "dtype", None)}
 
 
 def _columns(model: Model, assumption: Assumption) -> list[int]:

@@ -1,11 +1,11 @@
 """Turn a model, or a table to learn from, into code."""
 
-from dataclasses import replace
+import logging
 from typing import Any, Literal, overload
 
 from treegen import emit
-from treegen.api.sources import SOURCE_OPTIONS, Source, open_source, refuse
-from treegen.options import CompileOptions, ReadOptions, sort_options
+from treegen.api.sources import SOURCE_OPTIONS, Source, open_source, refuse_reading
+from treegen.options import CompileOptions, sort_options
 
 
 @overload
@@ -18,11 +18,10 @@ def compile(source: Source, target: str = "python", **options: Any) -> str | byt
     emit.check_options(compiling)  # before the wait for learning
     model, dataset = open_source(source, options)
     if dataset is None and options.get("data") is None:
-        reading = ReadOptions.among(options)
-        reading = replace(reading, percent=None) if reading.percent == "points" else reading
-        refuse(reading, "is for reading a table, but the source is a model")
+        refuse_reading(options, "the source is a model")
         if model.assumed:
-            from treegen.api.assumptions import warn_of_assumptions
+            from treegen.api.assumptions import unchecked
 
-            warn_of_assumptions(model)
+            if doubt := unchecked(model):
+                logging.getLogger("treegen").warning(doubt)
     return emit.generate_file(model, compiling, model.source_name)

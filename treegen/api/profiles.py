@@ -22,7 +22,7 @@ def profiled(model: Model, dataset: "Dataset") -> Model:
 
 
 def profiled_by_examples(model: Model, data: object, reading: ReadOptions) -> Model:
-    from treegen.api.assumptions import checked
+    from treegen.api.assumptions import checked, settled
     from treegen.showing.profile import measure
     from treegen.table import read_matrix
 
@@ -31,7 +31,8 @@ def profiled_by_examples(model: Model, data: object, reading: ReadOptions) -> Mo
     if not len(matrix):
         return model
     columns = list(matrix.T.astype(float, copy=False))
-    return Model.of(model, profile=measure(model, columns, len(matrix), "example"))
+    profile = measure(model, columns, len(matrix), "example")
+    return Model.of(model, profile=profile, assumed=settled(model, matrix[:, model.used_inputs]))
 
 
 def _thinned(table: Any) -> Any:

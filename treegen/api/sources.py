@@ -118,6 +118,13 @@ def open_source(
     return decided(_in_points(model) if reading.percent == "points" else model, learning), None
 
 
+def refuse_reading(options: dict[str, Any], reason: str) -> None:
+    """For a command that reads no table. `--percent points` also applies to a finished model."""
+    reading = ReadOptions.among(options)
+    reading = replace(reading, percent=None) if reading.percent == "points" else reading
+    refuse(reading, f"is for reading a table, but {reason}")
+
+
 def _in_points(model: Model) -> Model:
     """The model, with 0.45 taken for 0.45% in each column of percentages."""
     inputs = [

@@ -1,12 +1,15 @@
 """Check that generated code predicts what its model does."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from treegen import emit
-from treegen.api.assumptions import checked
-from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source, refuse
+from treegen.api.assumptions import checked, unchecked
+from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source, refuse_reading
 from treegen.emit.job import Job
 from treegen.errors import FileError
 from treegen.files import StrPath, decode, read_bytes
@@ -56,8 +59,8 @@ def verify(
     elif dataset is not None:
         given = RawRows(dataset.raw_columns, dataset.matrix())
     else:
-        refuse(reading, "is for reading a table, but there is no --data")
-    return check(
+        refuse_reading(options, "there is no --data")
+    report = check(
         Job(model, compiling, model.source_name),
         emit.generate_file(model, compiling, model.source_name) if deployed is None else deployed,
         given=given,
@@ -65,6 +68,9 @@ def verify(
         url=url,
         library=model.library,
     )
+    if given is None or not np.isnan(given.matrix[:, model.used_inputs]).any():
+        report = replace(report, notes=(*report.notes, *filter(None, [unchecked(model)])))
+    return report
 
 
 def _read_code(path: StrPath, target: str) -> str | bytes:

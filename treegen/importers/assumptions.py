@@ -2,8 +2,10 @@
 
 from enum import StrEnum
 
-USUAL_CODES = (-999999, -99999, -9999, -999, -99, 999, 9999, 99999, 999999, -1)
-"""Numbers that often stand for a missing value."""
+TELLING_CODES = (-999999, -99999, -9999, -999, -99)
+"""Numbers that stand for a missing value more often than for themselves."""
+USUAL_CODES = (*TELLING_CODES, 999, 9999, 99999, 999999, 99, -9, -1)
+"""With those that may well be real, as a price of 999 is."""
 
 
 class Assumption(StrEnum):

@@ -117,7 +117,7 @@ class Ensemble(NamedTuple):
     has_lost_spaces: bool = False
     """Whether an underscore in a name may have been a space."""
     assumed: Mapping[Assumption, Collection[int]] = {}
-    """With the inputs that each is about."""
+    """What the reader had to assume, each with the inputs that it concerns."""
 
     @property
     def divisor(self) -> int:

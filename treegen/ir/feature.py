@@ -147,7 +147,7 @@ class Feature:
 
     @cached_property
     def lost_spellings(self) -> dict[str, str]:
-        """Categories such as 007 and 2.50, by the unknown text that they have once read as numbers.
+        """Maps 7 to the category 007, and 2.5 to 2.50, unless those are categories themselves.
 
         A cell that is such a number, and not text, is refused.
         """

@@ -42,8 +42,8 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
     shaped_by: dict[str, Label] = {"data": "ROWS"} if examples else {}
     for name in ("first_rounds", "dtype", "sparse", "missing_value"):
         if (value := getattr(options, name)) is not None:
-            is_odd = isinstance(value, float) and not math.isfinite(value)  # as JSON cannot be
-            shaped_by[name] = str(value) if is_odd else value
+            fits_json = not isinstance(value, float) or math.isfinite(value)
+            shaped_by[name] = value if fits_json else str(value)
     model = Model(
         inputs=tuple(features),
         trees=splits.trees(),

@@ -29,7 +29,7 @@ _MOST_STRAY_SPELLINGS = 1000
 _SAMPLE_SIZE = 200
 # Python reads the years 50 to 68 in this century, where Excel and SQL Server read them in the last.
 _LAST_AGREED_YEAR = 2049
-_MEASURED = r"[^\w\s]{0,2}\d[\d.,]* ?(?:[^\W\d_]{1,9}|‰)"
+_MEASURED = r"[^\w\s]{0,2}\d[\d.,]*\s?(?:[^\W\d_]{1,9}|‰)"
 _NUMBER_LIKE = re.compile(r"\W*(?:[A-Za-z]{1,3}\W+)?\d[\W\d]*(?:[eE][-+]?\d+|[^\W\d]{2,3})?")
 
 
@@ -314,9 +314,10 @@ def _check_consistent(found: Ordered, conventions: Conventions) -> None:
 
 
 def _unit_name(unit: str) -> str:
-    """The same for day and Days, but not for m and ms, or for Mb and MB."""
-    singular = unit.removesuffix("s") if len(unit) > 2 else unit
-    return singular.lower() if len(singular) > 2 and singular.istitle() else singular
+    """The same for day and DAYS, but not for m and ms, or for Mb and MB."""
+    if len(unit) <= 2:
+        return unit
+    return (unit.lower() if unit.istitle() or unit.isupper() else unit).removesuffix("s")
 
 
 def _check_not_lists(found: Ordered, conventions: Conventions) -> None:

@@ -16,7 +16,7 @@ _CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr|zł|Kč"
 _UNIT = re.compile(rf"[A-Z]{{0,3}}{_CURRENCY}|[%％]|(?<![^\W\d])(?:{_CODES})(?![^\W\d])")
 # A lone capital, as in 12A or 5K, is no unit, and nor is the ending of 2nd.
 _MEASURE = re.compile(
-    r"[-+]?\d[\d.,]* ?((?!(?:[A-Ze]|st|nd|rd|th)$)°?[^\W\d_]{1,9}(?:/[^\W\d_]{1,3})?|°)"
+    r"[-+]?\d[\d.,]*\s?((?!(?:[A-Ze]|st|nd|rd|th)$)°?[^\W\d_]{1,9}(?:/[^\W\d_]{1,3})?|°)"
 )
 _MARKS = ".,'’ \u00a0\u202f\u2009"
 

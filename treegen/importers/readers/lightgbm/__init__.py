@@ -145,7 +145,7 @@ def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:
 
 
 def _lacks_start(blocks: Blocks, footer: list[bytes]) -> bool:
-    """Whether the mean was asked for but not added to the first tree, which would unshrink it."""
+    """Whether LightGBM left out the mean. Adding it sets the first tree's shrinkage to 1."""
     if b"[boost_from_average: 1]" not in footer or b"[boosting: gbdt]" not in footer:
         return False
     return blocks.first("shrinkage") not in (b"", b"1") and blocks.first("internal_value") != b"0"

@@ -194,7 +194,7 @@ def _start(base_score: Field, link: Link, n_scores: int) -> list[float]:
 
 
 def _is_shifted(nodes: RawTrees) -> bool:
-    """Whether the first tree shifts the rows more than it spreads them, unlike from their mean."""
+    """Whether the first tree mostly shifts the rows, which it would not do from their mean."""
     leaves, mean = np.flatnonzero(nodes.left[: nodes.sizes[0]] == LEAF), nodes.value[0, 0]
     spread = nodes.weight[leaves] @ (nodes.value[leaves, 0] - mean) ** 2
     # A lone leaf spreads nothing, so its value must be more than rounding.

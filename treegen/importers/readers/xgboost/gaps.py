@@ -94,7 +94,7 @@ class Splits:
         cuts = self.cut[own[~self.is_presence[own]]]
         if not len(cuts):
             return False
-        if self.is_exact:  # which cuts halfway between two values, and the others on the higher
+        if self.is_exact:  # that method cuts halfway between two values
             return bool(cuts.min() == 0.5 and (cuts % 1 == 0.5).all())
         counts_from_zero = cuts.min() == 1 and not (cuts % 1).any()
         # A sparse column of -1 and 1 has that cut too, but most of its rows are missing.

@@ -64,7 +64,8 @@ def _judge_zeros(splits: Splits, is_from_frame: bool) -> bool | None:
     if splits.is_presence.all() and not is_from_frame:
         logger.info("The splits only part present from absent, so a zero is missing (--no-sparse).")
         return True
-    if splits.n_flags > splits.n_columns_with_zeros:
+    # A frame may well have one column that is 1 or blank.
+    if splits.n_flags > splits.n_columns_with_zeros + is_from_frame:
         raise _ask_about_zeros("splits some columns only into present and absent")
     if splits.n_columns_with_zeros:
         return False
