@@ -4,6 +4,7 @@ import category_encoders as ce
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from feature_engine import encoding, imputation, outliers, selection
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier
+from packaging.version import Version
 from sklearn import preprocessing as steps
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -215,7 +217,13 @@ def test_a_step_that_hands_on_a_pandas_category_verifies_without_rows(step, fina
     assert_predicts_as(model, fitted, frame)
     report = treegen.verify(model)
     assert report and "rows made by treegen" in str(report), report
-    if isinstance(step, encoding.RareLabelEncoder):  # which gives unseen values a known name
+    if not isinstance(step, encoding.RareLabelEncoder):  # which gives unseen values a known name
+        return
+    if isinstance(final, XGBClassifier) and Version(xgboost.__version__) >= Version("3.4"):
+        # The step leaves the old name among the column's categories, which these versions refuse.
+        with pytest.raises(xgboost.core.XGBoostError, match="not in the training set"):
+            fitted.predict(frame.assign(city="Zug").astype({"city": "category"}))
+    else:
         rows = np.ones((3, len(model.inputs)))
         rows[:, model.features.index("city")] = UNSEEN
         assert assert_matches_library(converted(fitted), rows) == len(rows)
