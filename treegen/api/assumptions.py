@@ -24,22 +24,30 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
         return matrix
     if hasattr(type(table), "toarray"):
         _check_sparse(model, matrix, table)
-    if columns := _columns(model, Assumption.NO_CODE):
-        _check_codes(model, matrix, columns)
-    if columns := _columns(model, Assumption.REAL_ZEROS):
-        _check_zeros(model, matrix, columns)
+    coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)
+    lacks_gaps = (
+        bool(coded or zeroed) and len(matrix) >= _FEWEST_ROWS and not has_gaps(model, matrix)
+    )
+    if coded:
+        _check_codes(model, matrix, coded, USUAL_CODES if lacks_gaps else TELLING_CODES)
+    if zeroed and lacks_gaps:
+        _check_zeros(model, matrix, zeroed)
     if columns := _columns(model, Assumption.DOUBLES):
         _check_doubles(model, matrix, columns, table)
     return matrix
 
 
+def has_gaps(model: Model, matrix: Floats) -> bool:
+    return bool(np.take(np.isnan(matrix).any(axis=0), model.used_inputs).any())
+
+
 def settled(model: Model, examples: Floats) -> dict[str, tuple[str, ...]]:
     """What is left to assume once `examples` have passed: gaps in them show how gaps are given."""
-    shown = (Assumption.NO_CODE, Assumption.REAL_ZEROS) if np.isnan(examples).any() else ()
+    shown = (Assumption.NO_CODE, Assumption.REAL_ZEROS) if has_gaps(model, examples) else ()
     return {name: columns for name, columns in model.assumed.items() if name not in shown}
 
 
-def unchecked(model: Model) -> str:
+def open_question(model: Model) -> str:
     """What the user should confirm about missing values before deploying code, if anything."""
     confirmations = {
         Assumption.NO_CODE: "--missing-value nan",
@@ -71,13 +79,13 @@ def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
             )
 
 
-def _check_codes(model: Model, matrix: Floats, columns: list[int]) -> None:
-    """One cell of -999 is reason to ask. A code that may be real must take the place of gaps."""
-    cells = matrix[:, columns]
-    suspects = cells[(cells == -1) | (np.abs(cells) % 10 == 9)]
-    for code in np.intersect1d(suspects, USUAL_CODES).tolist():
+def _check_codes(model: Model, matrix: Floats, columns: list[int], codes: Collection[int]) -> None:
+    """One cell of -999 is reason to ask. A code that may be real must be in most `columns`."""
+    low = np.fmin.reduce(matrix, axis=None, initial=np.inf)
+    high = np.fmax.reduce(matrix, axis=None, initial=-np.inf)
+    for code in sorted(code for code in codes if low <= code <= high and code in matrix):
         holders = [at for at in columns if _stands_apart(model, at, code, matrix[:, at])]
-        if code not in TELLING_CODES and not _replaces_gaps(model, matrix, holders, columns):
+        if code not in TELLING_CODES and 2 * len(holders) <= len(columns):
             continue
         for at in holders:
             if _matter(model, matrix, (matrix == code) & (np.arange(matrix.shape[1]) == at)):
@@ -106,18 +114,13 @@ def _stands_apart(model: Model, at: int, code: float, cells: Floats) -> bool:
     return bool(abs(code) > 2 * np.quantile(numbers * np.sign(code), 0.9, method="lower"))
 
 
-def _replaces_gaps(model: Model, matrix: Floats, holders: list[int], columns: list[int]) -> bool:
-    """Whether the table has no gaps, and most `columns` that had some are `holders` of a value."""
-    if len(matrix) < _FEWEST_ROWS or 2 * len(holders) <= len(columns):
-        return False
-    return not np.isnan(matrix[:, model.used_inputs]).any()
-
-
 def _check_zeros(model: Model, matrix: Floats, columns: list[int]) -> None:
     # A column of nothing but zeros is no sample of the training rows.
-    holders = [at for at in columns if 0 in matrix[:, at] and matrix[:, at].any()]
+    is_zero = matrix == 0
+    has_some = is_zero.any(axis=0) & ~is_zero.all(axis=0)
+    holders = [at for at in columns if has_some[at]]
     # The complete rows of an ordinary table often have zeros in one such column.
-    if len(holders) < 2 or not _replaces_gaps(model, matrix, holders, columns):
+    if len(holders) < 2 or 2 * len(holders) <= len(columns):
         return
     if _matter(model, matrix, _zeros(model, matrix)):
         raise TableError(

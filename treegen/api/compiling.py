@@ -20,8 +20,8 @@ def compile(source: Source, target: str = "python", **options: Any) -> str | byt
     if dataset is None and options.get("data") is None:
         refuse_reading(options, "the source is a model")
         if model.assumed:
-            from treegen.api.assumptions import unchecked
+            from treegen.api.assumptions import open_question
 
-            if doubt := unchecked(model):
-                logging.getLogger("treegen").warning(doubt)
+            if question := open_question(model):
+                logging.getLogger("treegen").warning(question)
     return emit.generate_file(model, compiling, model.source_name)

@@ -32,7 +32,7 @@ def profiled_by_examples(model: Model, data: object, reading: ReadOptions) -> Mo
         return model
     columns = list(matrix.T.astype(float, copy=False))
     profile = measure(model, columns, len(matrix), "example")
-    return Model.of(model, profile=profile, assumed=settled(model, matrix[:, model.used_inputs]))
+    return Model.of(model, profile=profile, assumed=settled(model, matrix))
 
 
 def _thinned(table: Any) -> Any:

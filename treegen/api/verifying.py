@@ -5,10 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from treegen import emit
-from treegen.api.assumptions import checked, unchecked
+from treegen.api.assumptions import checked, has_gaps, open_question
 from treegen.api.sources import SOURCE_OPTIONS, Source, Table, open_source, refuse_reading
 from treegen.emit.job import Job
 from treegen.errors import FileError
@@ -68,8 +66,9 @@ def verify(
         url=url,
         library=model.library,
     )
-    if given is None or not np.isnan(given.matrix[:, model.used_inputs]).any():
-        report = replace(report, notes=(*report.notes, *filter(None, [unchecked(model)])))
+    is_settled = given is not None and has_gaps(model, given.matrix)
+    if not is_settled and (question := open_question(model)):
+        report = replace(report, notes=(*report.notes, question))
     return report
 
 
