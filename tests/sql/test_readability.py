@@ -36,6 +36,7 @@ def test_a_tree_has_real_names_and_plain_literals(dialect):
     assert "WHERE" not in sql
     assert " ON " not in sql
     view = body(tree(14.25, 20.5, 30.5), dialect, form="view")
+    assert sql.strip() in view or dialect in ("ansi", "sqlite", "duckdb")  # whose views have a join
     assert set(sql.splitlines()) - set(view.replace(";", "").splitlines()) <= {
         "ORDER BY ROW_NUMBER() OVER ()"
     }

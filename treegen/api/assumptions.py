@@ -101,7 +101,7 @@ def _stands_apart(model: Model, at: int, code: float, cells: Floats) -> bool:
     """Whether the column holds `code`, and that is unlike its thresholds and its other cells."""
     if code not in cells:
         return False
-    thresholds = model.nodes.threshold[model.nodes.feature == at]
+    thresholds = model.thresholds_of(at)
     numbers = np.concatenate([thresholds, cells[cells != code]])
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
@@ -138,7 +138,7 @@ def _check_doubles(model: Model, matrix: Floats, columns: list[int], table: Any)
     # those are the bits of a typical value, as the thresholds are.
     cells, reach = matrix.astype(np.float64), np.zeros(matrix.shape)
     for at in columns:
-        typical = np.median(np.abs(model.nodes.threshold[model.nodes.feature == at]))
+        typical = np.median(np.abs(model.thresholds_of(at)))
         reach[:, at] = 2 * float(np.finfo(dtype).eps) * (np.abs(cells[:, at]) + typical)
     reach[~np.isfinite(reach)] = 0
     if not np.array_equal(batch.scores(model, cells - reach), batch.scores(model, cells + reach)):

@@ -131,8 +131,7 @@ def _in_points(model: Model) -> Model:
         replace(feature, number_format=replace(feature.number_format, largest_fraction=0.0))
         for feature in model.inputs
     ]
-    changed = replace(model, inputs=tuple(inputs), options={**model.options, "percent": "points"})
-    return Model.of(changed, source_name=model.source_name, library=model.library)
+    return Model.of(model, inputs=tuple(inputs), options={**model.options, "percent": "points"})
 
 
 def decided(model: Model, options: DecisionOptions) -> Model:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -158,6 +159,11 @@ class Feature:
             if plain not in self.codes and plain not in self.missing:
                 found[plain] = text
         return found
+
+    def refused_numbers(self, tested: Iterable[Category]) -> tuple[str, ...]:
+        """As text, the numbers that may be one of these categories without its spelling."""
+        wanted = set(tested)
+        return tuple(number for number, known in self.lost_spellings.items() if known in wanted)
 
     @cached_property
     def codes(self) -> dict[Category, int]:

@@ -225,6 +225,11 @@ class Model:
         if proba:
             self.require_probabilities("--proba")
 
+    def thresholds_of(self, index: int) -> Floats:
+        """Those of every split on this input, with any repeats and infinities."""
+        thresholds: Floats = self.nodes.threshold[self.nodes.feature == index]
+        return thresholds
+
     def require_probabilities(self, needed_by: str) -> None:
         if not self.has_probabilities:
             raise OptionError(

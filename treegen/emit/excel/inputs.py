@@ -37,7 +37,7 @@ def largest_percentages(model: Model) -> dict[str, int]:
     largest = {}
     for index, feature in enumerate(model.inputs):
         if feature.number_format.is_percentage:
-            cuts = np.abs(model.nodes.threshold[model.nodes.feature == index])
+            cuts = np.abs(model.thresholds_of(index))
             above_cuts = int(cuts[np.isfinite(cuts)].max(initial=0) // 100) + 1
             largest[feature.name] = max(
                 math.ceil(feature.number_format.largest_fraction), above_cuts

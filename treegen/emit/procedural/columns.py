@@ -72,9 +72,7 @@ class Parameter(NamedTuple):
 
     @property
     def refused_numbers(self) -> tuple[str, ...]:
-        """As text, the numbers that may be a tested category that has lost its spelling."""
-        tested, lost = set(self.tested_categories), self.feature.lost_spellings
-        return tuple(number for number, category in lost.items() if category in tested)
+        return self.feature.refused_numbers(self.tested_categories)
 
     def category_number(self, code: int) -> int:
         """What a statically typed row holds for a category that is not text."""

@@ -69,9 +69,8 @@ def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> s
         text = cell.staged("text", text)
         text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
     arms = [(cell.is_present(text), text)] if tells_missing else []
-    otherwise = "" if tells_missing else text
-    if lost := [number for number, known in feature.lost_spellings.items() if known in tested]:
+    if lost := feature.refused_numbers(tested):
         is_lost = AND.join([dialect.is_in(text, lost), dialect.is_typed(cell.sql)])
         error = cell.failure(f"{cell.name} must be text, since a number drops its zeros: ")
-        return case([(is_lost, dialect.as_text(error)), *arms], otherwise or "NULL")
+        return case([(is_lost, dialect.as_text(error)), *arms], "NULL" if tells_missing else text)
     return packed_case(arms) if arms else text

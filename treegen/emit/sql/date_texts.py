@@ -15,24 +15,11 @@ from treegen.ir import Feature, Kind
 _DIGITS = "0123456789"
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _WIDTHS = {"Y": 4, "y": 2, "m": 2, "d": 2, "H": 2, "I": 2, "M": 2, "S": 2, "f": 6}
-_WORDS = "bBaAp"
 _SHAPES = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]+", "p": "[AaPp][Mm]"}
 _SHAPES |= dict.fromkeys("bBaA", "[A-Za-z]+") | dict.fromkeys("mdHIMS", "[0-9]{1,2}")
-_NAMES = {
-    code: name
-    for codes, name in {
-        "Yy": "year",
-        "mbB": "month",
-        "d": "day",
-        "aA": "weekday",
-        "HI": "hour",
-        "M": "minute",
-        "S": "second",
-        "f": "fraction",
-        "p": "half",
-    }.items()
-    for code in codes
-}
+_NAMES = {"Y": "year", "y": "year", "m": "month", "b": "month", "B": "month", "d": "day"}
+_NAMES |= {"a": "weekday", "A": "weekday", "H": "hour", "I": "hour", "p": "half"}
+_NAMES |= {"M": "minute", "S": "second", "f": "fraction"}
 _MONTHS = "january february march april may june july august september october november december"
 _PARTS = {Kind.DATE: (1, 10), Kind.DATETIME: (1, 19), Kind.TIME: (12, 8)}
 _DAY_ENDINGS = ("", " ", "T")
@@ -45,7 +32,7 @@ def sql_format(feature: Feature) -> str:
     codes = re.findall("%(.)", date_format)
     # A DATE column's own text would pass for year, day, month.
     is_ambiguous = date_format.startswith("%Y-%d")
-    return date_format if codes and not is_ambiguous and set(codes) <= {*_WIDTHS, *_WORDS} else ""
+    return date_format if codes and not is_ambiguous and set(codes) <= set(_SHAPES) else ""
 
 
 def iso_text(cell: Cell) -> str:

@@ -23,8 +23,7 @@ _NOT_ZERO = {"d": "(0?[1-9]|[1-3][0-9])", "m": "(0?[1-9]|1[0-2])"}
 def cleaned(cell: Cell) -> str:
     """A helper column that can be compared with a `literal`."""
     if calendar := _calendar(cell):
-        kind = calendar.types[cell.feature.kind]
-        return cell.cleaned(_typed(cell, calendar), sql_type=kind)
+        return cell.cleaned(_typed(cell, calendar), sql_type=calendar.type_of(cell.feature.kind))
     return cell.cleaned(date_texts.iso_text(cell), is_text=True)
 
 

@@ -35,7 +35,7 @@ class Walks:
             else:
                 value = each.value
                 if each.cell.feature.kind.is_temporal:
-                    thresholds = np.unique(model.nodes.threshold[model.nodes.feature == index])
+                    thresholds = np.unique(model.thresholds_of(index))
                     value = self._rank(each, thresholds)
                 entries += [value, f"COALESCE({value}, {dialect.as_double(repr('-Infinity'))})"]
             self._ranks.append(thresholds)

@@ -137,11 +137,11 @@ class Encoder:
 
     def _years(self, index: int) -> Floats:
         """Those of a column's thresholds, if it holds dates."""
-        nodes, kind = self.model.nodes, self._features[index].kind
+        kind = self._features[index].kind
         if kind not in (Kind.DATE, Kind.DATETIME):
             return np.empty(0)
-        cuts = nodes.threshold[(nodes.feature == index) & np.isfinite(nodes.threshold)]
-        return years_of(cuts * (SECONDS_PER_DAY if kind is Kind.DATE else 1))
+        cuts = self.model.thresholds_of(index)
+        return years_of(cuts[np.isfinite(cuts)] * (SECONDS_PER_DAY if kind is Kind.DATE else 1))
 
     def _check_centuries(self, feature: Feature, column: Column, is_unread: Mask) -> None:
         """Say so if a cell is refused only for its century."""
@@ -176,7 +176,7 @@ class Encoder:
 
     def _thresholds(self, index: int) -> Floats:
         """Their sizes, without those of splits that only test whether a cell is missing."""
-        sizes = np.abs(self.model.nodes.threshold[self.model.nodes.feature == index])
+        sizes = np.abs(self.model.thresholds_of(index))
         return sizes[np.isfinite(sizes)] if np.isfinite(sizes).any() else np.zeros(1)
 
     def _on_model_scale(self, index: int, column: Column, values: Floats, rows: Rows) -> Floats:

@@ -78,7 +78,7 @@ def _typed(
         feature, encoded = model.inputs[index], matrix[:, index]
         given = sample.cells[feature.name]
         if feature.kind is Kind.NUMBER and sample.spelling is not Spelling.GIVEN:
-            cuts = {*model.nodes.threshold[model.nodes.feature == index].tolist()}
+            cuts = {*model.thresholds_of(index).tolist()}
             cuts |= {*(feature.missing_range or ())[1:]}
             encoded[:] = list(map(cache(partial(_typeable, cuts)), encoded.tolist()))
             if feature.name in largest:

@@ -66,10 +66,10 @@ class Dialect:
     log = "LN({0})"
     regex_test = ""
     """Whether the text {0} has a match of the pattern {1}. Empty if the engine cannot tell."""
-    space_pattern = " "
-    """Any one character that TRIM removes."""
     regex_group = ""
     """What the one group of that pattern matches."""
+    space_pattern = " "
+    """Any one character that TRIM removes."""
     calendar: Calendar | None = None
     local_time: LocalTime | None = None
     shows_iso_dates = ""

@@ -1,8 +1,7 @@
 """BigQuery, as ZetaSQL runs it. https://cloud.google.com/bigquery/quotas#query_jobs"""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
 from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, Tables
@@ -10,7 +9,7 @@ from treegen.ir import Kind
 
 
 class BigQueryCalendar(Calendar):
-    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "DATETIME"}
+    datetime_type = "DATETIME"
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
         parsed = f"PARSE_DATETIME('{date_format}', {text})"

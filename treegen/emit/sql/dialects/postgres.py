@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Dialect
 from treegen.emit.sql.dialects.traits import (
+    BY_DROPPING,
     Calendar,
     Function,
     Limits,
@@ -81,17 +82,7 @@ class Postgres(Dialect):
     has_arrays = True
     function = Function("postgres_function", 100, has_variables=True)
     limits = Limits(terms_per_sum=1_000, terms=2_000, columns=1_600, script_leaves=20_000)
-    tables = Tables(
-        (
-            "BEGIN",
-            "DROP TABLE {result}",
-            "CREATE TABLE {result} AS\n{fresh}",
-            "DROP TABLE {copy}",
-            "CREATE TABLE {copy} AS\n{fresh}",
-            "COMMIT",
-        ),
-        row='ROW(t.*)::text COLLATE "C"',
-    )
+    tables = Tables(("BEGIN", *BY_DROPPING, "COMMIT"), row='ROW(t.*)::text COLLATE "C"')
 
     def folded(self, name: str) -> str:
         return name.translate(_ASCII_LOWER)

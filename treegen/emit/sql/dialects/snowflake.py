@@ -10,7 +10,7 @@ from treegen.ir import Kind
 
 
 class SnowflakeCalendar(Calendar):
-    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP_NTZ"}
+    datetime_type = "TIMESTAMP_NTZ"
     fields: ClassVar[Mapping[str, str]] = {
         "Y": "YYYY",
         "m": "MM",
@@ -21,10 +21,10 @@ class SnowflakeCalendar(Calendar):
     }
 
     def literal(self, text: str, kind: Kind) -> str:
-        return f"{text}::{self.types[kind]}"
+        return f"{text}::{self.type_of(kind)}"
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
-        return f"TO_{self.types[kind]}({text}, '{date_format}')"
+        return f"TO_{self.type_of(kind)}({text}, '{date_format}')"
 
     def in_utc(self, text: str) -> str:
         moment = f"CONVERT_TIMEZONE('UTC', {text}::TIMESTAMP_TZ)"

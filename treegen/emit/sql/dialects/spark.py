@@ -44,7 +44,7 @@ class SparkLoops(Loops):
 
 
 class SparkCalendar(Calendar):
-    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP_NTZ"}
+    datetime_type = "TIMESTAMP_NTZ"
     fields: ClassVar[Mapping[str, str]] = {
         "Y": "yyyy",
         "m": "M",

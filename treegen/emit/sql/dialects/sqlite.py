@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import Limits, Tables
+from treegen.emit.sql.dialects.traits import BY_DROPPING, Limits, Tables
 from treegen.emit.sql.formatting import listed
 from treegen.emit.sql.plan import Plan
 
@@ -34,10 +34,7 @@ def with_rollback(on_conflict: str) -> tuple[str, ...]:
     return (
         "BEGIN",
         "CREATE TABLE {old} (ok BIGINT NOT NULL)",
-        "DROP TABLE {result}",
-        "CREATE TABLE {result} AS\n{fresh}",
-        "DROP TABLE {copy}",
-        "CREATE TABLE {copy} AS\n{fresh}",
+        *BY_DROPPING,
         "-- If an error was ignored above, there is no count, and the DROPs are rolled back.\n"
         "INSERT INTO {old} SELECT COUNT(*) FROM {result}",
         f"INSERT {on_conflict}INTO {{old}} SELECT MAX(ok) FROM {{old}}",

@@ -86,6 +86,13 @@ class Tables:
     selects_into: bool = False
 
 
+BY_DROPPING = (
+    "DROP TABLE {result}",
+    "CREATE TABLE {result} AS\n{fresh}",
+    "DROP TABLE {copy}",
+    "CREATE TABLE {copy} AS\n{fresh}",
+)
+"""Safe only inside a transaction."""
 BY_RENAMING = (
     "CREATE TABLE {spare} AS\n{fresh}",
     "ALTER TABLE {result} RENAME TO {old}",
@@ -98,7 +105,7 @@ BY_RENAMING = (
 class Calendar:
     """How an engine reads dates and datetimes into its own types, which have no zone."""
 
-    types: ClassVar[Mapping[Kind, str]] = {Kind.DATE: "DATE", Kind.DATETIME: "TIMESTAMP"}
+    datetime_type = "TIMESTAMP"
     fields: ClassVar[Mapping[str, str]] = {code: f"%{code}" for code in "YmbBdHIMSp"}
     """The engine's own code for each of `strptime`'s that its parser has."""
     skips_spaces = True
@@ -106,14 +113,17 @@ class Calendar:
     may_give_null = False
     """Whether a day that does not exist can come out as NULL, where others raise an error."""
 
+    def type_of(self, kind: Kind) -> str:
+        return "DATE" if kind is Kind.DATE else self.datetime_type
+
     def literal(self, text: str, kind: Kind) -> str:
-        return f"{self.types[kind]} {text}"
+        return f"{self.type_of(kind)} {text}"
 
     def cast(self, value: str, kind: Kind) -> str:
-        return f"CAST({value} AS {self.types[kind]})"
+        return f"CAST({value} AS {self.type_of(kind)})"
 
     def own_type_arms(self, cell: str, kind: Kind) -> list[tuple[str, str]]:
-        """Arms of a CASE that spare a column the trip through text. The first is for `types`."""
+        """Arms of a CASE that spare a column the trip through text. The first is for `type_of`."""
         return []
 
     def parsed(self, text: str, date_format: str, kind: Kind) -> str:
