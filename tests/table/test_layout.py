@@ -116,6 +116,41 @@ def test_a_first_row_with_gaps_is_no_title(tmp_path):
     assert dataset(saved(tmp_path, "size,,,kind\n" + BODY)).label == "kind"
 
 
+def with_subtotals(rows, size, name="Group {} Total"):
+    """Each group's sums under it, and then those of all the groups."""
+
+    def total(label, terms):
+        return [sum(int(row[0]) for row in terms), label, sum(float(row[2]) for row in terms), ""]
+
+    for start in range(0, len(rows), size):
+        yield from rows[start : start + size]
+        yield total(name.format(start), rows[start : start + size])
+    yield total("Grand Total", rows)
+
+
+@pytest.mark.parametrize("name", ["Group {} Total", "Subtotal", "Total for {}", "SUB-TOTAL:"])
+@pytest.mark.parametrize("size", [2, 8, 24])
+def test_subtotals_are_not_learned_from(name, size, tmp_path, notes):
+    found = dataset(saved(tmp_path, as_text([HEADER, *with_subtotals(ROWS, size, name)])))
+    assert "skipped a" in notes.text and "is read as a row" not in notes.text
+    assert_same_data(found, dataset(saved(tmp_path, CLEAN)))
+
+
+@pytest.mark.parametrize("size", [3, 7, 11])
+def test_subtotals_are_found_all_through_a_long_file(size, tmp_path, small_batches):
+    rows = ROWS * 20
+    found = dataset(saved(tmp_path, as_text([HEADER, *with_subtotals(rows, size)])))
+    assert_same_data(found, dataset(saved(tmp_path, as_text([HEADER, *rows]))))
+
+
+@pytest.mark.parametrize("step", [1, 2, 5, 24])
+def test_rows_of_a_product_called_total_are_data(step, tmp_path):
+    rows = [row.copy() for row in ROWS]
+    for row in rows[3::step]:
+        row[1] = "Colgate Total"
+    assert dataset(saved(tmp_path, as_text([HEADER, *rows]))).n_rows == len(ROWS)
+
+
 def test_a_subtotal_that_is_kept_is_mentioned(tmp_path, notes):
     dataset(
         saved(tmp_path, as_text([*TEXT_FIRST[:4], ["Oslo Total", 12, 4, "a"], *TEXT_FIRST[4:]]))

@@ -34,7 +34,7 @@ class ReadOptions(OptionGroup):
         "cell that the model reads."
     )
     footer: bool | None = option(
-        "Whether to skip footnotes and a last row of totals. Default: as for --comments."
+        "Whether to skip footnotes and rows of totals. Default: as for --comments."
     )
     missing: Names = option(
         "More words that mean a missing value.", "WORDS", default=(), section=_CELLS

@@ -13,7 +13,7 @@ from treegen.table.text.records import FAILED_CELL, is_figure, is_word
 
 _LONGEST_FOOTER = 30
 _ROWS_TO_SEARCH = 1000
-_FEWEST_TERMS = 5
+FEWEST_TERMS = 5
 _TOTAL = (
     r"(?i)(?:\w+ )?(?:totals?|sum|summe|gesamt|insgesamt|totale|totaal|(?P<mean>average|mean))"
     r"(?: \w+| \(.*\))?:?"
@@ -87,17 +87,6 @@ def footer_start(
     return start
 
 
-def subtotal_row(frame: pl.DataFrame, is_data: Mask, layout: Layout) -> int | None:
-    """An early row that is called a total, as few are, and is kept for want of proof."""
-    names = frame.to_series(0).head(_ROWS_TO_SEARCH)
-    if not layout.figure_columns:
-        return None
-    endings = (" total", " subtotal")
-    is_total = np.array([f" {name}".lower().endswith(endings) for name in names.to_list()], bool)
-    is_total &= is_data[: len(names)]
-    return int(is_total.argmax()) if 0 < is_total.sum() <= len(names) / 4 else None
-
-
 def surely_notes(frame: pl.DataFrame, is_blank: Mask) -> Mask:
     """Rows that start as only a note would, or that follow a blank row near the end."""
     is_marked = frame.to_series(0).str.contains(rf"^(?:#+(?:\s|$)|{_NOTE}|\(\d+ rows?\b)")
@@ -144,7 +133,7 @@ def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bo
         return False
     fits = []
     for column in frame.head(row + 1).iter_columns():
-        numbers = _rough_numbers(column)
+        numbers = rough_numbers(column)
         above = numbers.head(row).drop_nulls().to_numpy()
         if (last := numbers[row]) is not None and len(above):
             # Of a long file only the end is here, so a total may be far above their sum.
@@ -162,9 +151,9 @@ def _adds_up(cells: list[str], frame: pl.DataFrame, row: int, has_all_rows: bool
     """Whether each number of a row is the sum of its column, as AutoSum leaves it with no name."""
     filled = [at for at, cell in enumerate(cells) if cell not in ANY_MISSING]
     for position in filled:
-        numbers = _rough_numbers(frame.to_series(position).head(row + 1)).to_numpy()
+        numbers = rough_numbers(frame.to_series(position).head(row + 1)).to_numpy()
         above = np.nan_to_num(numbers[:-1])
-        if np.count_nonzero(above > 0) < _FEWEST_TERMS or above.max() >= numbers[-1]:
+        if np.count_nonzero(above > 0) < FEWEST_TERMS or above.max() >= numbers[-1]:
             return False
         # Of a long file only the end is here, but no ordinary cell outweighs all of that.
         is_more = not has_all_rows and numbers[-1] > np.abs(above).sum()
@@ -173,7 +162,7 @@ def _adds_up(cells: list[str], frame: pl.DataFrame, row: int, has_all_rows: bool
     return bool(filled)
 
 
-def _rough_numbers(cells: pl.Series) -> pl.Series:
+def rough_numbers(cells: pl.Series) -> pl.Series:
     """The digits of each cell, with a mark as the decimal one unless three digits follow it."""
     marked = cells.str.replace(r"[.,](\d{1,2}|\d{4,})(\D*)$", "_$1")
     digits = marked.str.replace_all(r"[^-\d_]", "").str.replace("_", ".", literal=True)

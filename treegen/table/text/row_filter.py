@@ -15,6 +15,7 @@ from treegen.table.text import non_data
 from treegen.table.text.blocks import Block
 from treegen.table.text.layout import Layout
 from treegen.table.text.streams import TableFile
+from treegen.table.text.subtotals import find_subtotals
 
 logger = logging.getLogger("treegen")
 
@@ -72,13 +73,16 @@ class RowFilter:
 
         if self.options.comments is not False:
             skip(is_data & non_data.comment_rows(frame, block, layout), "comments", "a comment")
-        if block.is_last and self.options.footer is not False:
+        if self.options.footer is False:
+            return is_data
+        subtotals = find_subtotals(frame, is_data, block, layout, is_first)
+        if block.is_last:
             start = non_data.footer_start(frame, is_data, block, layout, is_first)
             skip(is_data & (np.arange(frame.height) >= start), "footer", "a footer")
-        if is_first and (row := non_data.subtotal_row(frame, is_data, layout)) is not None:
-            self._warn(
-                lines[row], "is called a total, but is read as a row. Delete it if it is one."
-            )
+        skip(is_data & subtotals.is_sure, "footer", "a subtotal")
+        if (is_kept := subtotals.is_doubtful & is_data).any():
+            problem = "is called a total, but is read as a row. Delete it if it is one."
+            self._warn(lines[is_kept.argmax()], problem)
         return is_data
 
     def _may_be_data(self, frame: pl.DataFrame, is_blank: Mask, option: str, found: Mask) -> Mask:
