@@ -260,3 +260,10 @@ def test_a_unit_and_its_plural_are_one_and_half_marks_are_no_lists(tmp_path):
     days = ["1 day", *(f"{n} days" for n in range(2, 20))]
     assert column(tmp_path, days)[1].tolist() == list(range(1, 20))
     assert column(tmp_path, ["1", "1,5", "2,5", "5"], ";")[1].tolist() == [1, 1.5, 2.5, 5]
+
+
+def test_thousands_that_only_custom_settles_are_mentioned(tmp_path, notes):
+    column(tmp_path, ["1,234.5", "2,000"])
+    assert "--decimal" not in notes.text
+    column(tmp_path, ["950", "1,234"])
+    assert "'1,234' on line 3 is read as 1234. Give --decimal ," in notes.text

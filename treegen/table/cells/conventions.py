@@ -4,6 +4,7 @@ The options come first, then the rest of the column, then the table's other colu
 those tells, the user is asked.
 """
 
+import logging
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,8 @@ from treegen.table.raw.column import Column
 from treegen.table.raw.missing import ANY_MISSING
 from treegen.table.raw.rows import Rows
 
+logger = logging.getLogger("treegen")
+
 _SAMPLE_VALUES = 2000
 # Trimmed decimals are seldom three digits long, so this many of those beside whole numbers tell.
 _TELLING_COUNT = 4
@@ -43,6 +46,7 @@ class Conventions:
         self.rows, self.options = rows, options
         self.added_missing = added_missing(options)
         self.missing = ANY_MISSING.union(self.added_missing)
+        self._has_told_of_thousands = False
 
     def present(self, texts: Sequence[str]) -> list[str]:
         """Without those that are missing among numbers or dates."""
@@ -57,6 +61,8 @@ class Conventions:
         decimal = self._table_decimal if self.rows.separator else None
         if decimal is None and self._is_dot_by_custom(shapes, open_texts, units):
             decimal = "."
+            if "," in open_texts[0]:
+                self._tell_of_thousands(column, open_texts[0], formats[0])
         if decimal is None:
             raise open_decimal(column.name, column.first_of(open_texts[0]), open_texts[0], formats)
         return formats[decimal == ","]
@@ -84,6 +90,14 @@ class Conventions:
             return True
         is_mixed = _TELLING_COUNT <= sum(map(shapes.__getitem__, open_texts)) < sum(shapes.values())
         return separator != ";" and not is_mixed if "." in open_texts[0] else is_mixed
+
+    def _tell_of_thousands(self, column: Column, text: str, form: NumberFormat) -> None:
+        if not self._has_told_of_thousands:
+            self._has_told_of_thousands = True
+            logger.info(
+                f"Column {column.name!r}: {column.first_of(text)} is read as "
+                f"{number_or_nan(form, text):g}. Give --decimal , if its comma is a decimal mark."
+            )
 
     @cached_property
     def _table_decimal(self) -> str | None:

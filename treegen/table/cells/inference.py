@@ -27,8 +27,8 @@ _FEW_LEVELS = 10
 _MOST_UNITS = 5
 _MOST_STRAY_SPELLINGS = 1000
 _SAMPLE_SIZE = 200
-# Python reads the years 50 to 68 in this century, where Excel and SQL Server read them in the last.
-_LAST_AGREED_YEAR = 2049
+# Python reads the years 30 to 68 in this century, where Excel reads them in the last.
+_LAST_AGREED_YEAR = 2029
 _MEASURED = r"[^\w\s]{0,2}\d[\d.,]*\s?(?:[^\W\d_]{1,9}|‰)"
 _NUMBER_LIKE = re.compile(r"\W*(?:[A-Za-z]{1,3}\W+)?\d[\W\d]*(?:[eE][-+]?\d+|[^\W\d]{2,3})?")
 
