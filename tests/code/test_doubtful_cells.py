@@ -109,15 +109,33 @@ def test_two_digit_years_are_those_near_the_training_dates():
 
 def test_training_asks_for_a_century_that_tools_disagree_on():
     cells = [f"31/01/{year}" for year in range(40, 66)]
-    with pytest.raises(TableError, match=r"'31/01/50' in row 11.*--first-year"):
-        learned(cells)
+    for table, first in ((cells[10:], 50), (cells[:9], 40), (["31/01/29", "31/01/30"], 30)):
+        with pytest.raises(TableError, match=rf"'31/01/{first}' in row .*--first-year"):
+            learned(table, date_order="dmy")
     for read in readers(learned(cells, first_year=1930)):
         assert read("31/01/55") == read("1955-01-31") == 15.5
 
 
-@pytest.mark.parametrize("cells", [SHARES, BIRTHS])
-def test_the_rules_are_saved(cells, tmp_path):
-    model = learned(cells)
+def test_a_file_that_states_no_largest_fraction_refuses_small_bare_numbers(tmp_path):
+    model = learned(SHARES)
+    treegen.save(model, tmp_path / "m.json")
+    saved = json.loads((tmp_path / "m.json").read_text()) | {"version": 2}
+    del saved["inputs"][0]["number_format"]["largest_fraction"]
+    (tmp_path / "m.json").write_text(json.dumps(saved))
+    text = treegen.compile(model, "text")
+    (tmp_path / "m.txt").write_text(text.replace("# largest fraction of x: 2\n", ""))
+    for name in ("m.json", "m.txt"):
+        for read in readers(treegen.load(tmp_path / name)):
+            assert (read("0.5%"), read(0), read(1.5), read(40)) == (2.5, 0.5, 6.5, 11.5)
+            with pytest.raises((TableError, ValueError), match="fraction"):
+                read(0.5)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"), [(SHARES, {}), (SHARES, {"percent": "points"}), (BIRTHS, {})]
+)
+def test_the_rules_are_saved(cells, options, tmp_path):
+    model = learned(cells, **options)
     treegen.save(model, tmp_path / "m.json")
     (tmp_path / "m.txt").write_text(treegen.compile(model, "text"))
     for name in ("m.json", "m.txt"):

@@ -82,6 +82,12 @@ class NumberFormat:
     def is_percentage(self) -> bool:
         return any(unit in PERCENT_SIGNS for unit in self.units)
 
+    def with_largest_fraction(self, stated: float | None) -> "NumberFormat":
+        """For a file that may not state it. Percentages are then taken to reach 100%."""
+        return replace(
+            self, largest_fraction=float(self.is_percentage) if stated is None else stated
+        )
+
     @property
     def is_plain(self) -> bool:
         return self == NumberFormat()

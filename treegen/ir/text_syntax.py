@@ -103,17 +103,18 @@ def type_of(feature: Feature) -> Kind | Match:
 
 def details_of(feature: Feature) -> dict[str, tuple[str, ...]]:
     """What each `# DETAIL of COLUMN:` line would list."""
+    form = feature.number_format
     return {
         "type": (type_of(feature).value,),
         "symbols": tuple(map(str, feature.categories)),
         "missing": feature.missing,
         "missing range": tuple(map(number_text, feature.missing_range or ())),
         "padding": (feature.padding,),
-        "decimal mark": (feature.number_format.decimal,),
-        "thousands mark": (feature.number_format.thousands,),
-        "units": feature.number_format.units,
-        "signs": ("lenient" if feature.number_format.lenient else "plain",),
-        "largest fraction": (number_text(feature.number_format.largest_fraction),),
+        "decimal mark": (form.decimal,),
+        "thousands mark": (form.thousands,),
+        "units": form.units,
+        "signs": ("lenient" if form.lenient else "plain",),
+        "largest fraction": (number_text(form.largest_fraction),) * form.is_percentage,
         "date format": feature.date_formats,
         "two-digit years": tuple(map(str, feature.short_years)),
         "header": (feature.header,),

@@ -32,6 +32,7 @@ def opening_lines(
         *_class_settings(model, leaves),
         *_score_settings(model, leaves),
         *_column_settings(model, listed_categories, job.options.exact),
+        *((f"assumed {name}", _listed(columns)) for name, columns in model.assumed.items()),
     ]
     used = [model.inputs[index] for index in model.used_inputs]
     comment = header_lines(model, used, job.options, n_leaves=n_leaves)

@@ -23,7 +23,7 @@ class NumberFormat(Struct):
     thousands: str
     units: tuple[str, ...]
     lenient: bool = False
-    largest_fraction: float = 0.0
+    largest_fraction: float | None = None
 
 
 class Input(Struct, rename={"categories": "symbols"}):
@@ -178,7 +178,9 @@ def _formula(saved: Formula) -> formula.Formula:
 
 def _feature(saved: Input) -> ir.Feature:
     fields = asdict(saved)
-    fields["number_format"] = ir.NumberFormat(**asdict(saved.number_format))
+    form = asdict(saved.number_format)
+    largest_fraction = form.pop("largest_fraction")
+    fields["number_format"] = ir.NumberFormat(**form).with_largest_fraction(largest_fraction)
     if date_format := fields.pop("date_format"):
         fields["date_formats"] = (date_format,)
     if saved.missing_range:

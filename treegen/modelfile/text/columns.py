@@ -116,8 +116,7 @@ def _given_fields(details: Mapping[str, Setting]) -> dict[str, Any]:
         details["thousands mark"].one() if "thousands mark" in details else "",
         details["units"].values if "units" in details else (),
         "signs" in details and details["signs"].choice(("plain", "lenient")) == "lenient",
-        fraction.numbers()[0] if fraction else 0.0,
-    )
+    ).with_largest_fraction(fraction.numbers()[0] if fraction else None)
     return fields
 
 

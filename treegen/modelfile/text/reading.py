@@ -42,6 +42,7 @@ def parse(text: str) -> Model:
             link,
             outputs.positive,
             outputs.cutoff,
+            assumed=settings.assumed,
             has_probabilities=is_whole or not text.startswith(_GENERATED),
         )
     except ModelError as problem:

@@ -21,7 +21,7 @@ from treegen.modelfile.text.lines import (
 
 _KEYS = "label|task|classes|class type|positive|cutoff|trees|combine|start|link|columns|sigils"
 _DETAILS = "|".join(details_of(Feature("")))
-_SETTING = re.compile(rf"({_KEYS}) ?:(.*)", re.IGNORECASE)
+_SETTING = re.compile(rf"({_KEYS}|assumed \w+) ?:(.*)", re.IGNORECASE)
 _DETAIL = re.compile(rf"({_DETAILS}) of (.+?):(?: (.*))?")
 
 
@@ -76,6 +76,11 @@ class Settings:
             raise LineError(
                 f"there is no setting {match[1]!r}. Write {meant[0]!r}, or reword the comment."
             )
+
+    @property
+    def assumed(self) -> dict[str, tuple[str, ...]]:
+        found = {key: each.values for key, each in self.model.items() if key.startswith("assumed ")}
+        return {key.removeprefix("assumed "): columns for key, columns in found.items()}
 
     def choice(self, key: str, known: Iterable[str], default: str) -> str:
         return self.model[key].choice(known) if key in self.model else default
