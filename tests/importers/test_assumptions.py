@@ -35,8 +35,9 @@ def test_a_code_in_the_scored_rows_is_asked_about(code, tmp_path):
     fitted = fit(table, missing=code)
     fitted.save_model(tmp_path / "xgboost.json")
     treegen.save(treegen.load(tmp_path / "xgboost.json"), tmp_path / "own.json")
+    (tmp_path / "own.txt").write_text(treegen.compile(tmp_path / "own.json", "text"))
     is_whole = ~IS_GAP.any(axis=1)
-    for path in (tmp_path / "xgboost.json", tmp_path / "own.json"):
+    for path in (tmp_path / "xgboost.json", tmp_path / "own.json", tmp_path / "own.txt"):
         with pytest.raises(treegen.TableError, match=f"--missing-value {code} "):
             treegen.predict(path, table)
         assert_alike(path, table[is_whole], fitted.predict(table[is_whole]))
@@ -83,6 +84,29 @@ def test_a_well_filled_sparse_matrix_is_caught_by_its_rows():
             treegen.predict(model, rows)
     assert_alike(treegen.convert(fitted, sparse=True), matrix, fitted.predict(matrix))
     assert_alike(treegen.convert(fitted, sparse=False), table, fitted.predict(table))
+
+
+def test_a_sparse_matrix_with_zeros_in_one_column_is_caught_by_its_rows():
+    table = np.where(IS_GAP & [True, False, False, False], 0, VALUES)
+    with pytest.raises(treegen.TableError, match=r"'x0'.*--sparse"):
+        treegen.predict(fit(sparse.csr_matrix(table)), table)
+
+
+def test_a_frame_with_gaps_and_zeros_in_one_column_is_scored():
+    frame = pd.DataFrame(VALUES, columns=list("abcd"))
+    frame["a"] = frame.a.clip(lower=0).mask(IS_GAP[:, 0])
+    fitted = fit(frame)
+    assert_alike(fitted.get_booster(), frame.dropna(), fitted.predict(frame.dropna()))
+
+
+def test_a_cut_past_all_values_shows_gaps_and_hides_no_zeros():
+    codes = np.c_[IS_HOT @ [0, 1, 2], VALUES[:, 1:]]
+    labels = LABELS + IS_HOT @ [9, 0, 0]
+    with pytest.raises(treegen.TableError, match="--sparse"):
+        treegen.predict(fit(sparse.csr_matrix(codes), IS_HOT @ [9, 0, 0]), codes)
+    codes[IS_GAP[:, 0], 0] = np.nan
+    fitted, complete = fit(codes, labels + 30 * IS_GAP[:, 0]), codes[~IS_GAP[:, 0]]
+    assert_alike(fitted, complete, fitted.predict(complete))
 
 
 def test_a_frame_is_never_sparse_but_its_zeros_may_be_missing():

@@ -119,8 +119,7 @@ def _check_zeros(model: Model, matrix: Floats, columns: list[int]) -> None:
     is_zero = matrix == 0
     has_some = is_zero.any(axis=0) & ~is_zero.all(axis=0)
     holders = [at for at in columns if has_some[at]]
-    # The complete rows of an ordinary table often have zeros in one such column.
-    if len(holders) < 2 or 2 * len(holders) <= len(columns):
+    if 2 * len(holders) <= len(columns):
         return
     if _matter(model, matrix, _zeros(model, matrix)):
         raise TableError(

@@ -42,6 +42,14 @@ class Splits:
         self.margin = np.where(self.cut < 0, -self.cut, self.cut - 2)
         self.is_presence = (self.margin > 0) & (self.margin < 2 * _MARGIN)
         """Whether the cut is below a column of positive numbers, or above a column of ones."""
+        rounded = self.cut.astype(np.float64).round(3)
+        is_past_round = (self.cut != rounded.astype(np.float32)) & (
+            self.cut == (rounded + _MARGIN).astype(np.float32)
+        )
+        highest = np.full(self.feature.max(initial=0) + 1, -np.inf)
+        np.maximum.at(highest, self.feature[~is_past_round], self.cut[~is_past_round])
+        self.is_outer = self.is_presence | (is_past_round & (self.cut > 2 * highest[self.feature]))
+        """Whether the cut is past all of its column's values, and so parts them from gaps."""
         order = np.argsort(self.feature, kind="stable")
         starts = np.flatnonzero(np.diff(self.feature[order], prepend=-1))
         self.columns: list[Indexes] = np.split(order, starts)[1:]
@@ -62,7 +70,7 @@ class Splits:
     @cached_property
     def gap_columns(self) -> list[Indexes]:
         """Those of `columns` that are seen to have had missing values."""
-        is_telling = self.is_presence | (self.missing_left != self.is_exact)
+        is_telling = self.is_outer | (self.missing_left != self.is_exact)
         return [own for own in self.columns if is_telling[own].any()]
 
     @property
@@ -91,7 +99,7 @@ class Splits:
 
     def _holds_zeros(self, own: Indexes) -> bool:
         """Whether a column is cut on 0, or is of whole numbers and is cut between 0 and 1."""
-        cuts = self.cut[own[~self.is_presence[own]]]
+        cuts = self.cut[own[~self.is_outer[own]]]
         if not len(cuts):
             return False
         if self.is_exact:  # that method cuts halfway between two values
@@ -158,7 +166,7 @@ class Splits:
         """
         is_low = np.zeros(len(self.cut), np.bool_)
         for own in self.gap_columns:
-            own = own[self.meets_gaps[own] & ~self.is_presence[own]]
+            own = own[self.meets_gaps[own] & ~self.is_outer[own]]
             if len(own) and (cuts := self.cut[own]).min() > 0:
                 is_low[own] = cuts <= np.quantile(cuts, _LOW_CUT_QUANTILE, method="lower")
         return float(self.size[is_low & self.missing_left].sum() / (self.size[is_low].sum() + 1))

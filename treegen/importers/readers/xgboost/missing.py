@@ -45,7 +45,8 @@ def find_missing(
     # A frame is never sparse, but it may be given with missing=0.
     if is_sparse is None and not (has_gaps or code == 0 or (is_from_frame and code is not None)):
         is_sparse = _judge_zeros(splits, is_from_frame)
-        if is_sparse is None:
+        # Nobody gives missing=0 for the sake of one column of a frame.
+        if is_sparse is None and len(splits.gap_columns) > is_from_frame:
             assumed[Assumption.REAL_ZEROS] = splits.features_of(splits.gap_columns)
     if code != 0 and is_sparse:
         assumed[Assumption.NO_STORED_ZEROS] = ()
