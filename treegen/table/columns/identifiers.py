@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from treegen.ir import Kind
-from treegen.table.cells.inference import Ordered
+from treegen.table.cells.ordered import Ordered
 from treegen.table.raw.column import Column
 from treegen.table.raw.names import words_of
 

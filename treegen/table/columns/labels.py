@@ -14,13 +14,9 @@ from treegen.ir.feature import FALSE_WORDS, LARGEST_WHOLE_CATEGORY, TRUE_WORDS
 from treegen.limits import MAX_CLASSES
 from treegen.table.cells.categories import categorical_feature
 from treegen.table.cells.conventions import Conventions
-from treegen.table.cells.inference import (
-    Ordered,
-    force_numbers,
-    infer_ordered,
-    merges_whole_numbers,
-    read_numbers,
-)
+from treegen.table.cells.doubts import merges_whole_numbers
+from treegen.table.cells.inference import force_numbers, infer_ordered
+from treegen.table.cells.ordered import Ordered, read_numbers
 from treegen.table.raw.column import CellType, Column, Mask
 from treegen.table.raw.names import words_of
 from treegen.table.raw.rows import Rows
