@@ -14,8 +14,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.impute import SimpleImputer
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import treegen
@@ -247,3 +249,119 @@ def test_xgboost_rounds_a_code_to_float32_before_it_rounds_it_down(target):
         assert treegen.verify(model, target, data=rows)
     except UnavailableError as error:
         pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3, 4], list("pqrs")])
+def test_xgboost_that_lost_the_names_of_its_categories_asks_for_them(names, tmp_path):
+    codes = np.arange(200) % 4
+    frame = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, names)})
+    fitted = clone(FINALS["xgboost"]).set_params(enable_categorical=True).fit(frame, codes**2)
+    document = json.loads(fitted.get_booster().save_raw("json"))
+    document["learner"]["gradient_booster"]["model"]["cats"].update(
+        enc=[], feature_segments=[], sorted_idx=[]
+    )
+    (path := tmp_path / "m.json").write_text(json.dumps(document))
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    for options in ({}, {"data": tmp_path / "rows.csv"}):
+        with pytest.raises(treegen.ModelError, match=r"'kind'.*--data.*--category-codes"):
+            treegen.load(path, **options)
+    assert_predicts_alike(treegen.load(path, data=frame), fitted, frame)
+    coded = treegen.load(path, category_codes=True)
+    assert treegen.predict(coded, {"kind": codes}) == pytest.approx(fitted.predict(frame), abs=1e-4)
+    assert "--category-codes" in treegen.compile(coded)
+
+
+@pytest.mark.parametrize("final", ["xgboost", "lightgbm"])
+def test_an_array_of_codes_is_not_taken_for_the_categories_themselves(final):
+    codes = np.arange(200) % 4
+    estimator = clone(FINALS[final]).set_params(enable_categorical=True)
+    frames = [pd.DataFrame({"kind": pd.Categorical(codes + first)}) for first in (0, 1)]
+    assert_predicts_alike(estimator.fit(frames[0], codes**2), estimator, codes[:, None])
+    model = treegen.convert(estimator.fit(frames[1], codes**2))
+    with pytest.raises(treegen.TableError, match="'kind' by name"):
+        treegen.predict(model, codes[:, None])
+    found = treegen.predict(model, codes[:, None] + 1)
+    assert found == pytest.approx(estimator.predict(frames[1]), abs=1e-4)
+
+
+@pytest.mark.parametrize("first", [20240101, 1_700_000_000])
+@pytest.mark.parametrize("has_steps", [False, True])
+def test_lightgbm_rounds_an_array_of_integers(first, has_steps):
+    offsets = np.random.default_rng(0).integers(0, 28, (400, 1))
+    rows = first + offsets * (1 if first < 1e9 else 100)
+    fitted = clone(FINALS["lightgbm"])
+    if has_steps:
+        fitted = make_pipeline(make_column_transformer(("passthrough", [0])), fitted)
+    fitted.fit(rows, offsets.ravel() % 7)
+    with pytest.raises(treegen.ModelError, match=r"array of integers.*--data"):
+        treegen.convert(fitted)
+    for options in ({"data": rows}, {"dtype": "float32"}):
+        assert_predicts_alike(model := treegen.convert(fitted, **options), fitted, rows)
+        assert treegen.verify(model, data=rows)
+    doubles = rows + 1.0
+    assert_predicts_alike(fitted.fit(doubles, offsets.ravel() % 7), fitted, doubles)
+
+
+@pytest.mark.parametrize("final", FINALS)
+def test_a_function_that_computes_in_float16_is_refused(final):
+    rows = np.random.default_rng(0).integers(0, 127, (400, 3))
+    fitted = make_pipeline(FunctionTransformer(np.sqrt), clone(FINALS[final]))
+    with pytest.raises(treegen.ModelError, match="float16"):
+        treegen.convert(fitted.fit(rows.astype("int8"), rows.sum(axis=1)))
+    assert_predicts_alike(
+        treegen.convert(fitted.fit(rows, rows.sum(axis=1)), data=rows), fitted, rows
+    )
+
+
+def test_an_imputer_finds_its_code_among_float32():
+    rows = np.resize(np.float32([-999.9, 1, 2, 6]), (200, 1))
+    imputer = SimpleImputer(missing_values=-999.9, add_indicator=True)
+    fitted = make_pipeline(imputer, DecisionTreeRegressor()).fit(rows, np.abs(rows).ravel())
+    assert_predicts_alike(model := treegen.convert(fitted), fitted, rows)
+    assert treegen.predict(model, [[-999.9]]) == pytest.approx(999.9)
+
+
+def test_a_dropped_column_of_dates_does_not_matter():
+    frame, labels = measurements(0)
+    frame["seen"] = pd.date_range("2024", periods=len(frame))
+    steps = make_column_transformer((StandardScaler(), ["a", "b"]))
+    fitted = make_pipeline(steps, DecisionTreeRegressor(max_depth=3)).fit(frame, labels)
+    assert_predicts_alike(treegen.convert(fitted, data=frame), fitted, frame)
+    fitted = make_pipeline(StandardScaler(), DecisionTreeRegressor()).fit(frame[["seen"]], labels)
+    with pytest.raises(treegen.TableError, match=r"'seen'.*not a number"):
+        treegen.convert(fitted, data=frame[["seen"]])
+
+
+def test_a_sum_of_catboost_s_counts_stays_raw(tmp_path):
+    frame, labels = measurements(5)
+    part = catboost.CatBoostRegressor(iterations=3, loss_function="Poisson", **QUIET_CATBOOST)
+    fitted = catboost.to_regressor(catboost.sum_models([part.fit(frame, labels)] * 2))
+    fitted.save_model(str(tmp_path / "m.cbm"))
+    for source in (fitted, tmp_path / "m.cbm"):
+        assert_predicts_alike(source, fitted, frame)
+
+
+def test_catboost_models_that_cannot_be_read_are_not_called_damaged():
+    frame, labels = measurements(5)
+    fitted = catboost.CatBoostRegressor(iterations=3, ignored_features=["a"], **QUIET_CATBOOST)
+    fitted.fit(frame, labels).drop_unused_features()
+    with pytest.raises(treegen.ModelError, match="drop_unused_features"):
+        treegen.convert(fitted)
+    frame["b"] = np.resize([-np.inf, 0, 1], len(frame))
+    with pytest.raises(treegen.ModelError, match="-inf"):
+        treegen.convert(fitted.fit(frame, np.exp(frame.b)))
+
+
+def test_catboost_that_counts_few_categories_does_not_call_the_others_unseen(caplog):
+    frame = pd.DataFrame({"kind": np.arange(400) % 20})
+    fitted = catboost.CatBoostRegressor(iterations=5, ctr_leaf_count_limit=4, **QUIET_CATBOOST)
+    fitted.fit(frame, frame.kind**2, cat_features=["kind"])
+    assert_predicts_alike(treegen.convert(fitted, data=frame), fitted, frame)
+    assert "not seen" not in caplog.text
+
+
+def test_raw_scores_are_not_taken_for_a_member_s_probabilities():
+    frame, labels = measurements(0)
+    member = xgboost.XGBClassifier(n_estimators=2, objective="binary:logitraw", n_jobs=1)
+    with pytest.raises(treegen.ModelError, match="logitraw"):
+        treegen.convert(OneVsRestClassifier(member).fit(frame, np.arange(len(labels)) % 3))

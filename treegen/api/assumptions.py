@@ -22,6 +22,8 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
     """`matrix`, which was read from `table`, unless the library may read those rows otherwise."""
     if not model.assumed:
         return matrix
+    if columns := _columns(model, Assumption.NO_CATEGORY_CODES):
+        _check_names(model, columns, table)
     if hasattr(type(table), "toarray"):
         _check_sparse(model, matrix, table)
     coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)
@@ -76,6 +78,19 @@ def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
                 "The sparse matrix stores some zeros. XGBoost takes those for numbers, but to this "
                 "model every zero is missing. Call eliminate_zeros() on the matrix, both for "
                 "XGBoost and for treegen."
+            )
+
+
+def _check_names(model: Model, columns: list[int], table: Any) -> None:
+    if not isinstance(table, np.ndarray) or table.dtype.kind not in "fiu" or not table.size:
+        return
+    for at in columns:
+        cells = table[:, at][table[:, at] >= 0]
+        if len(cells) and np.isin(cells, range(len(model.inputs[at].categories))).all():
+            raise TableError(
+                f"The model knows the categories of {model.features[at]!r} by name, but its "
+                "library takes the numbers of an array for their codes. Give a table with names, "
+                "such as a data frame, that holds the categories themselves."
             )
 
 

@@ -1,5 +1,6 @@
 """What an import may have to assume, since no model records it."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 TELLING_CODES = (-999999, -99999, -9999, -999, -99)
@@ -16,3 +17,9 @@ class Assumption(StrEnum):
     DENSE = "dense"  # rows do not come as a sparse matrix
     NO_STORED_ZEROS = "no_stored_zeros"  # a sparse matrix leaves out all its zeros
     DOUBLES = "doubles"  # a step that scales these columns is not given float32
+    NO_CATEGORY_CODES = "no_category_codes"  # these categories come by name, not by position
+
+
+def are_codes(categories: Sequence[object]) -> bool:
+    """Whether each category is its own position, so that names and codes are the same."""
+    return list(categories) == list(range(len(categories)))

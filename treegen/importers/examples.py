@@ -59,7 +59,9 @@ class Examples:
         if not is_instance(self.table, "pandas", "DataFrame"):
             return [getattr(self.table, "dtype", None)] * len(self.columns)
         dtypes = (getattr(dtype, "numpy_dtype", dtype) for dtype in self.table.dtypes)
-        return [dtype if isinstance(dtype, np.dtype) else np.dtype(object) for dtype in dtypes]
+        return [
+            x if isinstance(x, np.dtype) and x.kind in "biuf" else np.dtype(object) for x in dtypes
+        ]
 
     @property
     def categories(self) -> dict[int, list[Any]]:

@@ -2,29 +2,38 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from treegen.errors import ModelError, OptionError
+from treegen.importers.assumptions import Assumption, are_codes
 from treegen.importers.ensemble import Ensemble, InputHints
 from treegen.importers.folding.categories import fold_categories
 from treegen.importers.folding.inputs import describe_inputs
 from treegen.importers.folding.intervals import expand_intervals
 from treegen.importers.folding.numbers import fold_numbers
 from treegen.importers.folding.splits import FoldedSplits
-from treegen.importers.library import Imported, Library
+from treegen.importers.integers import as_given
+from treegen.importers.library import Imported, Input, Library
 from treegen.importers.stages import whole_numbers_or_text
 from treegen.ir import Label, Model
 from treegen.ir.decisions import with_decision
+from treegen.options import flag
 
 logger = logging.getLogger("treegen")
 
+_OWN_OPTIONS = {
+    "missing_value": "an XGBoost",
+    "category_codes": "an XGBoost",
+    "categories": "a CatBoost",
+}
+
 
 def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
+    ensemble = as_given(ensemble, hints)
     options, examples = hints.options, hints.examples_of(ensemble.names, ensemble.n_inputs)
-    if options.missing_value is not None and "XGBoost" not in ensemble.library:
-        raise OptionError("--missing-value applies only to an XGBoost model. Leave it out.")
-    if options.categories and "CatBoost" not in ensemble.library:
-        raise OptionError("--categories applies only to a CatBoost model. Leave it out.")
+    for name in options.given().keys() & _OWN_OPTIONS.keys():
+        if (owner := _OWN_OPTIONS[name]).split()[-1] not in ensemble.library:
+            raise OptionError(f"{flag(name)} applies only to {owner} model. Leave it out.")
     given_names = options.features
     if ensemble.has_lost_spaces or not ensemble.names:
         recorded = hints.signature.names if hints.signature else ()
@@ -40,7 +49,7 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
     features, intervals = fold_numbers(splits, features)
     positive, cutoff = ensemble.decision
     shaped_by: dict[str, Label] = {"data": "ROWS"} if examples else {}
-    for name in ("first_rounds", "dtype", "sparse", "missing_value"):
+    for name in ("first_rounds", "dtype", "sparse", "missing_value", "category_codes"):
         if (value := getattr(options, name)) is not None:
             fits_json = not isinstance(value, float) or math.isfinite(value)
             shaped_by[name] = value if fits_json else str(value)
@@ -60,7 +69,7 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
         is_weighted=ensemble.is_weighted,
         assumed={
             assumption.value: tuple(names[at] for at in sorted(sources))
-            for assumption, sources in ensemble.assumed.items()
+            for assumption, sources in {**ensemble.assumed, **_named(inputs)}.items()
         },
     ).without_unused_values()
     if ensemble.threshold:
@@ -83,6 +92,16 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
         is_sparse=ensemble.is_sparse,
     )
     return Imported(model, library)
+
+
+def _named(inputs: Sequence[Input]) -> dict[Assumption, Collection[int]]:
+    """The pandas categories that the library would also take as codes, and read otherwise."""
+    named = [
+        at
+        for at, raw in enumerate(inputs)
+        if raw.pandas_dtype and not raw.is_transformed and not are_codes(raw.categories)
+    ]
+    return {Assumption.NO_CATEGORY_CODES: named} if named else {}
 
 
 def _names(ensemble: Ensemble, given: Sequence[str]) -> Sequence[str]:

@@ -86,8 +86,9 @@ class _Blend:
                 f"--first-rounds applies only to a boosted model, not to a {type(final).__name__}. "
                 "Leave it out."
             )
+        # These have classes, but no predict_proba to ask for them.
         is_booster = kind_of(final)[1] == "Booster" or (
-            kind_of(final)[1] == "CatBoost" and outputs.classes
+            kind_of(final)[1] in ("CatBoost", "XGBRegressor") and outputs.classes
         )
         if has_first_rounds or is_booster or isinstance(final, Model):
             return outputs, _after(steps, self.parts[-1].ensemble.predict)
@@ -109,6 +110,12 @@ class _Blend:
                 n_inputs = final.n_features_in_
                 subset = Subset(n_inputs, column_names(final), columns or range(n_inputs))
                 given = [*steps, Step(place, subset)]
+            last = _unwrap(Step("", fitted))[1].fitted
+            if kind_of(last)[1] == "XGBClassifier" and last.objective == "binary:logitraw":
+                raise unsupported(
+                    f"binary:logitraw, which gives no probabilities, in {described(final, place)}",
+                    "Use binary:logistic.",
+                )
             return self._add(Step(inside(place, name), fitted), given)
 
         check_fitted(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.errors import import_extra
+from treegen.errors import ModelError, import_extra
 from treegen.importers.ensemble import Ensemble, InputHints, check_count, unsupported
 from treegen.importers.library import Predict
 from treegen.importers.readers.catboost.features import Features
@@ -76,7 +76,13 @@ def _saved(model: Any, categories: Sequence[str]) -> bytes:
         rows = np.zeros((len(categories), len(model.feature_names_)), object)
         rows[:, categorical] = np.array(categories, object)[:, None]
         pool = _catboost().Pool(rows, None, categorical, feature_names=model.feature_names_)
-    return saved_by(lambda path: model.save_model(path, format="json", pool=pool))
+    try:
+        return saved_by(lambda path: model.save_model(path, format="json", pool=pool))
+    except _catboost().CatBoostError as error:
+        raise ModelError(
+            f"CatBoost cannot write this model as JSON ({str(error)[-80:]!r}). That happens if a "
+            "training column held -inf: replace it with a low number, and fit again."
+        ) from None
 
 
 def _loaded(content: bytes, form: str) -> Any:
@@ -99,7 +105,8 @@ def _read(
 ) -> Ensemble:
     document = parse_json(content)
     info = document["model_info"]
-    if "loss_function" in info:  # as a sum of models has it
+    if "loss_function" in info:  # as a sum of models has it, which even a regressor leaves raw
+        is_raw = True
         loss = parse_json(info["loss_function"].text(), info["loss_function"].path)["type"].text()
     else:
         loss = info["params"]["loss_function"]["type"].text()
@@ -115,6 +122,7 @@ def _read(
         logger.info("Applying exp, as CatBoostRegressor does and a plain CatBoost object does not.")
     n_scores = len(classes) if loss.startswith("MultiClass") else 1
     features = Features(document["features_info"], document.get("ctr_data", {}), is_guessed)
+    counts_all = "ctr_leaf_count_limit" not in info.get("params", {}).get("flat_params", {})
     is_symmetric = "oblivious_trees" in document
     listed = document["oblivious_trees" if is_symmetric else "trees"]
     n_rounds = hints.n_rounds(check_count(len(listed), "trees", MAX_TREES))
@@ -125,7 +133,7 @@ def _read(
         estimator=loss,
         n_inputs=len(features.names),
         names=() if _are_numbered(features.names) else features.names,
-        columns=features.columns(),
+        columns=features.columns(counts_all),
         nodes=nodes.with_split_values(),
         predict=_predict(model, n_rounds, link, classes),
         start=bias.numbers(n_scores).tolist() if len(bias) else [0.0] * n_scores,

@@ -30,8 +30,13 @@ class Features:
         self._numeric = numeric.each("flat_feature_index").integers()
         self._categorical = categorical.each("flat_feature_index").integers()
         positions = self._numeric.tolist() + self._categorical.tolist()
-        if sorted(positions) != list(range(len(positions))):
+        if len(set(positions)) < len(positions):
             raise info.wrong("does not list each column once")
+        if sorted(positions) != list(range(len(positions))):
+            raise unsupported(
+                "a CatBoost model that skips columns, as after drop_unused_features(),",
+                "Convert it as it was before that.",
+            )
         names = numeric.each("feature_id", "").texts() + categorical.each("feature_id", "").texts()
         self.names = [name for _, name in sorted(zip(positions, names, strict=True))]
         treatments = numeric.each("nan_value_treatment", "").texts()
@@ -106,13 +111,16 @@ class Features:
             )
         return self._codes[column].setdefault(self._text_of[hashed], len(self._codes[column]))
 
-    def columns(self) -> list[DerivedColumn]:
-        """Only the categories that `tests` has met are known to be a column's."""
+    def columns(self, counts_all: bool) -> list[DerivedColumn]:
+        """Only the categories that `tests` has met are known to be a column's.
+
+        `counts_all` says that a statistic lists every category of training.
+        """
         columns = [DerivedColumn(index, (FLOAT32,)) for index in range(len(self.names))]
         # One table of names serves all columns. Where it has "007", the cell "007" is not 7.
         numerals = [text for text in self._text_of.values() if is_finite_number(text)]
         are_plain = str not in map(type, whole_numbers_or_text(numerals))
-        counted = {self._categorical.item(each.column) for each in self._statistics}
+        counted = {self._categorical.item(each.column) for each in self._statistics if counts_all}
         for index, codes in self._codes.items():
             # Guessed names cannot rule that out, but 0 and 1 must stay numbers to match booleans.
             is_whole = codes.keys() <= {"0", "1"} if self._is_guessed else are_plain

@@ -9,13 +9,14 @@ import numpy as np
 from treegen.errors import ModelError
 from treegen.importers.assumptions import Assumption
 from treegen.importers.ensemble import Ensemble, InputHints, UnsupportedError, unsupported
+from treegen.importers.integers import as_given, is_rounded
 from treegen.importers.readers.objects import check_fitted, described, inside, kind_of
 from treegen.importers.readers.sklearn import curves, encoders, frame_steps
 from treegen.importers.readers.sklearn.conventions import column_names, plain
 from treegen.importers.readers.sklearn.matrix import Matrix, StepReader, side_by_side
 from treegen.importers.readers.sklearn.precision import computes_in_float32
 from treegen.importers.readers.sklearn.scalers import SCALERS, fitted_dtype, scaled, scaler
-from treegen.importers.stages import MULTIPLY, DerivedColumn, Fill, Flag
+from treegen.importers.stages import FLOAT32, MULTIPLY, DerivedColumn, Fill, Flag
 
 _ADVICE = (
     "To run the steps yourself, convert the last one with the input that it really gets: "
@@ -83,7 +84,7 @@ def behind_steps(
 ) -> Ensemble:
     """The ensemble as it acts on the input of the first step."""
     if not steps:
-        return ensemble
+        return as_given(ensemble, hints)
     # A function needs no fitting, so it may not know its columns. They are then the model's own.
     first = first_fitted(steps)
     names = ensemble.names if first is None else column_names(first)
@@ -109,6 +110,8 @@ def behind_steps(
     # A number that one step takes as float32 is so for all of them.
     float32_inputs = {each.source for each in given if each.is_float32}
     float32_inputs |= {at for at, dtype in enumerate(dtypes) if dtype == np.dtype(np.float32)}
+    if is_rounded(ensemble, matrix.dtype):
+        float32_inputs |= {each.source for each in given}
     float32_inputs &= {each.source for each in given if each.is_number}
     given = [each.from_float32() if each.source in float32_inputs else each for each in given]
     last: tuple[Fill, ...] = ()
@@ -131,6 +134,7 @@ def behind_steps(
         is_sparse=bool(hints.is_sparse) or ensemble.is_sparse,
         assumed=assumed,
         float32_inputs=float32_inputs,
+        may_round_integers=False,
         has_lost_spaces=ensemble.has_lost_spaces and first is None,
     )
 
@@ -217,6 +221,9 @@ def _imputer(step: Any, matrix: Matrix) -> Matrix:
     # An imputer with another `missing_values` refuses NaN, so it is harmless to fill NaN too.
     sentinel = plain(step.missing_values)
     sentinel = sentinel if isinstance(sentinel, str | int | float) else math.nan
+    if isinstance(sentinel, float) and sentinel % 1 > 0 and matrix.dtype == np.dtype(np.float32):
+        sentinel = float(np.float32(sentinel))  # NumPy narrows a Python float to the array's type
+        matrix = matrix._replace(columns=[column.then(FLOAT32) for column in matrix.columns])
     is_kept = (step.statistics_ == step.statistics_) | step.keep_empty_features
     fills = step.statistics_[is_kept].astype(getattr(step, "_fill_dtype", step.statistics_.dtype))
     columns = [

@@ -21,6 +21,7 @@ _MOST_THRESHOLDS = 200  # of one column
 _MOST_DECIMALS = 4
 _FEWEST_VOTES, _LEAST_SHARE, _LEAST_LEAD = 3, 0.05, 10
 _SHORT_SUM_BITS = 41
+_FLOAT16_BITS = 11
 _LEAST_GAP = 1000  # in steps from one float32 to the next
 _MOST_CHANCE = 1e-6
 
@@ -34,7 +35,7 @@ def computes_in_float32(
 ) -> bool:
     """`as_doubles` and `as_float32` are the columns that the trees would get from each type."""
     name = type(scaler).__name__
-    n_thresholds = for_doubles = for_float32 = n_alike = 0
+    n_thresholds = for_doubles = for_float32 = n_alike = n_short = 0
     chance = 1.0  # that doubles would leave every threshold on a scaled float32
     for position, stages, thresholds in _tested(ensemble, as_doubles, sources):
         wide, narrow = as_doubles[position].stages + stages, as_float32[position].stages + stages
@@ -45,9 +46,15 @@ def computes_in_float32(
         n_thresholds += len(thresholds)
         for_doubles += int((by_doubles & ~by_float32).sum())
         for_float32 += int((by_float32 & ~by_doubles).sum())
+        n_short += int((_is_near_float16(thresholds) & ~by_doubles & ~by_float32).sum())
         if ensemble.library == "XGBoost":
             chance *= _chance_of_reaching(narrow, raw, _next_float32(thresholds))
             n_alike += int(_on_one_value(wide, narrow, raw, _next_float32(thresholds)).sum())
+    if n_short >= _FEWEST_VOTES and hasattr(scaler, "func") and 4 * n_short > n_thresholds:
+        raise ModelError(
+            f"The {name} seems to compute in float16, as NumPy does on int8 and uint8. treegen "
+            "cannot follow that. Fit it on float32 or doubles, or give --dtype if it was."
+        )
     needed = max(_FEWEST_VOTES, _LEAST_SHARE * n_thresholds)
     if for_doubles >= max(needed, _LEAST_LEAD * for_float32):
         return False
@@ -133,6 +140,13 @@ def _chance_of_reaching(stages: Sequence[Stage], raw: Floats, cuts: Floats) -> f
     if np.count_nonzero(~on_cut) > 2:
         return np.inf
     return float(on_next.mean() ** max(on_cut.sum() - 8, 0)) if len(on_next) else 1.0
+
+
+def _is_near_float16(thresholds: Floats) -> Flags:
+    """Whether each is on a float16 or halfway between two, to within a float32's last bit."""
+    digits = np.ldexp(np.frexp(thresholds)[0], _FLOAT16_BITS + 2)
+    is_near: Flags = (np.abs(digits - digits.round()) < 2**-10) & (np.abs(thresholds) > 1e-30)
+    return is_near
 
 
 def _next_float32(values: Floats) -> Floats:

@@ -20,7 +20,11 @@ from treegen.importers.ensemble import (
 from treegen.importers.library import FLOAT32_ROUNDOFF, Predict
 from treegen.importers.raw_trees import RawTrees
 from treegen.importers.readers.fields import Field, parse_json
-from treegen.importers.readers.xgboost.columns import category_names, read_columns
+from treegen.importers.readers.xgboost.columns import (
+    category_names,
+    check_categories_are_named,
+    read_columns,
+)
 from treegen.importers.readers.xgboost.missing import find_missing
 from treegen.importers.readers.xgboost.trees import read_trees
 from treegen.importers.readers.xgboost.ubjson import parse_ubjson
@@ -119,6 +123,10 @@ def _read(
         named.setdefault(index, Lookup.positions(categories, pandas_dtype="object"))
     nodes.check_columns(n_inputs)
     is_from_frame = bool(names) and not _FRAME_TYPES.isdisjoint(types)
+    # In a file, codes look just like categories that are whole numbers.
+    is_shown = hints.options.category_codes or (examples and not examples.is_file)
+    if names and "q" not in types and not is_shown:
+        check_categories_are_named(nodes, named, names)
     missing, is_sparse, assumed = find_missing(nodes, hints, examples, missing, is_from_frame)
     has_classes = role == "classifier" if role else objective in ("binary:logistic", "binary:hinge")
     n_classes = n_scores if n_scores > 1 else 2 * has_classes
@@ -172,7 +180,10 @@ def _rounds(
     if n_rounds * per_round >= n_trees:
         return 0, n_trees
     if stops_early:
-        logger.info(f"Using the best {n_rounds} rounds, as XGBoost's scikit-learn wrapper does.")
+        logger.info(
+            f"Using the best {n_rounds} rounds, as XGBoost's scikit-learn wrapper does. For all, "
+            f"as Booster.predict uses, give --first-rounds {n_trees // per_round}."
+        )
         return n_rounds, n_rounds * per_round
     logger.info(
         f"Using all rounds, as Booster.predict does. For the best {n_rounds} alone, "

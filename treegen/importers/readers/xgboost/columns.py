@@ -35,6 +35,17 @@ def read_columns(
     return columns
 
 
+def check_categories_are_named(nodes: RawTrees, named: dict[int, Lookup], names: list[str]) -> None:
+    """For a model of a data frame. It keeps no names before XGBoost 3.1, or once it is sliced."""
+    if unnamed := [names[at] for at in sorted(set(nodes.set_columns) - named.keys())]:
+        raise ModelError(
+            f"XGBoost did not keep the names of the categories of {', '.join(map(repr, unnamed))}. "
+            "Give a pandas frame with the categories of training as data=, or if they are text, "
+            "its Parquet file as --data. Or give --category-codes if rows will hold their codes: "
+            "0, 1, ..."
+        )
+
+
 def category_names(model: Field, version: tuple[int, ...]) -> dict[int, Lookup]:
     """An unseen name is missing, which is what pandas makes of it under the training dtype."""
     lookups = {}
