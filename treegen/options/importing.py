@@ -23,7 +23,7 @@ class ImportOptions(OptionGroup):
         default=(),
     )
     dtype: Literal["float32", "float64"] | None = option(
-        "Whether a scikit-learn pipeline is given float32 or float64.", "TYPE"
+        "Whether a scikit-learn pipeline, or LightGBM, is given float32 or float64.", "TYPE"
     )
     sparse: bool | None = option(
         "Whether XGBoost is given a sparse matrix, in which zeros are missing."
