@@ -34,7 +34,11 @@ def boolean_category(cell: Cell, tells_missing: bool) -> str:
         (cell.dialect.is_in(word, TRUE_WORDS), "1"),
         (cell.dialect.is_in(word, FALSE_WORDS), "0"),
     ]
-    return packed_case([*arms, (cell.is_present(cell.text), "-1")] if tells_missing else arms)
+    # `predict` trims every kind of space, such as the carriage return that an import left.
+    is_doubtful = cell.dialect.has_rare_character(cell.text)
+    error = cell.failure(f"stray characters in {cell.name}: ")
+    other = packed_case([(is_doubtful, error)], "-1" if tells_missing else "")
+    return packed_case([*arms, (cell.is_present(cell.text), other)])
 
 
 def _has_whole_number(categories: Collection[object]) -> bool:

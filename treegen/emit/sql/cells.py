@@ -66,10 +66,14 @@ class Cell:
         return self.dialect.fail(message or self.problem, self.sql, self.plan)
 
     def local_time_arms(self) -> list[tuple[str, str]]:
-        """Refuses a moment that the engine shows in some zone without naming that zone."""
-        local = self.dialect.local_time
-        if local is None or self.feature.kind is not Kind.DATETIME:
+        """Refuses a moment that the engine shows in a zone other than UTC. The errors are text.
+
+        `predict` would take its day in UTC from Parquet, but in that zone from a frame.
+        """
+        dialect, local = self.dialect, self.dialect.local_time
+        if local is None or (local.shows_zone and self.feature.kind is Kind.DATETIME):
             return []
         message = f"{self.name} may mean UTC or local time, so {local.advice}: "
-        is_local = local.test.format(self.sql)
-        return [(f"{self.sql} IS NOT NULL AND {is_local}", self.failure(message))]
+        typed, text = dialect.is_typed(self.sql), dialect.as_text(self.sql)
+        is_local = local.test.format(self.sql, typed=typed, text=text)
+        return [(f"{self.sql} IS NOT NULL AND {is_local}", dialect.as_text(self.failure(message)))]

@@ -21,9 +21,19 @@ _NAMES = {"Y": "year", "y": "year", "m": "month", "b": "month", "B": "month", "d
 _NAMES |= {"a": "weekday", "A": "weekday", "H": "hour", "I": "hour", "p": "half"}
 _NAMES |= {"M": "minute", "S": "second", "f": "fraction"}
 _MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _PARTS = {Kind.DATE: (1, 10), Kind.DATETIME: (1, 19), Kind.TIME: (12, 8)}
-_DAY_ENDINGS = ("", " ", "T")
 _UTC_ENDINGS = ("", "Z", "+00", "+00:00", "+0000")
+
+YEAR = "([1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
+CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+ZONE = "( ?(Z|UTC|[-+]([01][0-9]|2[0-3])(:?[0-5][0-9])?))"
+_UTC_ZONE = "( ?(Z|UTC|[-+]00(:?00)?))"
+_LEAP = "(0[48]|[2468][048]|[13579][26])"
+_REAL_DAY = (
+    f"({YEAR}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    f"|([0-9]{{2}}{_LEAP}|{_LEAP}00)-02-29)"
+)
 
 
 def sql_format(feature: Feature) -> str:
@@ -40,59 +50,99 @@ def iso_text(cell: Cell) -> str:
     date_format = sql_format(cell.feature)
     parsed = date_format and cell.dialect.parsed_timestamp(text, date_format)
     iso = as_iso(cell) if date_format and not parsed else text
-    as_text = cell.dialect.as_text
-    arms = [(condition, as_text(error)) for condition, error in cell.local_time_arms()]
-    read = case(arms + _iso_arms(cell, iso), as_text(cell.failure()))
+    arms = cell.local_time_arms() + _iso_arms(cell, iso)
+    read = case(arms, cell.dialect.as_text(cell.failure()))
     if parsed:
         read = f"COALESCE({cell.dialect.substring(parsed, *_PARTS[cell.feature.kind])}, {read})"
     return case([(cell.is_present(text), read)])
 
 
 def _iso_arms(cell: Cell, text: str) -> list[tuple[str, str]]:
-    dialect = cell.dialect
-    day, is_day = dialect.substring(text, 1, 10), _is_day(cell, text)
-    if cell.feature.kind is Kind.DATE:
-        return [(is_day, day)]
-    is_day = cell.staged("is day", case([(is_day, "1")], "0"), is_text=False) + " = 1"
-    # What follows the date, if there is one, with midnight and the seconds filled in.
-    clock = cell.staged("clock", case([(is_day, dialect.substring(text, 12))], text))
-    has_seconds = f"{clock} LIKE '__:__:__%'"
-    with_seconds = dialect.concat(
-        dialect.substring(clock, 1, 5), "':00'", dialect.substring(clock, 6)
-    )
-    arms = [(f"{clock} = '' AND {is_day}", "'00:00:00'"), (has_seconds, clock)]
-    clock = cell.staged("time", case([*arms, (f"{clock} LIKE '__:__%'", with_seconds)]))
-    time = dialect.substring(clock, 1, 8)
-    is_time = _are_between(cell, clock, {1: ("00", "23"), 4: ("00", "59"), 7: ("00", "59")})
-    if cell.feature.kind is Kind.TIME:
-        return [(is_time, time)]
-    zone = dialect.trim(dialect.substring(clock, 9), f".{_DIGITS} ", "L")
-    local = dialect.concat(day, "' '", time)
-    arms = [(AND.join([is_day, is_time, dialect.is_in(zone, _UTC_ENDINGS)]), local)]
+    dialect, kind = cell.dialect, cell.feature.kind
+    day, clock = dialect.substring(text, 1, 10), _clock(cell, text, 12)
+    is_iso = _is_iso_by_pattern if dialect.regex_test else _is_iso_by_hand
+    if kind is Kind.DATE:
+        return [(is_iso(cell, text, True, True), day)]
+    if kind is Kind.TIME:
+        arms = [(is_iso(cell, text, False, True), _clock(cell, text, 1))]
+        if dialect.tells_timestamps:  # `predict` takes the time of a timestamp, but not of its text
+            is_timestamp = f"{dialect.is_typed(cell.sql)} AND {text} LIKE '____-__-__ __:__:__%'"
+            arms += [(is_timestamp, dialect.substring(text, 12, 8))]
+        return arms
+    local = dialect.concat(day, "' '", clock)
+    arms = [(is_iso(cell, text, True, False), local)]
+    zone = dialect.trim(dialect.substring(text, 17), f":.{_DIGITS} ", "L")
     if in_utc := dialect.utc_text(f"({dialect.concat(local, zone)})"):
-        has_offset = f"{dialect.substring(zone, 1, 1)} IN ('+', '-')"
-        is_read = AND.join([is_day, is_time, has_offset, f"{in_utc} IS NOT NULL"])
+        is_read = f"{is_iso(cell, text, True, True)}{AND}{in_utc} IS NOT NULL"
         arms += [(is_read, dialect.substring(in_utc, 1, 19))]
     return arms
 
 
+def _clock(cell: Cell, text: str, at: int) -> str:
+    """The time that starts at this position, with midnight and the seconds filled in."""
+    dialect = cell.dialect
+    arms = [(f"{dialect.substring(text, at + 5, 1)} = ':'", dialect.substring(text, at, 8))]
+    arms += [(f"{_length(cell, text)} < 16", "'00:00:00'")] if at > 1 else []
+    return case(arms, dialect.concat(dialect.substring(text, at, 5), "':00'"))
+
+
+def _is_iso_by_pattern(cell: Cell, text: str, has_day: bool, takes_offset: bool) -> str:
+    """Whether all of `text` is a day with perhaps a time, or else a time alone."""
+    time = f"{CLOCK}{ZONE if takes_offset else _UTC_ZONE}?"
+    return cell.dialect.matches(text, f"{_REAL_DAY}([T ]{time})?" if has_day else time)
+
+
+def _is_iso_by_hand(cell: Cell, text: str, has_day: bool, takes_offset: bool) -> str:
+    """As `_is_iso_by_pattern`. Only a dialect that can convert an offset can check one."""
+    dialect, at = cell.dialect, 12 if has_day else 1
+    zone = _zone(cell, text, at)
+    endings = [*_UTC_ENDINGS, *(f" {ending}" for ending in _UTC_ENDINGS[1:]), " UTC"]
+    if dialect.utc_text(text):
+        zone = cell.staged("zone", zone)
+    is_time = dialect.is_in(zone, endings)
+    if takes_offset and (in_utc := dialect.utc_text(dialect.concat("'00:00'", zone))):
+        has_offset = f"({zone} LIKE '___:__' OR {zone} LIKE ' ___:__') AND {in_utc} IS NOT NULL"
+        is_time = f"({is_time}\nOR {has_offset})"
+    return AND.join([_is_day(cell, text), is_time]) if has_day else is_time
+
+
+def _zone(cell: Cell, text: str, at: int) -> str:
+    """What follows the time that starts at this position. It is NULL if that is no proper time."""
+    dialect, skipped = cell.dialect, "_" * (at - 1)
+    conditions = [f"{text} LIKE '{skipped}__:__%'"]
+    conditions += [dialect.is_in(dialect.substring(text, at - 1, 1), [" ", "T"])] if at > 1 else []
+    conditions += [_are_between(cell, text, {at: ("00", "23"), at + 3: ("00", "59")})]
+    has_seconds = f"{text} LIKE '{skipped}__:__:__%'"
+    fraction = dialect.substring(text, at + 9)
+    rest = dialect.trim(fraction, _DIGITS, "L")
+    has_fraction = f"{dialect.substring(text, at + 8, 1)} = '.' AND {rest} <> {fraction}"
+    after_seconds = case([(has_fraction, rest)], dialect.substring(text, at + 8))
+    arms = [(f"{_length(cell, text)} = 10", "''")] if at > 1 else []
+    arms += [(f"NOT ({AND.join(conditions)})", "NULL")]
+    arms += [(has_seconds + AND + _are_between(cell, text, {at + 6: ("00", "59")}), after_seconds)]
+    return case(arms, dialect.substring(text, at + 5))
+
+
 def _is_day(cell: Cell, text: str) -> str:
     dialect = cell.dialect
-    no_days = [f"{month:02}-{day}" for month in range(1, 13) for day in (30, 31)]
-    no_days = [day for day in no_days if int(day[3:]) > calendar.monthrange(4, int(day[:2]))[1]]
+    ends = [(month, day) for month in range(1, 13) for day in (29, 30, 31)]
+    rare = [f"{month:02}-{day}" for month, day in ends if day > calendar.monthrange(1, month)[1]]
     ranges = {1: ("0001", "9999"), 6: ("01", "12"), 9: ("01", "31")}
-    has_ended = dialect.is_in(dialect.substring(text, 11, 1), _DAY_ENDINGS)
-    is_real = dialect.is_in(dialect.substring(text, 6, 5), no_days, negated=True)
-    return AND.join(
-        [f"{text} LIKE '____-__-__%' AND {has_ended}", _are_between(cell, text, ranges), is_real]
-    )
+    century, year = dialect.substring(text, 1, 2), dialect.substring(text, 3, 2)
+    fourths = [f"'{number:02}'" for number in range(4, 100, 4)]
+    is_leap = dialect.is_among(f"COALESCE(NULLIF({year}, '00'), {century})", fourths)
+    day = dialect.substring(text, 6, 5)
+    is_real = f"({dialect.is_in(day, rare, negated=True)}\nOR {day} = '02-29' AND {is_leap})"
+    return AND.join([f"{text} LIKE '____-__-__%'", _are_between(cell, text, ranges), is_real])
 
 
 def _are_between(cell: Cell, text: str, ranges: dict[int, tuple[str, str]]) -> str:
-    return AND.join(
-        f"{cell.dialect.substring(text, start, len(low))} BETWEEN '{low}' AND '{high}'"
-        for start, (low, high) in ranges.items()
-    )
+    """Whether the field at each position is all digits, and in its range."""
+    dialect = cell.dialect
+    fields = {dialect.substring(text, at, len(ends[0])): ends for at, ends in ranges.items()}
+    conditions = [f"{field} BETWEEN '{low}' AND '{high}'" for field, (low, high) in fields.items()]
+    others = dialect.trim(dialect.concat(*fields, "'x'"), _DIGITS, "L")
+    return AND.join([*conditions, f"{others} = 'x'"])
 
 
 def as_iso(cell: Cell) -> str:
@@ -114,6 +164,9 @@ def as_iso(cell: Cell) -> str:
             names = enumerate(_MONTHS.split(), 1)
             arms = [(f"'{name[:length]}'", f"'{number:02}'") for number, name in names]
             two["m"] = packed_case(arms, "'00'", fields[code])
+    for code, length in (("a", 3), ("A", None)):
+        if code in fields:
+            conditions.append(dialect.is_in(fields[code], [x[:length] for x in _WEEKDAYS.split()]))
     if "I" in fields:
         half = fields.get("p", "'am'")
         hours = [(f"'{(h - 1) % 12 + 1:02}{'ap'[h // 12]}m'", f"'{h:02}'") for h in range(24)]
@@ -122,6 +175,8 @@ def as_iso(cell: Cell) -> str:
     layout = zip("-- ::", "mdHMS", ("01", "01", "00", "00", "00"), strict=True)
     for mark, code, default in list(layout)[: 2 if cell.feature.kind is Kind.DATE else None]:
         parts += [f"\n'{mark}'", two.get(code, f"'{default}'")]
+    if cell.feature.kind is Kind.TIME:
+        parts = parts[-5:]
     joined = dialect.concat(*parts).replace(" \n", "\n")
     return cell.staged("iso", case([(AND.join(conditions), joined)], text))
 

@@ -8,16 +8,16 @@ import re
 
 from treegen.emit.sql import date_texts
 from treegen.emit.sql.cells import Cell
+from treegen.emit.sql.date_texts import CLOCK, YEAR, ZONE
 from treegen.emit.sql.dialects.traits import Calendar
 from treegen.emit.sql.formatting import bracketed, case
 from treegen.ir import Kind
 from treegen.ir.cells import clean_value
 
-_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_CLOCK = "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
-_ZONE = " ?(Z|UTC|[-+][0-9:]+)"
-# PostgreSQL would take a day or a month of 0 for 1.
-_NOT_ZERO = {"d": "(0?[1-9]|[1-3][0-9])", "m": "(0?[1-9]|1[0-2])"}
+_DAY = f"{YEAR}-[0-9]{{2}}-[0-9]{{2}}"
+_CLOCK = f"[T ]{CLOCK}"
+# Some engines have a year 0, or take a day or a month of 0 for 1, or a 60th second.
+_STRICT = {"Y": YEAR, "d": "(0?[1-9]|[1-3][0-9])", "m": "(0?[1-9]|1[0-2])", "S": "[0-5]?[0-9]"}
 
 
 def cleaned(cell: Cell) -> str:
@@ -41,14 +41,14 @@ def _typed(cell: Cell, calendar: Calendar) -> str:
     arms = calendar.own_type_arms(cell.sql, kind)
     if arms and cell.is_typed:
         return arms[0][1]
-    arms += cell.local_time_arms()
+    arms += [(test, calendar.cast(error, kind)) for test, error in cell.local_time_arms()]
     if any(re.search("[0-9]", spelling) for spelling in cell.feature.missing):
         arms += [(f"NOT ({cell.is_present(text)})", "NULL")]  # such as 1900-01-01
 
     date_format = date_texts.sql_format(cell.feature)
     if translated := _translated(date_format, calendar):
         # Each engine's parser is lenient in its own way, so it sees only text of the right shape.
-        shape = date_texts.pattern(date_format, _NOT_ZERO)
+        shape = date_texts.pattern(date_format, _STRICT)
         is_padded = " " in date_format and not calendar.skips_spaces
         squeezed = f"regexp_replace({text}, ' +', ' ')" if is_padded else text
         arms += [(dialect.matches(text, shape), calendar.parsed(squeezed, translated, kind))]
@@ -76,9 +76,9 @@ def _iso_arms(cell: Cell, calendar: Calendar, text: str) -> list[tuple[str, str]
     dialect, kind = cell.dialect, cell.feature.kind
     if kind is Kind.DATE:
         day = calendar.cast(dialect.substring(text, 1, 10), kind)
-        return [(dialect.matches(text, f"{_DAY}([T ].*)?"), day)]
+        return [(dialect.matches(text, f"{_DAY}({_CLOCK}{ZONE}?)?"), day)]
     to_the_second = dialect.substring(text, 1, 19)
     return [
         (dialect.matches(text, f"{_DAY}({_CLOCK})?"), calendar.local(to_the_second)),
-        (dialect.matches(text, _DAY + _CLOCK + _ZONE), calendar.in_utc(text)),
+        (dialect.matches(text, _DAY + _CLOCK + ZONE), calendar.in_utc(text)),
     ]

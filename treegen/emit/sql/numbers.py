@@ -92,6 +92,8 @@ def _by_pattern(cell: Cell) -> tuple[str, list[str]]:
         gap = f"{dialect.space_pattern}*"
         pattern = f"([-+]?({units})?|({units}){gap}[-+]?){body}{gap}({units})?"
     conditions = [dialect.matches(cell.text, pattern)]
+    if units:
+        conditions += [f"NOT ({dialect.matches(cell.text, f'[-+]?({units}).*[0-9].*({units})')})"]
     if _takes_either_mark(form):
         conditions += [f"NOT ({dialect.matches(text, '[-+]?[1-9][0-9]{0,2}[.][0-9]{3}')})"]
     return _without_marks(cell, text), conditions
@@ -107,7 +109,7 @@ def _by_hand(cell: Cell) -> tuple[str, list[str]]:
     text = cell.staged("text", cell.trimmed(bare))
     if form.units:  # only one goes, from one end: "5 mm" and "5m5" are no numbers of the unit "m"
         lengths = (f"{dialect.length_function}(REPLACE({x}, ' ', ''))" for x in (whole, bare))
-        conditions += [f"{' - '.join(lengths)} <= {len(_units(form)[0])}"]
+        conditions += [f"{' - '.join(lengths)} <= {_longest_unit_in(cell, whole)}"]
         in_one_piece = dialect.concat("'%'", dialect.trim(text, "+-", "L"), "'%'")
         conditions += [f"{whole} LIKE {in_one_piece}"]
     if form.thousands:
@@ -118,6 +120,13 @@ def _by_hand(cell: Cell) -> tuple[str, list[str]]:
         conditions += [f"({unsigned} LIKE '0%' OR {is_clear})"]
     digits = cell.staged("digits", _without_marks(cell, text))
     return digits, [*conditions, dialect.is_number(digits)]
+
+
+def _longest_unit_in(cell: Cell, text: str) -> str:
+    units = _units(cell.feature.number_format)
+    longer = [unit for unit in units if len(unit) > len(units[-1])]
+    arms = [(f"{_replaced(cell, text, unit)} <> {text}", str(len(unit))) for unit in longer]
+    return packed_case(arms, str(len(units[-1]))) if arms else str(len(units[-1]))
 
 
 def _is_grouped(cell: Cell, text: str) -> str:
@@ -131,7 +140,7 @@ def _is_grouped(cell: Cell, text: str) -> str:
     unsigned = dialect.trim(text, "+-", "L")
     ended = dialect.concat(text, dialect.string(form.decimal))
     conditions = [like(ended, "%,___.%"), like(dialect.substring(unsigned, 2, 3), "%,%")]
-    conditions += [like(unsigned, "0%", "NOT ")]
+    conditions += [like(unsigned, "0%", "NOT "), like(f"LOWER({text})", "%e%", "NOT ")]
     conditions += [
         like(text, wrong, "NOT ") for wrong in ("%.%,%", "%,_.%", "%,_,%", "%,____,%", "%,,%")
     ]

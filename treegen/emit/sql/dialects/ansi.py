@@ -46,6 +46,7 @@ class Ansi(SQLite):
 
     folded = Postgres.folded
     boolean = Dialect.boolean
+    has_rare_character = Dialect.has_rare_character
     utc_text = Dialect.utc_text
     shows_iso_dates = (
         "/* DateStyle is ISO */ CAST(CAST('2001-02-03' AS DATE) AS VARCHAR) LIKE '2001%'"

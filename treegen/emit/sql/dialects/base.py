@@ -26,6 +26,7 @@ _CONTROL = re.compile(r"([\x01-\x1f\x7f])")
 _UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 _SHORT_NUMBER = re.compile(r"(?=-?.{3,16}$)-?\d+\.\d+")
+_PRINTABLE = "abcdefghijklmnopqrstuvwxyz0123456789 #&'()*+,-./:<>?_"
 _LONGEST_PLAIN_LOOK_UP = 8
 
 Item = tuple[str, str, bool]
@@ -72,6 +73,8 @@ class Dialect:
     """Any one character that TRIM removes."""
     calendar: Calendar | None = None
     local_time: LocalTime | None = None
+    tells_timestamps = True
+    """Whether `is_typed` can tell a timestamp from its text."""
     shows_iso_dates = ""
     """Whether a DATE is ISO as text, where a setting can make it look like a table's own format."""
 
@@ -226,6 +229,12 @@ class Dialect:
     def is_number(self, text: str) -> str:
         """Whether all of `text` is a plain number. Needed if there is no `regex_test`."""
         raise NotImplementedError
+
+    def has_rare_character(self, text: str) -> str:
+        """Whether `text` holds a tab, a line break or anything else that is not plain ASCII."""
+        if self.regex_test:
+            return self.regex_test.format(text, self.string("(?s).*[^ -~].*"))
+        return f"{self.trim(f'LOWER({text})', _PRINTABLE, 'L')} <> ''"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         """Arms of a CASE that give a number or its plain text as a double, but never NaN.

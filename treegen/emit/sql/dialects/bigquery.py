@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, Tables
+from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, LocalTime, Tables
 from treegen.ir import Kind
 
 
@@ -42,6 +42,7 @@ class BigQuery(Dialect):
     regex_test = "REGEXP_CONTAINS({0}, {1})"
     regex_group = "REGEXP_EXTRACT({0}, {1})"
     calendar = BigQueryCalendar()
+    local_time = LocalTime("TYPEOF({0}) = 'TIMESTAMP' AND {text} NOT LIKE '%+00'")
 
     hiding = Except("EXCEPT")
     correlates_ctes = False

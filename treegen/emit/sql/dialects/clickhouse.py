@@ -31,6 +31,7 @@ class ClickHouse(Dialect):
         "toTypeName({0}) LIKE '%DateTime%'\n"
         "AND NOT match(if(toTypeName({0}) LIKE '%\\'%', toTypeName({0}), timezone()), 'UTC')",
         "convert it with toTimeZone to UTC, or with toString",
+        shows_zone=False,
     )
 
     hiding = Except("EXCEPT")
@@ -67,7 +68,8 @@ class ClickHouse(Dialect):
     def typed_number(self, cell: str) -> str:
         # A Decimal converts exactly only by way of text.
         by_text = f"match(toTypeName({cell}), 'Decimal|String')"
-        return f"if({by_text}, {self.as_double(self.trim(self.as_text(cell)))}, toFloat64({cell}))"
+        text = self.trim(self.as_text(cell), " \t\r\n")
+        return f"if({by_text}, {self.as_double(text)}, toFloat64({cell}))"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         return [(f"NOT isNaN({self.typed_number(cell)})", self.typed_number(cell))]

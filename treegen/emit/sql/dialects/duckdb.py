@@ -8,6 +8,7 @@ from treegen.emit.sql.dialects.traits import (
     CategoryFlags,
     Function,
     Limits,
+    LocalTime,
     PackedRow,
     Tables,
 )
@@ -63,6 +64,7 @@ class DuckDB(Dialect):
     space_pattern = r"\pZ"
     regex_group = "regexp_extract({0}, {1}, 1)"
     calendar = DuckDBCalendar()
+    local_time = LocalTime("typeof({0}) LIKE 'TIMESTAMP WITH%' AND {text} NOT LIKE '%+00'")
 
     # A struct would keep a view's filters from the table, so the columns only get a prefix.
     hiding = PackedRow(
@@ -118,8 +120,8 @@ class DuckDB(Dialect):
         return self.without_nan(self.as_double(self._spoiled(cell)))
 
     def _spoiled(self, cell: str) -> str:
-        """The text, changed so that no cast reads "1_0" or "+-1" as a number."""
-        return rf"regexp_replace({self.as_text(cell)}, '_|\+-', '?')"
+        """The text, changed so that no cast reads "1_0", "+-1" or "nan(1)" as a number."""
+        return rf"regexp_replace({self.as_text(cell)}, '[_(]|\+-', '?')"
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"

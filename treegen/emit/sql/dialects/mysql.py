@@ -10,7 +10,7 @@ from treegen.emit.sql.plan import Plan
 from treegen.errors import OptionError
 
 _TEXT = "LONGTEXT CHARACTER SET utf8mb4"
-_NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
+_NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?[[:space:]]*$"
 
 
 class MySQL(Dialect):

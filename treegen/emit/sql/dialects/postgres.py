@@ -10,6 +10,7 @@ from treegen.emit.sql.dialects.traits import (
     Calendar,
     Function,
     Limits,
+    LocalTime,
     PackedRow,
     Tables,
 )
@@ -75,6 +76,8 @@ class Postgres(Dialect):
     regex_test = "{0} ~ {1}"
     regex_group = "substring({0} FROM {1})"
     calendar = PostgresCalendar()
+    # A domain has a type of its own, so this goes by the text.
+    local_time = LocalTime("{typed} AND {text} ~ ' .*[-+](?!00$)'")
 
     # A bare `t` would mean a column, if the table has one of that name.
     hiding = PackedRow("t.*::record AS {row}", "{row}", "({row}).*")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, Tables
+from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, LocalTime, Tables
 from treegen.emit.sql.plan import Plan
 from treegen.ir import Kind
 
@@ -43,6 +43,7 @@ class Snowflake(Dialect):
     regex_test = "{0} RLIKE {1}"
     regex_group = "REGEXP_SUBSTR({0}, {1}, 1, 1, 'e')"
     calendar = SnowflakeCalendar()
+    local_time = LocalTime("{typed} AND {text} RLIKE '.* .*[-+].*[1-9].*'")
 
     hiding = Except("EXCLUDE")
     has_correlated_subqueries = False  # not without a table of their own
@@ -57,6 +58,9 @@ class Snowflake(Dialect):
 
     def is_unlisted(self, text: str, listed: str) -> str:
         return f"NOT ARRAY_CONTAINS(TO_VARIANT({text}), {listed})"
+
+    def has_rare_character(self, text: str) -> str:
+        return f"REGEXP_INSTR({text}, '[^ -~]') > 0"  # its patterns take no flags
 
     def is_typed(self, cell: str) -> str:
         return f"NOT IS_VARCHAR(TO_VARIANT({cell}))"

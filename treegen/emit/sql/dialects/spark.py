@@ -84,6 +84,7 @@ class Spark(JvmDialect):
     local_time = LocalTime(
         "typeof({0}) = 'timestamp' AND current_timezone() NOT RLIKE '^(Etc/)?(UTC|GMT|Z|.00:00)$'",
         "set the time zone to UTC, or cast it to TIMESTAMP_NTZ",
+        shows_zone=False,
     )
 
     hiding = PackedRow("struct(t.*) AS {row}", "{row}", "{row}.*")

@@ -58,7 +58,7 @@ class SQLite(Dialect):
     double_type = "REAL"
     text_type = "TEXT"
     trim_drops_collation = True
-    has_booleans = False
+    has_booleans = tells_timestamps = False
     greatest = "MAX({all})"
 
     fence = "LIMIT -1 OFFSET 0"
@@ -97,6 +97,9 @@ class SQLite(Dialect):
     def is_number(self, text: str) -> str:
         # The comparison turns the text into a number only if all of it is one.
         return f"{text} = CAST({text} AS NUMERIC)"
+
+    def has_rare_character(self, text: str) -> str:
+        return f"{text} GLOB '*[^ -~]*'"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         return [(self.is_number(cell), self.as_double(cell))]

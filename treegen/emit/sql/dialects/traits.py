@@ -141,11 +141,13 @@ class Calendar:
 
 @dataclass(frozen=True)
 class LocalTime:
-    """For an engine whose timestamps are moments, which it writes as text without their zone."""
+    """For an engine whose timestamps can be moments, which it writes as text in some zone."""
 
     test: str
-    """Whether the cell {0} is written in a zone other than UTC."""
-    advice: str
+    """Whether the cell {0} is written in a zone other than UTC. It may use {text} and {typed}."""
+    advice: str = "set the time zone to UTC, or cast it to a type without a zone"
+    shows_zone: bool = True
+    """Whether the text names its zone, so that only its day and its time are in doubt."""
 
 
 class CategoryFlags:

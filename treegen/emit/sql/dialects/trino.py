@@ -9,6 +9,7 @@ from treegen.emit.sql.dialects.traits import (
     Calendar,
     Lateral,
     Limits,
+    LocalTime,
     Loops,
     Tables,
     as_json,
@@ -62,6 +63,10 @@ class Trino(JvmDialect):
     name = "trino"
     nan_texts = ("NaN",)
     calendar = TrinoCalendar()
+    local_time = LocalTime(
+        "typeof({0}) LIKE 'timestamp%zone' AND NOT regexp_like({text}, '(UTC|[+]00:00)$')",
+        "convert it with AT TIME ZONE 'UTC', or cast it to TIMESTAMP",
+    )
     hiding = Lateral("CROSS JOIN")
     has_correlated_subqueries = False  # but for the simplest
     has_arrays = True

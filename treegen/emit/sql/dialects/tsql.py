@@ -21,7 +21,7 @@ class TransactSQL(Dialect):
     longest_name = 128
 
     double_type = "float(53)"
-    has_booleans = False
+    has_booleans = tells_timestamps = False
     length_function = "LEN"
     substring_function = "SUBSTRING"
 
@@ -81,6 +81,9 @@ class TransactSQL(Dialect):
         # An empty text is cast to 0.
         casts = f"TRY_CAST({text} AS {self.double_type}) IS NOT NULL"
         return f"{casts} AND {self.as_text(text)} LIKE '%[0-9]%'"
+
+    def has_rare_character(self, text: str) -> str:
+        return f"{text} COLLATE Latin1_General_BIN2 LIKE '%[^ -~]%'"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         return [(self.is_number(cell), self.as_double(cell))]
