@@ -1,7 +1,7 @@
 """Lay SQL out in lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 QUOTED_NEWLINE = "\0"
@@ -74,6 +74,13 @@ def packed_case(arms: Sequence[tuple[str, str]], otherwise: str = "", subject: s
 
 def bracketed(sql: str) -> str:
     return f"(\n  {indented(sql)}\n)"
+
+
+def names_pattern(names: Iterable[str]) -> str:
+    """A regular expression for any of these quoted names. It holds no quote of either kind."""
+    bare = (re.sub('"("?)', r"\1", name[1:-1]) if name[0] == '"' else name for name in names)
+    lines = (name.replace(QUOTED_NEWLINE, "\n") for name in bare)
+    return "|".join(re.sub(r"[^\w ]", lambda x: f"\\x{{{ord(x[0]):x}}}", name) for name in lines)
 
 
 def as_pattern(text: str) -> str:

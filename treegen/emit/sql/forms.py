@@ -43,7 +43,7 @@ class Forms:
         self.plan = self._new_plan()
 
     def select(self) -> str:
-        query = self._query(self.table, keeps_order=True)
+        query = self._query(self.table)
         return self._file("select", query=query, settings=self.dialect.settings(query))
 
     def view(self) -> str:
@@ -233,7 +233,7 @@ class Forms:
         is_stored = self.job.options.form not in (None, "select")
         return Queries(self.plan, self.dialect, repeats_cleaning=is_repeated, is_stored=is_stored)
 
-    def _query(self, table: str, keeps_order: bool = False) -> str:
+    def _query(self, table: str) -> str:
         dialect, keep = self.dialect, self.names.keep
         if outputs_share_work(dialect, keep):
             outputs = self._outputs()
@@ -247,7 +247,7 @@ class Forms:
                     "slow. Pass --keep COLUMNS, or --dialect duckdb or postgres for those engines.",
                     *(len(outputs), dialect.name),
                 )
-        return f"{query}\n{dialect.row_order}" if keeps_order and dialect.row_order else query
+        return query
 
     def _joined_to_leaves(self, table: str) -> str | None:
         """A lone tree with several outputs, where each would otherwise repeat the tree."""

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from treegen.emit.sql.dialects import Dialect, Except, Lateral, PackedRow
-from treegen.emit.sql.formatting import bracketed, indented, listed
+from treegen.emit.sql.formatting import bracketed, indented, listed, names_pattern
 from treegen.emit.sql.limits import Load, check
 from treegen.emit.sql.plan import EARLY, Plan, Role, Stages, Step, in_stages, references, resolved
 from treegen.emit.templates import render
@@ -30,6 +30,7 @@ _STEMS = {
 """A stage of several roles takes the first of these names."""
 _MOST_INLINED_CHARACTERS = 2_000_000
 _MOST_ARGUMENTS = 100
+_CLASH = "-- Fails as ambiguous if the table already has such a column."
 
 Ctes = list[tuple[str, str, bool]]
 """Each has a name, a query, and whether the engine must be kept from copying it into its uses."""
@@ -57,18 +58,19 @@ class Queries:
         """A query for the `keep` columns of `table`, or else all, and for the outputs by name."""
         dialect, source = self.dialect, f"{table} AS {ALIAS}"
         if not outputs_share_work(dialect, keep):
-            return self._with_subqueries(source, outputs)
-        if self.is_stored and dialect.renames_duplicates and not keep:
-            source = self._checked(source, list(outputs))
+            return self._with_subqueries(table, outputs)
         steps, bodies = self._steps(list(outputs.values()))
         stages, spelled = self._stages(steps, bodies), self._spellings(steps)
         columns = [f"{sql} AS {name}" for name, sql in zip(outputs, bodies, strict=True)]
         kept = [dialect.column(ALIAS, column) for column in keep]
-        if isinstance(dialect.hiding, Lateral) or not stages:
+        row = _Row(self, keep, list(outputs))
+        if isinstance(dialect.hiding, Lateral) or not (stages or row.renames_old_outputs):
             joins = self._laterals(stages, spelled, False)
             columns = [resolved(sql, spelled.__getitem__) for sql in columns]
             return self._query((kept or [f"{ALIAS}.*"]) + columns, [source, *joins], into=self.into)
-        return self._chain(stages, spelled, columns, source, keep, _tables(steps))
+        if not stages:
+            source = f"{bracketed(self._query(row.beside(Role.INPUT, True), [source]))} AS {ALIAS}"
+        return self._chain(stages, spelled, columns, source, row, _tables(steps))
 
     def expression(self, sql: str) -> str:
         """`sql` with the helper columns that it needs, as one expression."""
@@ -83,7 +85,7 @@ class Queries:
             joins = self._laterals(stages, spelled, True)
             return bracketed(self._query([resolved(body, spelled.__getitem__)], joins))
         # DuckDB 1.5 would fail to find these tables in a WITH outside the subquery.
-        return bracketed(self._chain(stages, spelled, [body], None, (), _tables(steps)))
+        return bracketed(self._chain(stages, spelled, [body], None, None, _tables(steps)))
 
     def variables(
         self, outputs: Mapping[str, str]
@@ -96,24 +98,25 @@ class Queries:
         declared = [(step, spelling(step.name), resolved(step.sql, spelling)) for step in steps]
         return declared, [resolved(sql, spelling) for sql in outputs.values()]
 
-    def _checked(self, source: str, outputs: Sequence[str]) -> str:
-        """`source`, with a join that fails if the table has a column named as an output."""
+    def _clash(self, outputs: Sequence[str]) -> tuple[str, str]:
+        """A row of NULLs named as the outputs, and a NULL that reads them all without its alias."""
         names = list({name.lower(): name for name in outputs}.values())
         nulls = listed([f"NULL AS {name}" for name in names])
         while len(names) > _MOST_ARGUMENTS:
             names = [*names[_MOST_ARGUMENTS:], f"COALESCE({listed(names[:_MOST_ARGUMENTS])})"]
-        test = f"{names[0]} IS NULL" if len(names) == 1 else f"COALESCE({listed(names)}) IS NULL"
         select = "SELECT" + (nulls if nulls[0] == "\n" else f" {nulls}")
-        return (
-            f"{source}\n-- Fails as ambiguous if the table already has such a column.\n"
-            f"JOIN ({select}) AS {self.plan.prefix}new ON {test}"
-        )
+        null = names[0] if len(names) == 1 else f"COALESCE({listed(names)})"
+        return f"({select}) AS {self.plan.prefix}new", null
 
-    def _with_subqueries(self, source: str, outputs: Mapping[str, str]) -> str:
-        """An output that builds on an earlier one reads it from a query inside."""
+    def _with_subqueries(self, table: str, outputs: Mapping[str, str]) -> str:
+        """An output that builds on an earlier one reads it from a query inside.
+
+        These engines would leave an output's name with an old column, so that is made an error.
+        """
         tables: Ctes = []
-        checked = self._checked(source, list(outputs))
-        source = checked if self.is_stored else source
+        nulls, null = self._clash(list(outputs))
+        checked = f"{table} AS {ALIAS}\n{_CLASH}\nJOIN {nulls} ON {null} IS NULL"
+        source = checked if self.is_stored else f"{table} AS {ALIAS}"
         queries, columns, given = self, [f"{ALIAS}.*"], dict[str, str]()
         for name, sql in outputs.items():
             needed = self.plan.needed_by([sql], queries.stored) if given else []
@@ -125,7 +128,18 @@ class Queries:
             columns.append(f"{queries.expression(sql)} AS {name}")
             if (step := self.plan.step_of(sql)) and step.name not in queries.stored:
                 given[step.name] = f"{ALIAS}.{name}"
-        return self._query(columns, [source], tables)
+        if self.is_stored:
+            return self._query(columns, [source], tables)
+        guard = (
+            f"{_CLASH} It reads no rows.\n(SELECT {null} FROM {table} AS {ALIAS}, {nulls} LIMIT 0)"
+        )
+        order = self.dialect.row_order
+        if order and not tables:
+            order += indented(f",\n{guard}")
+        elif not tables:  # an ORDER BY of its own would make the engine sort
+            last = columns[-1].removesuffix(f" AS {name}")
+            columns[-1] = f"COALESCE({last},\n{guard}) AS {name}"
+        return self._query(columns, [source], tables, fence=order)
 
     def with_leaf_table(
         self, table: str, position: str, columns: Mapping[str, Sequence[str]]
@@ -141,7 +155,8 @@ class Queries:
         values = ",\n".join(f"  ({number}, {', '.join(row)})" for number, row in rows)
         tables = [(f"{leaves} ({', '.join([key, *names])})", f"VALUES\n{values}", False)]
         sources.append(f"LEFT JOIN {leaves} ON {leaves}.{key} = {self.expression(position)}")
-        return self._query([f"{ALIAS}.*", *selected], sources, tables)
+        order = "" if self.is_stored else self.dialect.row_order
+        return self._query([f"{ALIAS}.*", *selected], sources, tables, fence=order)
 
     def _steps(self, outputs: list[str]) -> tuple[list[Step], list[str]]:
         """What the outputs need. One that is a step which nothing else uses is written out."""
@@ -206,13 +221,11 @@ class Queries:
         spelled: Mapping[str, str],
         columns: Sequence[str],
         source: str | None,
-        keep: Sequence[str],
+        row: "_Row | None",
         tables: Ctes,
     ) -> str:
         """A CTE for each stage. Without a `source`, the cells come from the query around it."""
         dialect, prefix, ctes = self.dialect, self.plan.prefix, list(tables)
-        hiding = dialect.hiding if source and not keep else None
-        row = _Row(self, hiding, keep) if source else None
         sources, at_hand = [source] if source else [], list[str]()
         named = zip(stages, _names(stages, prefix), _carried(stages, columns), strict=True)
         for stage, name, carried in named:
@@ -306,15 +319,17 @@ class Queries:
 class _Row:
     """The table's own columns, on their way through a chain of stages."""
 
-    def __init__(self, queries: Queries, hiding: object, keep: Sequence[str]) -> None:
+    def __init__(self, queries: Queries, keep: Sequence[str], outputs: Sequence[str]) -> None:
         dialect, prefix = queries.dialect, queries.plan.prefix
+        hiding = None if keep else dialect.hiding
+        self.renames_old_outputs = isinstance(hiding, PackedRow) and hiding.renames_old_outputs
         self._except = hiding.keyword if isinstance(hiding, Except) else None
         self.is_carried_as_it_is = self._except is not None
         self._entering, self._carried, self._leaving = list[str](), list[str](), list[str]()
         if isinstance(hiding, PackedRow):
             forms = (hiding.pack, hiding.carry, hiding.unpack)
             self._entering, self._carried, self._leaving = (
-                [form.format(row=f"{prefix}row")] for form in forms
+                [form.format(row=f"{prefix}row", outputs=names_pattern(outputs))] for form in forms
             )
         for number, column in enumerate(keep, 1):  # renamed, since an input may take the name
             name = f"{prefix}kept{number}"

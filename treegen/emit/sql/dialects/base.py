@@ -44,8 +44,6 @@ class Dialect:
     longest_name = 255
     cuts_long_names = False
     """Whether the engine shortens a longer name by itself, counting bytes."""
-    renames_duplicates = False
-    """Whether a second column of one name silently gets another, in a table or a subquery."""
 
     # Types and functions
     double_type = "DOUBLE"

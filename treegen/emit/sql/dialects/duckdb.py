@@ -56,7 +56,6 @@ def _in_utc(moment: str) -> str:
 class DuckDB(Dialect):
     name = "duckdb"
     longest_name = 10_000
-    renames_duplicates = True
 
     nan_texts = ("nan",)
     compares_booleans_to_words = True
@@ -66,12 +65,13 @@ class DuckDB(Dialect):
     calendar = DuckDBCalendar()
     local_time = LocalTime("typeof({0}) LIKE 'TIMESTAMP WITH%' AND {text} NOT LIKE '%+00'")
 
-    # A struct would keep a view's filters from the table, so the columns only get a prefix.
+    # A struct would keep a view's filters from the table, so the columns are only renamed.
     hiding = PackedRow(
-        "-- The table's own columns get a prefix, so that the inputs can take their names.\n"
-        "COLUMNS(t.*) AS '{row}:\\0'",
+        "-- The table's own columns are marked, so that the inputs can take their names.\n"
+        "COLUMNS(t.*) AS '{row}:\\0_input'",
         "COLUMNS('^{row}:')",
-        "-- The table's own columns, without the prefix.\nCOLUMNS('(?s)^{row}:(.*)') AS '\\1'",
+        "-- The table's own columns. One that has an output's name keeps the ending _input.\n"
+        "COLUMNS('(?s)^{row}:(?:((?i:{outputs})_input)|(.*)_input)$') AS '\\1\\2'",
     )
     is_vectorized = has_arrays = True
     flags = Bits()

@@ -53,7 +53,6 @@ def has_foreign_key(name: str) -> str:
 class SQLite(Dialect):
     name = "sqlite"
     longest_name = 10_000
-    renames_duplicates = True
 
     double_type = "REAL"
     text_type = "TEXT"

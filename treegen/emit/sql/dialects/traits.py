@@ -15,6 +15,11 @@ class PackedRow:
     pack: str
     carry: str
     unpack: str
+    """It may use `{outputs}`, a regular expression for the names of the outputs."""
+
+    @property
+    def renames_old_outputs(self) -> bool:
+        return "{outputs}" in self.unpack
 
 
 @dataclass(frozen=True)
