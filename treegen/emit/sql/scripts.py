@@ -129,10 +129,13 @@ def statements(whole: Queries, names: Names, outputs: Mapping[str, str]) -> list
     def count(source: str, alias: str) -> str:
         return f"(SELECT COUNT(*) AS n FROM {source} AS t) AS {alias}"
 
-    others = bracketed(f"{rows(result)}\n{spelling.minus}\n{rows(copy)}")
-    sources = {"found": result, "copied": copy, "differing": others, "scored": new}
+    def only_in(table: str, other: str) -> str:
+        return bracketed(f"{rows(table)}\n{spelling.minus}\n{rows(other)}")
+
+    sources = {"found": result, "copied": copy, "scored": new}
+    sources |= {"added": only_in(result, copy), "lost": only_in(copy, result)}
     counts = "\nCROSS JOIN ".join(count(source, alias) for alias, source in sources.items())
-    arms = [("found.n = copied.n AND differing.n = 0", "1")]
+    arms = [("found.n = copied.n AND added.n = 0 AND lost.n = 0", "1")]
     if is_referred_to := dialect.is_referred_to(target[-1]):
         arms.insert(0, (is_referred_to, dialect.fail(_REFERRED_TO, "found.n", None)))
     verdict = case(arms, dialect.fail(_NOT_OURS, "found.n", None))

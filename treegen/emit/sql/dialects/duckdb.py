@@ -78,7 +78,10 @@ class DuckDB(Dialect):
     function = Function("duckdb_macro", 10_000, is_typed=False)
     # Planning a sum takes far more than linear time.
     limits = Limits(terms_per_sum=40, terms=600, stages=90, columns=100_000, script_leaves=20_000)
-    tables = Tables(without="SELECT * EXCLUDE ({columns}) FROM {table}")
+    tables = Tables(
+        without="SELECT * EXCLUDE ({columns}) FROM {table}",
+        row='COLUMNS(*)::VARCHAR COLLATE "binary"',
+    )
 
     def lone_tree(self, outline: Outline, values: Sequence[float]) -> str | None:
         if not are_short_decimals(values):
