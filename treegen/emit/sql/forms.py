@@ -8,12 +8,12 @@ import numpy as np
 
 from treegen.emit.header import header_lines
 from treegen.emit.job import Job
-from treegen.emit.sql import scripts
+from treegen.emit.sql import datetimes, numbers, scripts
 from treegen.emit.sql.cases import Cases
 from treegen.emit.sql.cells import Cell
 from treegen.emit.sql.dialects import DIALECTS, Dialect, dialect_named
 from treegen.emit.sql.dialects.traits import Function
-from treegen.emit.sql.formatting import QUOTED_NEWLINE, indented
+from treegen.emit.sql.formatting import QUOTED_NEWLINE, indented, listed
 from treegen.emit.sql.inputs import read_inputs
 from treegen.emit.sql.limits import check, n_bytes
 from treegen.emit.sql.names import Names
@@ -24,6 +24,7 @@ from treegen.emit.sql.sums import Sums
 from treegen.emit.templates import render
 from treegen.errors import LimitError, OptionError
 from treegen.ir import Feature, Kind
+from treegen.ir.cells import is_finite_number
 from treegen.ir.rules import leaf_rules
 from treegen.passes.leaves import node_classes
 
@@ -32,6 +33,13 @@ _MOST_QUICK_SUBQUERIES = 20
 _MOST_LEAVES_WORTH_COMPILING = 100
 _MOST_REPEATED_CLEANING = 10_000
 _LONGEST_CHEAP_CLEANING = 100
+
+
+def _has_own_text(feature: Feature) -> bool:
+    """Whether a cast could give its text another value, as to 01/02/2024, 1.500 or -999."""
+    if feature.kind is Kind.NUMBER:
+        return feature.number_format.decimal == "," or any(map(is_finite_number, feature.missing))
+    return feature.kind.is_temporal
 
 
 class Forms:
@@ -147,7 +155,31 @@ class Forms:
         outputs = self._outputs(arguments, function.is_typed, share_work=function.has_variables)
         types = [self._argument_type(feature, function) for feature in model.inputs]
         typed = list(zip(arguments, types, strict=True))
-        return self._file("select", query=self._function(self.names.created(), typed, outputs))
+        definitions = [self._function(self.names.created(), typed, outputs)]
+        if function.has_overloads:
+            # Of several, the engine prefers the one that takes a quoted literal as text.
+            doubtful = [at for at, feature in enumerate(model.inputs) if _has_own_text(feature)]
+            choices = [[at] for at in doubtful] + [doubtful] * (len(doubtful) > 1)
+            definitions += [self._overload(typed, positions) for positions in choices]
+        return self._file("select", query="\n\n".join(definitions))
+
+    def _overload(self, arguments: Sequence[tuple[str, str]], positions: Sequence[int]) -> str:
+        """A function that reads these arguments from text, and passes them on."""
+        dialect, name = self.dialect, self.names.created()
+        self.plan, taken, passed = self._new_plan(), [], dict[str, str]()
+        for at, (feature, (_, kind)) in enumerate(zip(self.model.inputs, arguments, strict=True)):
+            argument = value = self.plan.new_name(f"in {feature.name}")
+            if at in positions:
+                cell = Cell(argument, feature, dialect, self.plan, "")
+                is_number = feature.kind is Kind.NUMBER
+                value = numbers.number(cell, False) if is_number else datetimes.cleaned(cell)
+                value = f"CAST({cell.cleaned(value) if is_number else value} AS {kind})"
+            taken.append((argument, dialect.text_type if at in positions else kind))
+            passed[argument] = value
+        call = f"{self.names.quoted(name)}({listed(list(passed.values()))})"
+        outputs = dict.fromkeys(map(dialect.identifier, self.names.outputs), call)
+        note = "-- The same for text, which the engine would otherwise read by its own rules."
+        return f"{note}\n{self._function(name, taken, outputs, is_one_call=True)}"
 
     def _view_on_function(self, view: Sequence[str]) -> tuple[str, str]:
         """A view can hold no setting, but the planner leaves the inside of a function alone."""
@@ -161,7 +193,11 @@ class Forms:
         return self._function(name, [(row, "record")], outputs), query
 
     def _function(
-        self, name: Sequence[str], arguments: list[tuple[str, str]], outputs: dict[str, str]
+        self,
+        name: Sequence[str],
+        arguments: list[tuple[str, str]],
+        outputs: dict[str, str],
+        is_one_call: bool = False,
     ) -> str:
         dialect, function, variables = self.dialect, self.dialect.function, []
         assert function is not None
@@ -186,6 +222,7 @@ class Forms:
             variables=variables,
             outputs=list(zip(keys, self._output_types(), map(indented, bodies), strict=True)),
             tag=tag,
+            is_one_call=is_one_call,
         ).rstrip("\n")
 
     def _new_plan(self) -> Plan:
@@ -276,10 +313,12 @@ class Forms:
         return {name: queries.expression(sql) for name, sql in outputs.items()}
 
     def _argument_type(self, feature: Feature, function: Function) -> str:
-        if feature.kind.is_temporal:
-            return function.timestamp_type if feature.kind is Kind.DATETIME else feature.kind
-        if not feature.is_categorical or feature.match.is_numeric:
+        if feature.kind is Kind.NUMBER or (feature.is_categorical and feature.match.is_numeric):
             return self.dialect.double_type
+        if not function.has_overloads:
+            return self.dialect.text_type
+        if feature.kind.is_temporal:
+            return "timestamp" if feature.kind is Kind.DATETIME else feature.kind
         return "boolean" if feature.categories[0] is False else self.dialect.text_type
 
     def _output_types(self) -> list[str]:

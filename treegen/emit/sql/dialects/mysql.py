@@ -24,7 +24,7 @@ class MySQL(Dialect):
     regex_test = "{0} REGEXP {1}"
 
     hiding = Lateral("CROSS JOIN")
-    function = Function("mysql_function", 1_000, returns_json=True, timestamp_type="datetime(6)")
+    function = Function("mysql_function", 1_000, returns_json=True)
     # A query joins at most 61 tables, and MariaDB's max_allowed_packet is 16 MiB.
     limits = Limits(terms_per_sum=200, terms=400, stages=50, bytes=16_000_000, script_leaves=20_000)
     tables = Tables(

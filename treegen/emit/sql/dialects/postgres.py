@@ -83,7 +83,7 @@ class Postgres(Dialect):
     hiding = PackedRow("t.*::record AS {row}", "{row}", "({row}).*")
     fence = "LIMIT ALL"  # OFFSET 0 would also rule out a parallel plan
     has_arrays = True
-    function = Function("postgres_function", 100, has_variables=True)
+    function = Function("postgres_function", 100, has_variables=True, has_overloads=True)
     limits = Limits(terms_per_sum=1_000, terms=2_000, columns=1_600, script_leaves=20_000)
     tables = Tables(("BEGIN", *BY_DROPPING, "COMMIT"), row='ROW(t.*)::text COLLATE "C"')
 

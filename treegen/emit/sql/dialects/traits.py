@@ -66,7 +66,8 @@ class Function:
     is_typed: bool = True
     has_variables: bool = False
     returns_json: bool = False
-    timestamp_type: str = "timestamp"
+    has_overloads: bool = False
+    """Otherwise dates and booleans are taken as text, which the engine would convert loosely."""
 
 
 @dataclass(frozen=True)

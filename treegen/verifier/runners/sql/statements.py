@@ -31,7 +31,7 @@ _PART = re.compile(rf"{_CREATE}TABLE\s+({_NAME})[^\n]*? AS\n(.*)", _FLAGS)
 _PUBLISHING = re.compile(rf"{_CREATE}TABLE IF NOT EXISTS", _FLAGS)
 # A semicolon ends a statement only outside quotes and comments.
 _STATEMENT = r"""((?:--[^\n]*+|'(?:{escape}[^'])*+'|"[^"]*+"|`[^`]*+`|[^;])*+);\r?\n"""
-_VIEW_ON_FUNCTION = re.compile(
+_FUNCTION_AND_MORE = re.compile(
     rf"{_CREATE}FUNCTION\s+({_NAME})\s*(\(.*?(\$\w*\$).*?\3);(.*)", _FLAGS
 )
 
@@ -91,11 +91,12 @@ class Statements:
             return f"SELECT {ROW},\n{self.code}\nFROM {self.table} AS {alias}"
         if self.form == "function":
             columns = [self.names.columns[name] for name in self.names.model.features]
-            definition = self._inside(_FUNCTION, self.code)
+            first = _FUNCTION_AND_MORE.match(self.code)  # overloads follow, which only call it
+            definition = first[2] if first else self._inside(_FUNCTION, self.code)
             return self.engine.calling(definition, columns, len(self.names.outputs))
         query = self.code
         if self.form == "view":
-            if found := _VIEW_ON_FUNCTION.match(query):
+            if found := _FUNCTION_AND_MORE.match(query):
                 query = found[4].replace(f"{found[1]}(", f"{self.engine.define(found[2])}(")
             query = self._inside(_VIEW, query)
         self._run_parts(self.hooks)
