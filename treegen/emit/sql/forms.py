@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from treegen.passes.leaves import node_classes
 
 _JINJA = re.compile(r"\{(?=[{%#])|\r")
 _MOST_QUICK_SUBQUERIES = 20
+_MOST_FULLY_OVERLOADED = 3
 _MOST_LEAVES_WORTH_COMPILING = 100
 _MOST_REPEATED_CLEANING = 10_000
 _LONGEST_CHEAP_CLEANING = 100
@@ -159,7 +161,9 @@ class Forms:
         if function.has_overloads:
             # Of several, the engine prefers the one that takes a quoted literal as text.
             doubtful = [at for at, feature in enumerate(model.inputs) if _has_own_text(feature)]
-            choices = [[at] for at in doubtful] + [doubtful] * (len(doubtful) > 1)
+            count = len(doubtful)
+            sizes = range(1, count + 1) if count <= _MOST_FULLY_OVERLOADED else (1, count)
+            choices = [each for size in sizes for each in combinations(doubtful, size)]
             definitions += [self._overload(typed, positions) for positions in choices]
         return self._file("select", query="\n\n".join(definitions))
 
