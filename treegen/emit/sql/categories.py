@@ -35,10 +35,11 @@ def boolean_category(cell: Cell, tells_missing: bool) -> str:
         (cell.dialect.is_in(word, FALSE_WORDS), "0"),
     ]
     # `predict` trims every kind of space, such as the carriage return that an import left.
-    is_doubtful = cell.dialect.has_rare_character(cell.text)
-    error = cell.failure(f"stray characters in {cell.name}: ")
-    other = packed_case([(is_doubtful, error)], "-1" if tells_missing else "")
-    return packed_case([*arms, (cell.is_present(cell.text), other)])
+    is_stray = cell.dialect.has_rare_character(cell.text)
+    if not all(text.isascii() and text.isprintable() for text in cell.feature.missing):
+        is_stray += AND + cell.is_present(cell.text)
+    arms += [(is_stray, cell.failure(f"stray characters in {cell.name}: "))]
+    return packed_case([*arms, (cell.is_present(cell.text), "-1")] if tells_missing else arms)
 
 
 def _has_whole_number(categories: Collection[object]) -> bool:

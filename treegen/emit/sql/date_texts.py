@@ -50,7 +50,8 @@ def iso_text(cell: Cell) -> str:
     date_format = sql_format(cell.feature)
     parsed = date_format and cell.dialect.parsed_timestamp(text, date_format)
     iso = as_iso(cell) if date_format and not parsed else text
-    arms = cell.local_time_arms() + _iso_arms(cell, iso)
+    arms = cell.local_time_arms() + cell.dialect.usual_date_arms(iso, cell.feature.kind)
+    arms += _iso_arms(cell, iso)
     read = case(arms, cell.dialect.as_text(cell.failure()))
     if parsed:
         read = f"COALESCE({cell.dialect.substring(parsed, *_PARTS[cell.feature.kind])}, {read})"
@@ -97,8 +98,9 @@ def _is_iso_by_hand(cell: Cell, text: str, has_day: bool, takes_offset: bool) ->
     dialect, at = cell.dialect, 12 if has_day else 1
     zone = _zone(cell, text, at)
     endings = [*_UTC_ENDINGS, *(f" {ending}" for ending in _UTC_ENDINGS[1:]), " UTC"]
-    if dialect.utc_text(text):
-        zone = cell.staged("zone", zone)
+    if dialect.utc_text(text):  # a stage runs for every row, so the usual ones are let off
+        usual = [(test, "''") for test, _ in dialect.usual_date_arms(text, cell.feature.kind)]
+        zone = cell.staged("zone", case(usual, zone))
     is_time = dialect.is_in(zone, endings)
     if takes_offset and (in_utc := dialect.utc_text(dialect.concat("'00:00'", zone))):
         has_offset = f"({zone} LIKE '___:__' OR {zone} LIKE ' ___:__') AND {in_utc} IS NOT NULL"

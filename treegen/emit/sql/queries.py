@@ -130,9 +130,7 @@ class Queries:
                 given[step.name] = f"{ALIAS}.{name}"
         if self.is_stored:
             return self._query(columns, [source], tables)
-        guard = (
-            f"{_CLASH} It reads no rows.\n(SELECT {null} FROM {table} AS {ALIAS}, {nulls} LIMIT 0)"
-        )
+        guard = f"{_CLASH}\n(SELECT {null} FROM {table} AS {ALIAS}, {nulls} LIMIT 0)"
         order = self.dialect.row_order
         if order and not tables:
             order += indented(f",\n{guard}")

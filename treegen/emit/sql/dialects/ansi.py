@@ -48,6 +48,7 @@ class Ansi(SQLite):
     boolean = Dialect.boolean
     has_rare_character = Dialect.has_rare_character
     utc_text = Dialect.utc_text
+    usual_date_arms = Dialect.usual_date_arms
     shows_iso_dates = (
         "/* DateStyle is ISO */ CAST(CAST('2001-02-03' AS DATE) AS VARCHAR) LIKE '2001%'"
     )

@@ -1,6 +1,7 @@
 """How SQL is spelled unless a dialect says otherwise. All quoting happens here or in a dialect."""
 
 import re
+import string
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -19,14 +20,14 @@ from treegen.emit.sql.dialects.traits import (
 from treegen.emit.sql.formatting import QUOTED_NEWLINE, Outline, bracketed, case, indented, listed
 from treegen.emit.sql.plan import Plan
 from treegen.errors import ModelError
-from treegen.ir import Label
+from treegen.ir import Kind, Label
 from treegen.ir.formula import Op
 
 _CONTROL = re.compile(r"([\x01-\x1f\x7f])")
 _UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 _SHORT_NUMBER = re.compile(r"(?=-?.{3,16}$)-?\d+\.\d+")
-_PRINTABLE = "abcdefghijklmnopqrstuvwxyz0123456789 #&'()*+,-./:<>?_"
+_PRINTABLE = f"{string.ascii_lowercase}{string.digits} {string.punctuation}"
 _LONGEST_PLAIN_LOOK_UP = 8
 
 Item = tuple[str, str, bool]
@@ -285,6 +286,10 @@ class Dialect:
     def utc_text(self, text: str) -> str | None:
         """ISO text with an offset, as ISO text in UTC, if the dialect can without a calendar."""
         return None
+
+    def usual_date_arms(self, text: str, kind: Kind) -> list[tuple[str, str]]:
+        """Arms of a CASE that spare the engine's own way to write a date the slower checks."""
+        return []
 
     def parsed_timestamp(self, text: str, date_format: str) -> str | None:
         """The text as ISO if it has this format, or else NULL. None if the engine cannot."""

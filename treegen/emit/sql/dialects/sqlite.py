@@ -8,6 +8,7 @@ from treegen.emit.sql.dialects.base import Dialect
 from treegen.emit.sql.dialects.traits import BY_DROPPING, Limits, Tables
 from treegen.emit.sql.formatting import listed
 from treegen.emit.sql.plan import Plan
+from treegen.ir import Kind
 
 _SMALLEST_READ_EXACTLY = 1e-280
 _SCALE = 2.0**600
@@ -114,6 +115,14 @@ class SQLite(Dialect):
 
     def utc_text(self, text: str) -> str | None:
         return f"DATETIME({text})"
+
+    def usual_date_arms(self, text: str, kind: Kind) -> list[tuple[str, str]]:
+        # Adding no days turns 30 February into March, so only a real date comes back as it was.
+        own = {each: f"{each.upper()}({text}, '+0 days')" for each in (kind, Kind.DATETIME)}
+        if kind is Kind.TIME:
+            return [(f"{text} = {own[kind]}", text)]
+        is_own = f"{self.is_among(text, list(own.values()))} AND {text} >= '0001'"
+        return [(is_own, self.substring(text, 1, 10) if kind is Kind.DATE else text)]
 
     def fail(self, message: str, cell: str, plan: Plan | None) -> str:
         # A bad JSON path is the one error that repeats its argument.
