@@ -5,16 +5,20 @@ from datetime import date, datetime
 
 import pytest
 
+import treegen
 from tests.sql.test_cells import HIGH, LOW, MISSING, cut_at, predictions
 from tests.support.engines import (
     ALL,
     ANSI,
     CLICKHOUSE,
     DUCKDB,
+    MARIADB,
+    MYSQL,
     NAMED,
     POSTGRES,
     SPARK,
     SQLITE,
+    TRINO,
     WAREHOUSES,
     on,
 )
@@ -116,9 +120,9 @@ def test_two_digit_years_lie_in_the_model_s_range(database):
         predictions(database, model, "TEXT", ["'1/1/26'"])
 
 
-def in_berlin(database, model, kind, cells):
+def in_zone(database, model, kind, cells, zone="Europe/Berlin"):
     setting = "SET session_timezone = " if database is CLICKHOUSE else "SET TIME ZONE "
-    sql = f"{setting}'Europe/Berlin';\n{database.compile(model, keep='id')}"
+    sql = f"{setting}'{zone}';\n{database.compile(model, keep='id')}"
     return [row["prediction"] for row in database.query(sql, {"x": kind}, [[x] for x in cells])]
 
 
@@ -128,7 +132,7 @@ def test_the_session_s_zone_moves_no_clock_time(database):
     model = cut_at(skipped_hour, kind=Kind.DATETIME, date_formats=("%d/%m/%Y %H:%M",))
     cells = ["'29/03/2020 02:30'", "'2020-03-29 02:30'", "'2020-03-29 02:31:00Z'"]
     text = "STRING" if database is SPARK else "TEXT"
-    assert in_berlin(database, model, text, cells) == [LOW, LOW, HIGH]
+    assert in_zone(database, model, text, cells) == [LOW, LOW, HIGH]
 
 
 @on(DUCKDB, POSTGRES)
@@ -136,7 +140,7 @@ def test_a_timestamp_with_a_zone_is_taken_in_utc(database):
     cells = ["'2020-01-02 13:00:00.5+01'", "'9999-12-31 23:59:59+00'"]
     cells += ["'0001-01-01 00:00+00'", "'2020-01-02 13:00:01+01'"]
     model = cut_at(NOON, kind=Kind.DATETIME)
-    assert in_berlin(database, model, "TIMESTAMPTZ", cells) == [LOW, HIGH] * 2
+    assert in_zone(database, model, "TIMESTAMPTZ", cells) == [LOW, HIGH] * 2
 
 
 @on(DUCKDB, POSTGRES, SPARK, *WAREHOUSES)
@@ -160,8 +164,57 @@ def test_a_moment_that_is_shown_in_local_time_is_refused(database):
         ("TIMESTAMP", "TIMESTAMP_NTZ") if database is SPARK else ("DateTime", "DateTime('UTC')")
     )
     with pytest.raises(QueryError, match="may mean UTC or local time"):
-        in_berlin(database, model, local, cells)
-    assert in_berlin(database, model, clear, cells) == [LOW]
+        in_zone(database, model, local, cells)
+    assert in_zone(database, model, clear, cells) == [LOW]
+
+
+@on(DUCKDB, POSTGRES, *ANSI[1:], SPARK, CLICKHOUSE)
+@pytest.mark.parametrize(("kind", "cut"), [(Kind.DATE, DAY), (Kind.TIME, 84_599.0)])
+def test_the_day_or_time_of_a_moment_is_read_only_in_utc(database, kind, cut):
+    model, column, cell = cut_at(cut, kind=kind), "TIMESTAMPTZ", "'2020-02-01 23:30:00+00:00'"
+    if database is SPARK:
+        column = "TIMESTAMP"
+    elif database is CLICKHOUSE:
+        column, cell = "DateTime", "1580599800"
+    with pytest.raises(QueryError, match="not a" if database in ANSI else "may mean UTC or local"):
+        in_zone(database, model, column, [cell])
+    if database not in ANSI or kind is Kind.DATE:
+        expected = LOW if kind is Kind.DATE else HIGH
+        assert in_zone(database, model, column, [cell], "UTC") == [expected]
+
+
+@on(TRINO)
+@pytest.mark.parametrize(("kind", "cut"), [(Kind.DATE, DAY), (Kind.TIME, 84_600.0)])
+def test_trino_reads_the_day_or_time_of_a_moment_only_in_utc(database, kind, cut):
+    model, column = cut_at(cut, kind=kind), "TIMESTAMP WITH TIME ZONE"
+    assert database.predictions(model, column, ["'2020-02-01 23:30:00 UTC'"]) == [LOW]
+    for zone in ("+01:00", "Europe/Berlin"):
+        with pytest.raises(QueryError, match="may mean UTC or local time"):
+            database.predictions(model, column, [f"'2020-02-02 00:30:00 {zone}'"])
+
+
+@on(MYSQL, MARIADB)
+@pytest.mark.parametrize(("zone", "expected"), [("+00:00", LOW), ("+01:00", HIGH)])
+def test_mysql_gives_predict_and_the_query_the_same_clock_time(database, zone, expected):
+    model = cut_at(DAY, kind=Kind.DATE)
+    with database.opened() as engine:
+        engine.execute("SET time_zone = '+00:00'")
+        engine.execute("CREATE TEMPORARY TABLE data (x TIMESTAMP NULL)")
+        engine.execute("INSERT INTO data VALUES ('2020-02-01 23:30:00')")
+        engine.execute(f"SET time_zone = '{zone}'")
+        ((cell, prediction),) = engine.query(database.compile(model))[1]
+    assert prediction == treegen.predict(model, [{"x": cell}])[0] == expected
+
+
+@on(*(database for database in NAMED if database is not SQLITE), *WAREHOUSES)
+def test_a_timestamp_has_a_time_but_a_date_has_none(database):
+    model, cells = (
+        cut_at(43_200.0, kind=Kind.TIME),
+        ["'2020-01-02 12:00:00'", "'2020-01-02 12:00:01'"],
+    )
+    assert predictions(database, model, "TIMESTAMP", cells) == [LOW, HIGH]
+    with pytest.raises(QueryError):
+        predictions(database, model, "DATE", ["'2020-01-02'"])
 
 
 @on(DUCKDB)

@@ -1,12 +1,15 @@
 """Each form, created and used as its user would."""
 
+import itertools
 import os
 import subprocess
 import uuid
+from contextlib import contextmanager
 
 import pytest
 
-from tests.support.engines import ALL, DUCKDB, SERVERS, on, unavailable
+from tests.sql.test_odd_cells import ERROR, predicted, telling_model
+from tests.support.engines import ALL, DUCKDB, POSTGRES, SERVERS, on, unavailable
 from tests.support.models import (
     EVERY_KIND_OF_INPUT,
     HOSTILE_TEXT,
@@ -15,7 +18,8 @@ from tests.support.models import (
     model_of,
     random_model,
 )
-from treegen.ir import Feature
+from treegen.databases import QueryError
+from treegen.ir import Feature, Kind
 
 X = Feature("x")
 MODEL = model_of(
@@ -64,6 +68,86 @@ def test_a_function_and_a_view_can_be_created_and_used(database):
                 engine.execute(f"DROP FUNCTION IF EXISTS predict_{table}")
                 engine.execute(f"DROP VIEW IF EXISTS {table}_scored")
                 engine.execute(f"DROP TABLE {table}")
+
+
+@contextmanager
+def function_of(database, model, **options):
+    """A way to call the function with some literals."""
+    name = f"predict_{uuid.uuid4().hex}"
+    with database.opened() as engine:
+        if database is POSTGRES:
+            engine.driver.autocommit, name = True, f"pg_temp.{name}"
+        code = database.compile(model, form="function", name=name, **options)
+        for statement in code.split("$;\n\n"):
+            engine.execute(statement if statement.endswith(";\n") else f"{statement}$")
+
+        def fetch(query):
+            if database is POSTGRES:  # whose `query` needs a transaction
+                return engine.driver.execute(query, binary=True).fetchone()[0]
+            return engine.query(query)[1][0][0]
+
+        def call(arguments, setting=""):
+            if setting:
+                engine.execute(setting)
+            try:
+                return engine.connection.attempt(lambda: fetch(f"SELECT {name}({arguments})"))
+            except QueryError:
+                return ERROR
+
+        try:
+            yield call
+        finally:
+            if database.dialect == "mysql":
+                engine.execute("SET SESSION TRANSACTION READ WRITE")
+                engine.execute(f"DROP FUNCTION {name}")
+
+
+def called(database, group, text, setting=""):
+    model = telling_model(group, text)
+    with function_of(database, model) as call:
+        return call(f"'{text}'", setting), predicted(model, text)
+
+
+@on(DUCKDB, *SERVERS)
+@pytest.mark.parametrize("is_strict", [True, False])
+def test_a_function_reads_dates_from_text_as_predict_does(database, is_strict):
+    setting = "SET sql_mode = ''" if database.dialect == "mysql" and not is_strict else ""
+    cells = [("slashed", x) for x in ("01/02/2024", "2024-02-01", "29/02/2021", "?")]
+    cells += [("date", "2020-01-02 23:59:59.9999999"), ("date", "today"), ("time", "12:00:00.9")]
+    cells += [("time", "24:00"), ("datetime", "2020-01-02T12:00Z"), ("boolean", "yes")]
+    for cell in cells:
+        found, expected = called(database, *cell, setting)
+        assert found == expected, cell
+    found, expected = called(database, "datetime", "2020-01-02 14:00:00+02:00", setting)
+    assert found == (ERROR if database.dialect == "mysql" else expected)
+
+
+@on(DUCKDB, *SERVERS)
+def test_a_function_gives_formatted_text_its_value_or_an_error(database):
+    cells = [("money", "$1,234"), ("money", "1,5"), ("dotted", "1,5"), ("plain", "NA")]
+    cells += [("code", "4.0"), ("code", "V8"), ("code", "true"), ("flag code", "true")]
+    cells += [("slashed", "01/02/03")]
+    if database.dialect != "mysql":
+        cells += [("dotted", "1.500"), ("spaced", "1.500")]
+    for cell in cells:
+        found, expected = called(database, *cell)
+        assert found in (expected, ERROR), cell
+    for group in ("code", "flag code"):
+        model = telling_model(group, "")
+        with function_of(database, model) as call:
+            assert call("TRUE") in (predicted(model, True), ERROR)
+
+
+@on(POSTGRES)
+def test_each_date_of_a_function_may_be_text(database):
+    inputs = [Feature(name, Kind.DATE, date_formats=("%d/%m/%Y",)) for name in "abc"]
+    root = [0.25, 0.75]
+    for name in "abc":
+        root = Split(name, 10.0, [1.0, 0.0], root)
+    model, february = model_of(inputs, root, classes="xy"), ("'01/02/1970'", "DATE '1970-02-01'")
+    with function_of(database, model, proba=True) as call:
+        for dates in itertools.product(february, repeat=3):
+            assert call(", ".join(dates)) == ("y", 0.25, 0.75)
 
 
 def test_dbt_builds_the_model_and_user_text_stays_text(tmp_path):

@@ -1,9 +1,11 @@
 """Tables, columns and outputs, and the options that name them."""
 
+import re
+
 import pytest
 
 import treegen
-from tests.support.engines import ALL, ANSI, DUCKDB, POSTGRES, SQLITE, TRINO, on
+from tests.support.engines import ALL, ANSI, DUCKDB, POSTGRES, SQLITE, TRINO, WAREHOUSES, on
 from tests.support.models import Split, categorical, model_of, random_model
 from treegen.databases import QueryError
 from treegen.errors import LimitError, ModelError, OptionError
@@ -46,26 +48,43 @@ def test_inputs_named_as_our_own_helpers_and_aliases(database):
     )
 
 
-@on(SQLITE, DUCKDB, *ANSI)
+@on(SQLITE, *ANSI)
 @pytest.mark.parametrize("kind", ["class tree", "mean forest"])
 @pytest.mark.parametrize(("proba", "column"), [(False, "prediction"), (True, "proba_7")])
-def test_a_view_of_a_table_that_was_scored_before_is_refused(database, kind, proba, column):
+def test_a_table_that_was_scored_before_is_refused(database, kind, proba, column):
     model = random_model(kind, inputs=[Feature("x")], depth=2)
     types, rows = {"x": "INTEGER", column: "INTEGER"}, [["1", "-5"]]
     _, query = database.compile(model, proba=proba, form="view").split('"data_scored" AS\n')
     with pytest.raises(QueryError, match=r"(?i)ambiguous"):
         database.query(query.rstrip(";\n"), types, rows)
+    with pytest.raises(QueryError, match=r"(?i)ambiguous"):
+        database.query(database.compile(model, proba=proba), types, rows)
     (row,) = database.query(database.compile(model, proba=proba, keep="id"), types, rows)
     assert row[column] != -5
 
 
-@on(SQLITE, DUCKDB, POSTGRES, *ANSI)
-def test_a_select_returns_an_old_prediction_beside_the_new(database):
-    model = model_of([Feature("x")], Split("x", 2.0, 1.0, 2.0))
+@on(DUCKDB)
+@pytest.mark.parametrize("root", [Split("x", 2.0, 1.0, 2.0), 2.0])
+@pytest.mark.parametrize("name", ["prediction", 'it\'s "a.b"\n(é)'])
+def test_duckdb_renames_an_old_output_as_predict_does(database, root, name):
+    sql = database.compile(model_of([Feature("x")], root), output_name=name)
+    types = dict.fromkeys(["x", name, f"{name}s", "x_input"], "INTEGER")
+    (row,) = database.query(f"SELECT * FROM ({sql})", types, [["3", "-5", "6", "7"]])
+    assert list(row) == ["id", "x", f"{name}_input", f"{name}s", "x_input", name]
+    assert list(row.values()) == [0, 3, -5, 6, 7, 2]
+
+
+@on(*ALL, *WAREHOUSES)
+@pytest.mark.parametrize("root", [Split("x", 2.0, 1.0, 2.0), 2.0])
+def test_a_query_around_the_select_never_reads_an_old_prediction(database, root):
+    sql = database.compile(model_of([Feature("x")], root))
     with database.opened() as engine:
         engine.load("data", {"x": [3.0], "prediction": [-5.0]})
-        names, (row,) = engine.query(database.compile(model))
-    assert (names[-2:], list(row[-2:])) == (["prediction"] * 2, [-5, 2])
+        sql = sql.replace('FROM "data"', f"FROM {engine.stand_in('data')}")
+        try:
+            assert list(engine.query(f"SELECT prediction FROM ({sql}) AS scored")[1][0]) == [2]
+        except QueryError as error:
+            assert re.search("(?i)ambiguous|duplicate", str(error))
 
 
 @on(*ALL, TRINO)

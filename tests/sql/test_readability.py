@@ -36,10 +36,10 @@ def test_a_tree_has_real_names_and_plain_literals(dialect):
     assert "WHERE" not in sql
     assert " ON " not in sql
     view = body(tree(14.25, 20.5, 30.5), dialect, form="view")
-    assert sql.strip() in view or dialect in ("ansi", "sqlite", "duckdb")  # whose views have a join
-    assert set(sql.splitlines()) - set(view.replace(";", "").splitlines()) <= {
-        "ORDER BY ROW_NUMBER() OVER ()"
-    }
+    if dialect in ("ansi", "sqlite"):  # whose views look for an old output in another way
+        sql = re.sub(r"(?m)^ORDER BY ROW_NUMBER.*\n|^.* AS tg_new LIMIT 0.*\n", "", sql)
+        sql = sql.replace("COALESCE((\n", "(\n").replace("\n  ),\n", '\n  ) AS "prediction"\n')
+    assert sql.strip() in view
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,34 @@ def test_a_script_replaces_only_its_own_result(database, small_statements):
             assert rows(scored) == [(1, 1, 1), (2, 900, 2)]
 
 
+@on(*ALL, TRINO)
+def test_a_script_notices_a_row_that_became_a_copy_of_another(database):
+    with cars_in(database) as (table, run, rows, create):
+        script = database.compile(
+            model_of([X], Split("x", 2.0, 1.0, 2.0)), form="script", table=table
+        )
+        run(script)
+        first = f"SELECT * FROM {table}_scored WHERE id = 1"
+        create(f"{table}_theirs", f"{first} UNION ALL {first}")
+        run(f"DROP TABLE {table}_scored;\n")
+        create(f"{table}_scored", f"SELECT * FROM {table}_theirs")
+        run(f"DROP TABLE {table}_theirs;\n")
+        with pytest.raises(QueryError):
+            run(script)
+        assert rows(f"SELECT * FROM {table}_scored") == [(1, 1, 1)] * 2
+
+
+@on(SQLITE, ANSI[0], DUCKDB)
+def test_a_script_notices_an_edit_that_a_collation_hides(database):
+    with cars_in(database) as (table, run, rows, _):
+        run(f"ALTER TABLE {table} ADD COLUMN note TEXT COLLATE NOCASE DEFAULT 'a';\n")
+        script = database.compile(stumps(2.0), form="script", table=table)
+        run(f"{script}{script}UPDATE {table}_scored SET note = 'A';\n")
+        with pytest.raises(QueryError):
+            run(script)
+        assert rows(f"SELECT note FROM {table}_scored") == [("A",)] * 2
+
+
 @on(SQLITE, *ANSI, DUCKDB, POSTGRES)
 def test_a_client_that_carries_on_after_errors_loses_nothing(database):
     with cars_in(database) as (table, run, rows, _):
