@@ -95,4 +95,6 @@ SELECT
   ) AS "prediction"
 FROM "auto" AS t
 -- Without this, DuckDB would reorder the rows.
-ORDER BY ROW_NUMBER() OVER ()
+ORDER BY ROW_NUMBER() OVER (),
+  -- Fails as ambiguous if the table already has such a column.
+  (SELECT "prediction" FROM "auto" AS t, (SELECT NULL AS "prediction") AS tg_new LIMIT 0)
