@@ -1,6 +1,7 @@
 """How SQL is spelled unless a dialect says otherwise. All quoting happens here or in a dialect."""
 
 import re
+import string
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -19,13 +20,14 @@ from treegen.emit.sql.dialects.traits import (
 from treegen.emit.sql.formatting import QUOTED_NEWLINE, Outline, bracketed, case, indented, listed
 from treegen.emit.sql.plan import Plan
 from treegen.errors import ModelError
-from treegen.ir import Label
+from treegen.ir import Kind, Label
 from treegen.ir.formula import Op
 
 _CONTROL = re.compile(r"([\x01-\x1f\x7f])")
 _UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 _SHORT_NUMBER = re.compile(r"(?=-?.{3,16}$)-?\d+\.\d+")
+_PRINTABLE = f"{string.ascii_lowercase}{string.digits} {string.punctuation}"
 _LONGEST_PLAIN_LOOK_UP = 8
 
 Item = tuple[str, str, bool]
@@ -43,8 +45,6 @@ class Dialect:
     longest_name = 255
     cuts_long_names = False
     """Whether the engine shortens a longer name by itself, counting bytes."""
-    renames_duplicates = False
-    """Whether a second column of one name silently gets another, in a table or a subquery."""
 
     # Types and functions
     double_type = "DOUBLE"
@@ -72,6 +72,8 @@ class Dialect:
     """Any one character that TRIM removes."""
     calendar: Calendar | None = None
     local_time: LocalTime | None = None
+    tells_timestamps = True
+    """Whether `is_typed` can tell a timestamp from its text."""
     shows_iso_dates = ""
     """Whether a DATE is ISO as text, where a setting can make it look like a table's own format."""
 
@@ -227,6 +229,12 @@ class Dialect:
         """Whether all of `text` is a plain number. Needed if there is no `regex_test`."""
         raise NotImplementedError
 
+    def has_rare_character(self, text: str) -> str:
+        """Whether `text` holds a tab, a line break or anything else that is not plain ASCII."""
+        if self.regex_test:
+            return self.regex_test.format(text, self.string("(?s).*[^ -~].*"))
+        return f"{self.trim(f'LOWER({text})', _PRINTABLE, 'L')} <> ''"
+
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         """Arms of a CASE that give a number or its plain text as a double, but never NaN.
 
@@ -278,6 +286,10 @@ class Dialect:
     def utc_text(self, text: str) -> str | None:
         """ISO text with an offset, as ISO text in UTC, if the dialect can without a calendar."""
         return None
+
+    def usual_date_arms(self, text: str, kind: Kind) -> list[tuple[str, str]]:
+        """Arms of a CASE that spare the engine's own way to write a date the slower checks."""
+        return []
 
     def parsed_timestamp(self, text: str, date_format: str) -> str | None:
         """The text as ISO if it has this format, or else NULL. None if the engine cannot."""

@@ -8,6 +8,7 @@ from treegen.emit.sql.dialects.traits import (
     CategoryFlags,
     Function,
     Limits,
+    LocalTime,
     PackedRow,
     Tables,
 )
@@ -55,7 +56,6 @@ def _in_utc(moment: str) -> str:
 class DuckDB(Dialect):
     name = "duckdb"
     longest_name = 10_000
-    renames_duplicates = True
 
     nan_texts = ("nan",)
     compares_booleans_to_words = True
@@ -63,20 +63,25 @@ class DuckDB(Dialect):
     space_pattern = r"\pZ"
     regex_group = "regexp_extract({0}, {1}, 1)"
     calendar = DuckDBCalendar()
+    local_time = LocalTime("typeof({0}) LIKE 'TIMESTAMP WITH%' AND {text} NOT LIKE '%+00'")
 
-    # A struct would keep a view's filters from the table, so the columns only get a prefix.
+    # A struct would keep a view's filters from the table, so the columns are only renamed.
     hiding = PackedRow(
-        "-- The table's own columns get a prefix, so that the inputs can take their names.\n"
-        "COLUMNS(t.*) AS '{row}:\\0'",
+        "-- The table's own columns are marked, so that the inputs can take their names.\n"
+        "COLUMNS(t.*) AS '{row}:\\0_input'",
         "COLUMNS('^{row}:')",
-        "-- The table's own columns, without the prefix.\nCOLUMNS('(?s)^{row}:(.*)') AS '\\1'",
+        "-- The table's own columns. One that has an output's name keeps the ending _input.\n"
+        "COLUMNS('(?s)^{row}:(?:((?i:{outputs})_input)|(.*)_input)$') AS '\\1\\2'",
     )
     is_vectorized = has_arrays = True
     flags = Bits()
     function = Function("duckdb_macro", 10_000, is_typed=False)
     # Planning a sum takes far more than linear time.
     limits = Limits(terms_per_sum=40, terms=600, stages=90, columns=100_000, script_leaves=20_000)
-    tables = Tables(without="SELECT * EXCLUDE ({columns}) FROM {table}")
+    tables = Tables(
+        without="SELECT * EXCLUDE ({columns}) FROM {table}",
+        row='COLUMNS(*)::VARCHAR COLLATE "binary"',
+    )
 
     def lone_tree(self, outline: Outline, values: Sequence[float]) -> str | None:
         if not are_short_decimals(values):
@@ -118,8 +123,8 @@ class DuckDB(Dialect):
         return self.without_nan(self.as_double(self._spoiled(cell)))
 
     def _spoiled(self, cell: str) -> str:
-        """The text, changed so that no cast reads "1_0" or "+-1" as a number."""
-        return rf"regexp_replace({self.as_text(cell)}, '_|\+-', '?')"
+        """The text, changed so that no cast reads "1_0", "+-1" or "nan(1)" as a number."""
+        return rf"regexp_replace({self.as_text(cell)}, '[_(]|\+-', '?')"
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"

@@ -10,6 +10,7 @@ from treegen.emit.sql.dialects.traits import (
     Calendar,
     Function,
     Limits,
+    LocalTime,
     PackedRow,
     Tables,
 )
@@ -75,12 +76,14 @@ class Postgres(Dialect):
     regex_test = "{0} ~ {1}"
     regex_group = "substring({0} FROM {1})"
     calendar = PostgresCalendar()
+    # A domain has a type of its own, so this goes by the text.
+    local_time = LocalTime("{typed} AND {text} ~ ' .*[-+](?!00$)'")
 
     # A bare `t` would mean a column, if the table has one of that name.
     hiding = PackedRow("t.*::record AS {row}", "{row}", "({row}).*")
     fence = "LIMIT ALL"  # OFFSET 0 would also rule out a parallel plan
     has_arrays = True
-    function = Function("postgres_function", 100, has_variables=True)
+    function = Function("postgres_function", 100, has_variables=True, has_overloads=True)
     limits = Limits(terms_per_sum=1_000, terms=2_000, columns=1_600, script_leaves=20_000)
     tables = Tables(("BEGIN", *BY_DROPPING, "COMMIT"), row='ROW(t.*)::text COLLATE "C"')
 

@@ -15,6 +15,11 @@ class PackedRow:
     pack: str
     carry: str
     unpack: str
+    """It may use `{outputs}`, a regular expression for the names of the outputs."""
+
+    @property
+    def renames_old_outputs(self) -> bool:
+        return "{outputs}" in self.unpack
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,8 @@ class Function:
     is_typed: bool = True
     has_variables: bool = False
     returns_json: bool = False
-    timestamp_type: str = "timestamp"
+    has_overloads: bool = False
+    """Otherwise dates and booleans are taken as text, which the engine would convert loosely."""
 
 
 @dataclass(frozen=True)
@@ -141,11 +147,13 @@ class Calendar:
 
 @dataclass(frozen=True)
 class LocalTime:
-    """For an engine whose timestamps are moments, which it writes as text without their zone."""
+    """For an engine whose timestamps can be moments, which it writes as text in some zone."""
 
     test: str
-    """Whether the cell {0} is written in a zone other than UTC."""
-    advice: str
+    """Whether the cell {0} is written in a zone other than UTC. It may use {text} and {typed}."""
+    advice: str = "set the time zone to UTC, or cast it to a type without a zone"
+    shows_zone: bool = True
+    """Whether the text names its zone, so that only its day and its time are in doubt."""
 
 
 class CategoryFlags:
