@@ -53,4 +53,6 @@ SELECT
   ) AS "prediction"
 FROM "diabetes" AS t
 -- Without this, DuckDB would reorder the rows.
-ORDER BY ROW_NUMBER() OVER ()
+ORDER BY ROW_NUMBER() OVER (),
+  -- Fails as ambiguous if the table already has such a column.
+  (SELECT "prediction" FROM "diabetes" AS t, (SELECT NULL AS "prediction") AS tg_new LIMIT 0)
