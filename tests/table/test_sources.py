@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
+from collections import namedtuple
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -19,10 +20,11 @@ import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
 
+import treegen
 from tests.support.models import categorical
 from tests.table.helpers import as_text, assert_same_data, dataset, matrix, model_using, saved
 from treegen.errors import TreegenError
-from treegen.ir import Kind
+from treegen.ir import Feature, Kind
 from treegen.ir.cells import read_cell
 from treegen.options import ReadOptions
 from treegen.table import read_features
@@ -102,6 +104,9 @@ SOURCES = {
     "pandas categories": lambda _: pd.DataFrame(COLUMNS).astype({"town": "category"}),
     "mapping": lambda _: COLUMNS,
     "rows": lambda _: RECORDS,
+    "named tuples": lambda _: list(pd.DataFrame(COLUMNS).itertuples(index=False)),
+    "Series": lambda _: [row for _, row in pd.DataFrame(COLUMNS).iterrows()],
+    "mapping of Series": lambda _: pd.DataFrame(COLUMNS).to_dict("series"),
 }
 
 
@@ -306,3 +311,99 @@ def test_a_late_text_cell_in_a_query_does_not_respell_earlier_numbers(tmp_path):
         "SELECT CASE WHEN i = 50000 THEN 'x' WHEN i % 2 THEN 2.5 ELSE 1 END AS v FROM n"
     )
     assert matrix("sqlite://", model, query=query)[:, 0].tolist() == [0, 1] * 25_000 + [2]
+
+
+AGE_AND_PAY = model_using(Feature("age"), Feature("pay"))
+SWAPPED = pd.DataFrame({"pay": [100, 10], "age": [20, 70]})
+
+
+def sqlite_rows(query="SELECT 100 AS pay, 20 AS age UNION ALL SELECT 10, 70"):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.row_factory = sqlite3.Row
+        return connection.execute(query).fetchall()
+
+
+def spark_rows():
+    row = pytest.importorskip("pyspark.sql").Row
+    return [row(pay=100, age=20, keys=0), row(age=70, pay=10)]
+
+
+NAMED_ROWS = {
+    "Series": lambda: [SWAPPED.iloc[0], SWAPPED.iloc[1][::-1]],
+    "named tuples": lambda: list(SWAPPED.assign(keys=0, items=1).itertuples()),
+    "sqlite3": sqlite_rows,
+    "Spark": spark_rows,
+    "NumPy records": lambda: list(SWAPPED.to_records(index=False)),
+    "several kinds": lambda: ({"pay": 100, "age": 20}, SWAPPED.iloc[1]),
+}
+
+
+@pytest.mark.parametrize("kind", NAMED_ROWS)
+def test_rows_that_have_names_are_read_by_name(kind):
+    rows = NAMED_ROWS[kind]()
+    assert matrix(rows, AGE_AND_PAY).tolist() == [[20, 100], [70, 10]]
+    assert matrix(rows[1:], AGE_AND_PAY).tolist() == [[70, 10]]
+    assert_array_equal(treegen.predict(AGE_AND_PAY, iter(rows)), treegen.predict(AGE_AND_PAY, rows))
+
+
+def test_a_named_tuple_is_one_row_or_holds_columns():
+    pair = namedtuple("Pair", "pay age")
+    assert matrix(pair(100, 20), AGE_AND_PAY).tolist() == [[20, 100]]
+    assert matrix(pair([100, 10], [20, 70]), AGE_AND_PAY).tolist() == [[20, 100], [70, 10]]
+
+
+def test_rows_without_names_are_read_by_position():
+    rows = [pd.Series([20, 100]), np.array([70, 10]), (1, 2)]
+    assert matrix(rows, AGE_AND_PAY).tolist() == [[20, 100], [70, 10], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ([[20, 100], SWAPPED.iloc[1]], "Row 2 names its cells, but row 1 does not"),
+        (sqlite_rows("SELECT 1 AS age, 2 AS age, 3 AS pay"), "no column 'age'"),
+        (pd.Series([1, 2, 3], ["age", "age", "pay"]), "no column 'age'"),
+        (SWAPPED.to_dict(), "'pay' is a dict, but should be a list"),
+        (SWAPPED.to_dict("index"), "0 is a dict, but should be a list"),
+        ({"age": SWAPPED.age, "pay": SWAPPED.pay[::-1]}, "'age' and 'pay' have different indexes"),
+        ({"age": [20, 70], "pay": {100, 10}}, "'pay' is a set"),
+        (set(SWAPPED.itertuples()), "Cannot read a set"),
+        ({"age": b"20", "pay": b"10"}, "'age' holds lists, bytes"),
+    ],
+)
+def test_cells_whose_row_or_column_is_in_doubt_are_refused(table, message):
+    with pytest.raises(TreegenError, match=message):
+        matrix(table, AGE_AND_PAY)
+
+
+@pytest.fixture(params=["dicts", "JSON Lines", "JSON array"])
+def keyed(request, tmp_path, small_batches):
+    return {
+        "dicts": list,
+        "JSON Lines": lambda rows: saved(tmp_path, "\n".join(map(json.dumps, rows))),
+        "JSON array": lambda rows: saved(tmp_path, json.dumps(rows)),
+    }[request.param]
+
+
+@pytest.mark.parametrize("key", ["Age", " age", "$age"])
+def test_another_row_does_not_make_a_respelled_key_missing(key, keyed):
+    row, others = {key: 20, "pay": 1}, [{"age": 70, "pay": 2}] * 99
+    assert matrix(keyed([row]), AGE_AND_PAY).tolist() == [[20, 1]]
+    with pytest.raises(TreegenError, match=r"row 100 has the key .* where other rows have 'age'"):
+        matrix(keyed([*others, row]), AGE_AND_PAY)
+
+
+def test_keys_that_look_alike_are_read_where_no_row_is_in_doubt(keyed):
+    rows = [{"age": 20, "Age": 0, "pay": 1, "Note": 0}, {"pay": 2, "note": 0}]
+    assert_array_equal(matrix(keyed(rows), AGE_AND_PAY), [[20, 1], [np.nan, 2]])
+    both = model_using(Feature("a"), Feature("A"))
+    assert_array_equal(
+        matrix(keyed([{"a": 1}, {"A": 2, "b": 0}]), both), [[1, np.nan], [np.nan, 2]]
+    )
+
+
+def test_a_model_without_names_needs_keys_in_one_order(keyed):
+    model = model_using(Feature("x0"), Feature("x1"))
+    assert matrix(keyed([{"a": 1, "b": 2}] * 2), model).tolist() == [[1, 2]] * 2
+    with pytest.raises(TreegenError, match="row 2 has its keys in another order"):
+        matrix(keyed([{"a": 1, "b": 2}, {"b": 2, "a": 1}]), model)

@@ -4,7 +4,7 @@ from treegen.display import counted
 from treegen.errors import TableError
 from treegen.ir import Model
 from treegen.table.columns.roles import nearest
-from treegen.table.raw.names import NameIndex, array_names, listed, unnamed
+from treegen.table.raw.names import NameIndex, array_names, listed, loosely, read_sigils, unnamed
 from treegen.table.raw.rows import Rows
 
 
@@ -17,6 +17,7 @@ def match_columns(rows: Rows, model: Model, set_aside: tuple[int, ...] = ()) -> 
     named = _by_name(rows, index, model)
     is_array = not rows.has_header and rows.names == array_names(len(rows.names))
     if len(free) == len(model.inputs) and _goes_by_position(rows, model, named):
+        _check_key_order(rows)
         note = f"took the columns in the model's order: {listed(model.features)}"
         if rows.separator and note not in rows.notes:
             rows.notes.append(note)
@@ -34,7 +35,41 @@ def match_columns(rows: Rows, model: Model, set_aside: tuple[int, ...] = ()) -> 
             f"{rows.source} has no column {absent[0]!r}, which the model needs. "
             f"{nearest(absent[0], rows, index)}{others}"
         )
+    if rows.row_keys and len(named) < len(rows.names):
+        _check_key_spellings(rows, index, model, named)
     return {used: named[used] for used in model.used_inputs}
+
+
+def _check_key_order(rows: Rows) -> None:
+    """On its own, a row with its keys in another order would give its cells to other inputs."""
+    for number, keys in enumerate(rows.row_keys() if rows.row_keys else (), 1):
+        names = list(map(str, keys))
+        if len(names) == len(rows.header) and names != list(rows.header):
+            raise TableError(
+                f"{rows.source}: row {number} has its keys in another order than "
+                f"{listed(rows.header)}, and the model has no names to go by. Give every row the "
+                "same order, or name the model's columns with --features."
+            )
+
+
+def _check_key_spellings(rows: Rows, index: NameIndex, model: Model, named: dict[int, int]) -> None:
+    """On its own, a row would match an input by a spelling that loses to another row's here."""
+    spare: dict[str, set[str]] = {}
+    taken = {*named.values(), index.exact.get(model.label)}
+    for position, key in enumerate(rows.header):
+        if position not in taken:
+            spare.setdefault(loosely(read_sigils([key])[0].name), set()).add(key)
+    for used in model.used_inputs:
+        feature, key = model.inputs[used], rows.header[named[used]]
+        spellings = filter(None, (feature.name, feature.header))
+        rivals = {rival for each in spellings for rival in spare.get(loosely(each), ())}
+        for number, keys in enumerate(rows.row_keys() if rivals and rows.row_keys else (), 1):
+            names = set(map(str, keys))
+            if key not in names and rivals & names:
+                raise TableError(
+                    f"{rows.source}: row {number} has the key {min(rivals & names)!r} where other "
+                    f"rows have {key!r}. Spell it the same in every row."
+                )
 
 
 def _by_name(rows: Rows, index: NameIndex, model: Model) -> dict[int, int]:

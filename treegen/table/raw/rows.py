@@ -13,6 +13,8 @@ from treegen.table.raw.column import Column, Mask, Positions
 from treegen.table.raw.converting import column_of
 from treegen.table.raw.names import check_width, distinct_names
 
+RowKeys = Callable[[], Iterable[Iterable[Any]]]
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -33,6 +35,8 @@ class Rows:
     """Between the cells of a text file. Empty for a source that has types."""
     is_workbook: bool = False
     is_frame: bool = False
+    row_keys: RowKeys | None = None
+    """Where each row has its own keys, gives them for every row of the table."""
     notes: list[str] = field(default_factory=list)
     """What was decided about the layout, for the user."""
 

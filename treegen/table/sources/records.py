@@ -38,12 +38,18 @@ class JsonFile:
                     columns[key] = [None] * n_rows
                 columns[key] += map(dict.get, records, repeat(key))
             n_rows += len(records)
-        return replace(rows_of(columns, list(columns.values()), self.file.name), n_rows=n_rows)
+        rows = rows_of(columns, list(columns.values()), self.file.name, row_keys=self._records)
+        return replace(rows, n_rows=n_rows)
 
     def batches(self) -> Iterator[Rows]:
         if self.is_array:
             return iter([self.whole()])
-        return numbered(record_rows(each, self._keys, self.file.name) for each in self._blocks())
+        return numbered(
+            record_rows(each, self._keys, self.file.name, self._records) for each in self._blocks()
+        )
+
+    def _records(self) -> Iterator[Record]:
+        return chain.from_iterable(self._blocks())
 
     @cached_property
     def _keys(self) -> list[str]:
