@@ -4,21 +4,19 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial, reduce
-from io import BytesIO
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import polars as pl
 
 from treegen.errors import TableError, import_extra, suggest
 from treegen.files import reporting_failure
-from treegen.table.raw.names import check_sparsity, check_width, listed
-from treegen.table.text.streams import TableFile, check_growth
-
-_FILLED_CELL = r"<(?:\w+:)?c\s[^>]*[^/]>"
+from treegen.table.raw.names import check_width, listed
+from treegen.table.sources.merged_cells import with_merges_filled
+from treegen.table.sources.sheet_xml import Merge, SheetXml
+from treegen.table.text.streams import TableFile
 
 
 @contextmanager
@@ -31,12 +29,13 @@ def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[TableFile]:
         workbook = fastexcel.read_excel(content)
 
         def load(name: str, dtype: str) -> Any:
-            check(name)
+            xml_of(name)  # which refuses a sheet that is too large
             return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
-        check = cache(partial(_check_size, content, file.name))
+        xml_of = lru_cache(1)(partial(SheetXml, content, file.name))
         name = _choose(workbook.sheet_names, load, sheet, file.name)
-        frame = _cells(partial(load, name), file.name)
+        xml_of(name).check_formulas()
+        frame = _cells(partial(load, name), xml_of(name).merges(), file.name)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         reason = str(error).partition("\n")[0]
         raise TableError(f"{file.name} is not a workbook that can be read: {reason}") from error
@@ -51,31 +50,6 @@ def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[TableFile]:
         with reporting_failure("write", path):
             frame.write_csv(path, include_header=False)
         yield TableFile(path, file.name, "utf-8", notes, is_workbook=True)
-
-
-def _check_size(content: bytes, source: str, name: str) -> None:
-    """The parser makes room for every cell up to the farthest, so measure an xlsx sheet first."""
-    if not content.startswith(b"PK"):
-        return
-    with suppress(KeyError, ElementTree.ParseError), zipfile.ZipFile(BytesIO(content)) as archive:
-        check_growth(len(content), sum(each.file_size for each in archive.infolist()), source)
-        sheets, links = (
-            ElementTree.fromstring(archive.read(part))
-            for part in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
-        )
-        targets = {link.get("Id"): link.get("Target", "") for link in links}
-        sheet = {each.get("name"): each for each in sheets.iterfind(".//{*}sheet")}[name]
-        link = {key.rpartition("}")[2]: value for key, value in sheet.items()}["id"]
-        xml = archive.read("xl/" + targets[link].removeprefix("/xl/"))
-        # A cell with only a style closes itself, and takes no room.
-        cells = pl.Series([xml.decode(errors="replace")]).str.extract_all(_FILLED_CELL).explode()
-        rows = cells.str.extract(r"\br=.[A-Z]+(\d+)").cast(pl.Int64).drop_nulls().to_numpy()
-        letters = cells.str.extract(r"\br=.([A-Z]+)").drop_nulls().unique().to_list()
-        if letters:
-            last = max(letters, key=lambda each: (len(each), each))
-            n_columns = reduce(lambda total, letter: 26 * total + ord(letter) - 64, last, 0)
-            advice = f"Delete what lies beyond the table, in column {last} or row {rows.max()}."
-            check_sparsity(int(rows.max()), n_columns, len(rows), f"Sheet {name!r}", advice)
 
 
 def _choose(names: list[str], load: Callable[..., Any], sheet: str | None, source: str) -> str:
@@ -94,15 +68,17 @@ def _holds_table(sheet: Any) -> bool:
     return bool(sheet.visible == "visible" and sheet.width > 1 and sheet.total_height > 1)
 
 
-def _cells(load: Callable[[str], Any], source: str) -> pl.DataFrame:
-    def frame(dtype: str) -> pl.DataFrame:
-        sheet = load(dtype)
-        check_width(sheet.width, source)
-        return pl.DataFrame(sheet) if sheet.width else pl.DataFrame()
-
-    loaded = (frame(dtype).iter_columns() for dtype in ("string", "float", "boolean"))
+def _cells(load: Callable[[str], Any], merges: list[Merge], source: str) -> pl.DataFrame:
+    sheet = load("string")
+    check_width(sheet.width, source)
+    if not sheet.width:
+        return pl.DataFrame()
+    first_column = sheet.selected_columns[0].absolute_index if merges else 0
+    loaded = [pl.DataFrame(sheet)]
+    del sheet  # which holds many times the memory of its frame
+    loaded += [pl.DataFrame(load(dtype)) for dtype in ("float", "boolean")]
     columns = [_exact_text(*versions) for versions in zip(*loaded, strict=True)]
-    return pl.DataFrame(columns)
+    return with_merges_filled(pl.DataFrame(columns), merges, first_column, source)
 
 
 def _exact_text(texts: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
