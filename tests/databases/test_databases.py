@@ -165,3 +165,9 @@ def test_columns_hold_what_rows_do(engine, query, is_columnar):
 def test_reading_columns_reports_a_failure_however_late(engine, query):
     with pytest.raises(QueryError, match="The query failed"):
         list(read_columns(Database(engine, engine).url, query))
+
+
+@on(Database("postgres", "postgres"))
+def test_a_date_that_cannot_be_read_is_named_by_its_column(database):
+    with pytest.raises(QueryError, match=r"column 'ides' has a value that .* cast it to text\.$"):
+        list(read_columns(database.url, "SELECT 1 AS n, DATE '0044-03-15 BC' AS ides"))

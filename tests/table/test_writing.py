@@ -7,6 +7,7 @@ import json
 import os
 from datetime import timedelta
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -119,3 +120,27 @@ def test_a_full_disk_is_a_plain_error(name, tmp_path):
     (tmp_path / name).symlink_to("/dev/full")
     with pytest.raises(TreegenError, match="No space left"):
         write(with_notes(tmp_path, map(str, range(5000))), tmp_path / name)
+
+
+@pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo")])
+def test_infinite_dates_are_written_as_words_and_the_others_as_usual(dtype, tmp_path):
+    largest = 2**31 - 1 if dtype == pl.Date else 2**63 - 1
+    frame = pl.DataFrame({"x": 1, "d": [-largest, largest, 19_724, None]}).cast({"d": dtype})
+    for name, read in (("out.csv", pl.read_csv), ("out.jsonl", pl.read_ndjson)):
+        usual = read(write(frame[2:], tmp_path / name))["d"].to_list()
+        assert read(write(frame, tmp_path / name))["d"].to_list() == [
+            "-infinity",
+            "infinity",
+            *usual,
+        ]
+    assert pl.read_parquet(write(frame, tmp_path / "out.parquet"))["d"].equals(frame["d"])
+
+
+def test_pandas_periods_and_intervals_in_parquet_are_written_as_text(tmp_path):
+    months = pd.period_range("2024-01", periods=1, freq="M")
+    frame = pd.DataFrame({"x": [3], "month": months, "span": pd.interval_range(0, 1)})
+    frame.to_parquet(tmp_path / "t.parquet")
+    written = rows_of(write(tmp_path / "t.parquet", tmp_path / "out.csv"))
+    assert written[1] == ["3", "2024-01", '{"left": 0, "right": 1}', "-1.0"]
+    lines = write(tmp_path / "t.parquet", tmp_path / "out.jsonl").read_text()
+    assert json.loads(lines)["month"] == "2024-01"

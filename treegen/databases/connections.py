@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +27,11 @@ _ROWS_PER_BATCH = 50_000
 _ROWS_PER_FRAME = 250_000
 _SECONDS_TO_CONNECT = 10
 _LONGEST_MESSAGE = 600
+_FIRST_AND_LAST = {
+    "date": (date.min, date.max),
+    "timestamp": (datetime.min, datetime.max),
+    "timestamptz": (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)),
+}
 
 T = TypeVar("T")
 
@@ -171,7 +176,7 @@ class PostgresConnection(Connection):
         names, lines = [each.name for each in described], self._copied(copied.statement(bare))
 
         def next_batch() -> list[Any]:
-            return copied.parse(b"".join(islice(lines, _ROWS_PER_BATCH)), readers)
+            return copied.parse(b"".join(islice(lines, _ROWS_PER_BATCH)), readers, names)
 
         with self._explaining_failure(), closing(lines):
             yield names, self.attempt(next_batch)
@@ -199,7 +204,13 @@ class PostgresConnection(Connection):
             ) from None
         usual = {"connect_timeout": _SECONDS_TO_CONNECT, "client_encoding": "utf8"}
         conninfo = psycopg.conninfo.make_conninfo("", **(usual | settings))
-        return psycopg.connect(conninfo, prepare_threshold=None)
+        driver = psycopg.connect(conninfo, prepare_threshold=None)
+        for name, ends in _FIRST_AND_LAST.items():
+            usual = driver.adapters.get_loader(
+                driver.adapters.types[name].oid, psycopg.pq.Format.TEXT
+            )
+            driver.adapters.register_loader(name, _with_infinities(psycopg, usual, *ends))
+        return driver
 
     def _read(self, query: str) -> Any:
         self.driver.read_only = True
@@ -277,6 +288,21 @@ def _existing_file(url: str) -> Path | None:
     if file and not os.path.isfile(file):
         raise FileError(f"There is no database file {str(file)!r}.")
     return file
+
+
+def _with_infinities(psycopg: Any, usual: Any, first: date, last: date) -> type:
+    """A loader that gives Python's first and last date for them, as DuckDB's driver does."""
+    ends = {b"-infinity": first, b"infinity": last}
+
+    class Loader(psycopg.adapt.Loader):  # type: ignore[misc]
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            self.finite = usual(oid, context)
+
+        def load(self, data: bytes) -> Any:
+            return ends.get(bytes(data)) or self.finite.load(data)
+
+    return Loader
 
 
 def _as_time(duration: Any) -> time | Any:

@@ -24,8 +24,8 @@ def readers_of(described: Sequence[Any]) -> list[pl.Expr]:
         known = dict.fromkeys((20, 21, 23), text.cast(pl.Int64))
         known |= dict.fromkeys((700, 701), text.cast(pl.Float64))
         known |= dict.fromkeys((25, 1042, 1043), text)
-        known |= {16: text == "t", 1082: text.str.to_date("%Y-%m-%d")}
-        known[1114] = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us")
+        known |= {16: text == "t", 1082: _dates(text, pl.Date(), "%Y-%m-%d")}
+        known[1114] = _dates(text, pl.Datetime("us"), "%Y-%m-%d %H:%M:%S%.f")
         if column.type_code == _NUMERIC and column.precision is not None:
             digits, places = column.precision, column.scale
             if 0 <= places <= digits <= _MOST_DIGITS:
@@ -36,9 +36,28 @@ def readers_of(described: Sequence[Any]) -> list[pl.Expr]:
     return readers
 
 
-def parse(text: bytes, readers: Sequence[pl.Expr]) -> list[pl.Series]:
+def _dates(text: pl.Expr, dtype: pl.Date | pl.Datetime, date_format: str) -> pl.Expr:
+    """An infinite one becomes the largest number of its type, as DuckDB gives it."""
+    largest = 2**31 - 1 if dtype == pl.Date else 2**63 - 1
+    ends = {"infinity": largest, "-infinity": -largest}
+    finite = pl.when(~text.is_in(list(ends))).then(text).str.strptime(dtype, date_format)
+    return finite.fill_null(text.replace_strict(ends, default=None).cast(dtype))
+
+
+def parse(text: bytes, readers: Sequence[pl.Expr], names: Sequence[str]) -> list[pl.Series]:
     schema = dict.fromkeys(map(str, range(len(readers) + 1)), pl.String)
     frame = (
         pl.read_csv(text, has_header=False, schema=schema) if text else pl.DataFrame(None, schema)
     )
-    return frame.select(readers).get_columns()
+    try:
+        return frame.select(readers).get_columns()
+    except ParseError:
+        for name, reader in zip(names, readers, strict=True):
+            try:
+                frame.select(reader)
+            except ParseError:
+                raise ParseError(
+                    f"column {name!r} has a value that cannot be read, such as a date BC. Leave it "
+                    "out of the query, or cast it to text."
+                ) from None
+        raise

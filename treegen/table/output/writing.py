@@ -27,6 +27,7 @@ from treegen.table.output.escaping import (
     without_formulas,
 )
 from treegen.table.raw.column import as_text
+from treegen.table.raw.converting import column_of
 from treegen.table.raw.rows import Rows
 from treegen.threads import map_ahead
 
@@ -192,7 +193,27 @@ def _flattened(frame: pl.DataFrame, keeps_nesting: bool) -> pl.DataFrame:
             cells.dtype.is_nested() and not keeps_nesting
         ):
             columns[position] = _as_text(cells)
+        elif isinstance(cells.dtype, pl.Extension):  # such as a pandas period
+            columns[position] = _as_text(pl.Series(cells.name, column_of(cells).cells(), pl.Object))
+        elif cells.dtype in (pl.Date, pl.Datetime):
+            columns[position] = _with_infinities(cells, keeps_nesting)
     return pl.DataFrame(columns)
+
+
+def _with_infinities(dates: pl.Series, is_json: bool) -> pl.Series:
+    """Databases mark an infinite date with the largest number, at which Polars's writers panic."""
+    ticks = dates.to_physical()
+    is_infinite = ticks.abs().eq_missing(2**31 - 1 if dates.dtype == pl.Date else 2**63 - 1)
+    if not is_infinite.any():
+        return dates
+    # The writer spells the other cells, so that they look the same in every batch.
+    finite = dates.set(is_infinite, None).to_frame("cell")
+    if is_json:
+        texts = pl.read_ndjson(_written(finite.write_ndjson), schema={"cell": pl.String})
+    else:
+        texts = pl.read_csv(_written(finite.write_csv), infer_schema=False)
+    words = ticks.sign().replace_strict({-1: "-infinity"}, default="infinity")
+    return words.zip_with(is_infinite, texts.to_series()).alias(dates.name)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -3,10 +3,12 @@
 Only the last two need Polars, so the others work in a forked process, where Polars would hang.
 """
 
+import json
 import re
 import sys
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
+from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ import numpy as np
 from treegen.ir.cells import AMBIGUOUS_DOT
 from treegen.ir.feature import LARGEST_WHOLE_CATEGORY, USUAL_MISSING
 from treegen.table.raw.column import Column
+from treegen.table.raw.dates import in_calendar
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,8 +33,7 @@ def is_instance(source: object, library: str, name: str) -> bool:
 
 def column_of(cells: Any) -> Column:
     if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "fiubM":
-        is_precise_time = cells.dtype.kind == "M" and cells.dtype != "M8[D]"
-        return Column(cells.astype("M8[us]") if is_precise_time else cells)
+        return Column(in_calendar(cells) if cells.dtype.kind == "M" else cells)
     if is_instance(cells, "pandas", "Series"):
         return _from_pandas(cells)
     if is_instance(cells, "polars", "Series"):
@@ -102,7 +104,7 @@ def _plain(cell: Any) -> Any:
         cell = cell.item()
     if type(cell).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(cell, str) or type(cell).__name__ == "UUID":
+    if isinstance(cell, str) or type(cell).__name__ in ("UUID", "Interval", "Period"):
         return str.__str__(cell) if isinstance(cell, str) else str(cell)
     if isinstance(cell, Integral) and not isinstance(cell, bool):
         return int(cell)
@@ -118,6 +120,13 @@ def _from_pandas(cells: Any) -> Column:
     if dtype.name == "category":
         coded = _coded(cells.array.categories.tolist(), cells.array.codes)
         return replace(coded, is_categorical=True)
+    if is_instance(dtype, "pandas", "DatetimeTZDtype"):
+        return _from_instants(cells.array.to_numpy(dtype.base), dtype.tz)
+    if is_instance(dtype, "pandas", "ArrowDtype") and dtype.kind == "M":
+        instants = np.asarray(sys.modules["pyarrow"].array(cells))
+        if not (zone := getattr(dtype.pyarrow_dtype, "tz", None)):
+            return column_of(instants)
+        return _from_instants(instants, sys.modules["pandas"].DatetimeTZDtype(tz=zone).tz)
     # pandas takes True and 1 for one value, so it may list only objects that are all text.
     if dtype != object or sys.modules["pandas"].api.types.infer_dtype(cells) == "string":  # noqa: E721
         try:
@@ -128,6 +137,12 @@ def _from_pandas(cells: Any) -> Column:
     return _from_objects(cells.tolist())
 
 
+def _from_instants(instants: Any, zone: Any) -> Column:
+    """From a pandas column's times in UTC, to the clock of `zone`."""
+    codes, distinct = sys.modules["pandas"].factorize(in_calendar(instants, str(zone) != "UTC"))
+    return _coded([each.replace(tzinfo=UTC).astimezone(zone) for each in distinct.tolist()], codes)
+
+
 def _from_polars(cells: "pl.Series") -> Column:
     import polars as pl
 
@@ -136,8 +151,13 @@ def _from_polars(cells: "pl.Series") -> Column:
     is_whole = dtype.is_integer() and not cells.has_nulls() and "128" not in str(dtype)
     if dtype.is_float() or is_naive or is_whole:
         return column_of(cells.to_numpy())
+    if isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period":
+        return _from_saved_periods(cells.ext.storage(), dtype.ext_metadata() or "")
     if dtype.is_nested() or dtype in (pl.Object, pl.Null):
         return _from_objects(cells.to_list())
+    if isinstance(dtype, pl.Datetime):
+        instants = pl.Series(in_calendar(cells.to_numpy(), dtype.time_zone != "UTC"))
+        cells = instants.dt.convert_time_zone(str(dtype.time_zone))
     is_categorical = isinstance(dtype, pl.Categorical | pl.Enum)
     cells = cells.cast(pl.String) if is_categorical else cells
     numbered = cells.to_frame("cell").with_row_index("row")
@@ -145,6 +165,17 @@ def _from_polars(cells: "pl.Series") -> Column:
     is_first = firsts == np.arange(len(cells))
     coded = _coded(cells.filter(is_first).to_list(), (is_first.cumsum(dtype=np.int32) - 1)[firsts])
     return replace(coded, is_categorical=is_categorical)
+
+
+def _from_saved_periods(counts: "pl.Series", metadata: str) -> Column:
+    """Parquet and Arrow hold a pandas period as a count, which only pandas can spell."""
+    try:
+        pandas, frequency = import_module("pandas"), json.loads(metadata)["freq"]
+        ordinals = counts.fill_null(pandas.NaT.value).to_numpy()
+        return _from_pandas(pandas.PeriodIndex.from_ordinals(ordinals, freq=frequency))
+    except (ImportError, KeyError, TypeError, ValueError):
+        # In lists, the counts cannot be taken for the column's numbers.
+        return _from_objects([[count] for count in counts])
 
 
 def _coded(distinct: list[Any], codes: Any) -> Column:
