@@ -127,7 +127,7 @@ def _has_leading_zeros(found: Ordered) -> bool:
     feature = found.feature
     if not found.column.is_text or feature.kind is not Kind.NUMBER:
         return False
-    is_whole = feature.number_format.is_plain and not (found.values % 1 > 0).any()
+    is_whole = feature.number_format.is_plain and not (found.values > np.floor(found.values)).any()
     return is_whole and any(x[:1] == "0" and x[1:].isdecimal() for x in found.column.texts)
 
 

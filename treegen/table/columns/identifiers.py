@@ -39,7 +39,7 @@ def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) 
     is_index = is_first and not header.strip()  # as pandas and R write theirs
     if is_index or _is_id_name(header):
         numbers = found.per_row()
-        numbers = numbers[~np.isnan(numbers)]
+        numbers = numbers[np.isfinite(numbers)]
         is_whole = len(numbers) > 2 and bool((numbers == np.floor(numbers)).all())
         # Frames that were joined end to end each count their rows anew.
         n_own = max(len(np.unique(numbers)), int((np.diff(numbers) == 1).sum()) if is_index else 0)

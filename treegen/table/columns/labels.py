@@ -195,7 +195,7 @@ def _looks_like_codes(name: str, numbers: NDArray[Any]) -> bool:
     present = numbers[_is_present(numbers)]
     for sample in (present[:1000], present):
         codes = np.unique(sample)
-        if len(codes) > most or (codes % 1).any():
+        if len(codes) > most or any(code % 1 for code in codes.tolist()):
             return False
     return len(codes) <= 2 or 2 * len(codes) <= len(present)
 
