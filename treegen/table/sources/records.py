@@ -61,7 +61,9 @@ class JsonFile:
         keys: dict[str, None] = {}
         n_rows = n_filled = 0
         for records in self._blocks():
-            keys |= dict.fromkeys(chain.from_iterable(records))
+            # A set is quicker to make, and most blocks have no new key to put in order.
+            if set().union(*records) - keys.keys():
+                keys |= dict.fromkeys(chain.from_iterable(records))
             check_width(len(keys), self.file.name)
             n_rows, n_filled = n_rows + len(records), n_filled + sum(map(len, records))
             check_sparsity(n_rows, len(keys), n_filled, self.file.name, "Leave out its rare keys.")
