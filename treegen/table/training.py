@@ -29,11 +29,11 @@ from treegen.table.columns.labels import (
     read_weights,
     require_rows,
 )
-from treegen.table.columns.roles import Roles, assign_roles, delimiter_advice
+from treegen.table.columns.roles import KEEP_INDEX, Roles, assign_roles, delimiter_advice
 from treegen.table.dataset import Dataset
 from treegen.table.raw.column import CellType, Column
 from treegen.table.raw.converting import is_instance
-from treegen.table.raw.names import Heading, array_names
+from treegen.table.raw.names import Heading, array_names, is_unnamed_index, listed
 from treegen.table.raw.rows import Rows
 from treegen.table.sources.opening import open_table
 from treegen.table.sources.sampling import sampled
@@ -41,6 +41,8 @@ from treegen.table.sources.sampling import sampled
 logger = logging.getLogger("treegen")
 
 Encoded = tuple[Feature, Floats]
+
+_KEEP_OTHER = "To keep such a column, turn its cells into numbers or text."
 
 
 def read_dataset(
@@ -104,7 +106,14 @@ def dataset_of(
     if roles.time is not None:
         times = read_times(labelled.column(roles.time.position), conventions)
         dataset = replace(dataset, times=times)
-    summary.tell(rows, roles, columns, dataset, left_out)
+    others = [name for name, why in left_out.items() if why == CellType.OTHER.value]
+    choosable = {name: why for name, why in left_out.items() if name not in others}
+    summary.tell(rows, roles, columns, dataset, choosable)
+    if others:
+        logger.warning(f"Left out {listed(others)} as {CellType.OTHER.value}. {_KEEP_OTHER}")
+    levels = [name for name in rows.index_names if name not in rows.header]
+    if levels and columns.mimic is None:
+        logger.warning(f"Left out the index {listed(levels)}. {KEEP_INDEX}")
     return dataset
 
 
@@ -165,6 +174,8 @@ def _read_feature(
     header = rows.header[heading.position]
     if column.cell_type is CellType.OTHER:
         return str(column.cell_type.value)
+    if is_unnamed_index(header) and not is_chosen:
+        return ROW_ID
     if rows.has_header and not header.strip() and not is_chosen and _is_empty(column):
         return "empty"
     if is_numeric:
@@ -173,7 +184,9 @@ def _read_feature(
         feature, cells = forced.feature, forced.per_row()
     elif not is_categorical and (found := infer_ordered(column, conventions)):
         name = header if rows.has_header else heading.name
-        if is_numeric_id(found, name, heading.position == 0, len(roles.features)):
+        first = next((each for each in rows.index_names if each in rows.header), None)
+        is_first = header == first if first else heading.position == 0
+        if is_numeric_id(found, name, is_first, len(roles.features)):
             return ROW_ID
         if heading != roles.time and is_repeating_id(found, name):
             logger.warning(
@@ -207,5 +220,7 @@ def _no_features(rows: Rows, roles: Roles, left_out: dict[str, str]) -> TableErr
     advice = delimiter_advice(rows) if rows.separator and len(rows.header) == 1 else ""
     if left_out:
         advice = f"Left out {summary.reasons(left_out)}; --numeric or --symbolic keeps a column."
+    if set(left_out.values()) == {CellType.OTHER.value}:
+        advice = f"Left out {summary.reasons(left_out)}. {_KEEP_OTHER}"
     problem = f"{rows.source} has no column to learn {roles.label.name!r} from."
     return TableError(f"{problem} {advice}".strip())

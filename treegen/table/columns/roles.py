@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from treegen.errors import OptionError, TableError, suggest
 from treegen.options.tables import ColumnOptions
-from treegen.table.raw.names import Heading, NameIndex, listed, unnamed
+from treegen.table.raw.names import Heading, NameIndex, is_unnamed_index, listed, unnamed
 from treegen.table.raw.rows import Rows
+
+KEEP_INDEX = "To make a column of it, call reset_index() on the data frame."
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def assign_roles(rows: Rows, options: ColumnOptions) -> Roles:
         )
     )
     others = [each for each in headings if each not in ignored and each not in (weight, groups)]
+    # The index of a pandas frame comes first in CSV, but last in Parquet.
+    others.sort(key=lambda each: rows.header[each.position] not in rows.index_names)
     if options.label is None:
         label, why = _default_label([each for each in others if each != time], rows)
     else:
@@ -77,6 +81,8 @@ def find_columns(rows: Rows, index: NameIndex, names: Iterable[str], option: str
 
 def nearest(name: str, rows: Rows, index: NameIndex) -> str:
     """A sentence on what the user may have meant by a name that is not there."""
+    if name in rows.index_names:
+        return f"That is its index. {KEEP_INDEX}"
     if rows.separator and not rows.has_header:
         last = unnamed(len(rows.header) - 1)
         return f"It seems to have no header (see --header), so they are 'column 1' to {last!r}."
@@ -109,7 +115,7 @@ def _default_label(headings: list[Heading], rows: Rows) -> tuple[Heading, str]:
     named = [
         heading
         for heading in usable
-        if rows.header[heading.position].strip() and not heading.name.startswith("__index_level_")
+        if rows.header[heading.position].strip() and not is_unnamed_index(heading.name)
     ]
     if not usable:
         raise TableError(f"{rows.source} has no column left to predict. See --label and --ignore.")

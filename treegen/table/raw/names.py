@@ -13,6 +13,8 @@ _SIGILS = "$!<>?"
 # A letter must follow, so ">50K" and "$ amount" are ordinary names. So is "<DATE>".
 _SIGIL_NAME = re.compile(r"[$!<>?]{1,3}[^\W\d](?!.*>$)")
 _SHOWN_NAMES = 6
+_LEVEL = r"""'([^']*)'|"([^"]*)"|(-?[\d.]+)"""
+_LEVELS = re.compile(rf"\((?:(?:{_LEVEL}), )+(?:{_LEVEL})\)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,11 @@ class Heading:
 
 def unnamed(position: int) -> str:
     return f"column {position + 1}"
+
+
+def is_unnamed_index(name: str) -> bool:
+    """Whether this is what pandas calls an index without a name, in Parquet and Arrow."""
+    return re.fullmatch(r"__index_level_\d+__", name) is not None
 
 
 def array_names(n_columns: int) -> list[str]:
@@ -78,6 +85,9 @@ def read_sigils(names: Sequence[str]) -> list[Heading]:
 
 def loosely(name: str) -> str:
     """What is left of a name after the changes that saving a table another way can make."""
+    # A pandas column with several levels is called ('a', 'sum'), which XGBoost writes as "a sum".
+    if name.startswith("(") and _LEVELS.fullmatch(name):
+        name = " ".join(map("".join, re.findall(_LEVEL, name)))
     name = unicodedata.normalize("NFC", name).removeprefix("# ").replace("_", " ")
     return " ".join(name.casefold().split())
 
@@ -102,6 +112,8 @@ class NameIndex:
         if not self._loose:
             for known, position in self.exact.items():
                 self._loose.setdefault(loosely(known), set()).add(position)
+                if known == unnamed(position):  # which a library's model may know as ""
+                    self._loose.setdefault("", set()).add(position)
         positions = self._loose.get(loosely(name), set())
         return min(positions) if len(positions) == 1 else None
 

@@ -35,6 +35,8 @@ class Rows:
     """Between the cells of a text file. Empty for a source that has types."""
     is_workbook: bool = False
     is_frame: bool = False
+    index_names: Sequence[str] = ()
+    """The named levels of a pandas index. A file has them among its columns, and a frame not."""
     row_keys: RowKeys | None = None
     """Where each row has its own keys, gives them for every row of the table."""
     notes: list[str] = field(default_factory=list)

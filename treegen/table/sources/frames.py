@@ -1,7 +1,6 @@
 """Tables that are already in memory: pandas, Polars, Arrow, arrays, mappings and rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -15,6 +14,7 @@ from treegen.table.raw.names import array_names
 from treegen.table.raw.rows import RowKeys, Rows, rows_of
 from treegen.table.sources.forks import require_polars
 from treegen.table.sources.named_rows import as_record
+from treegen.table.sources.saved_index import index_in_table
 
 _SOURCE = "The table"
 
@@ -23,8 +23,18 @@ def memory_rows(source: Any) -> Rows:
     if is_instance(source, "pandas", "DataFrame"):
         names = source.columns.tolist()
         has_header = not all(isinstance(name, int) for name in names)
-        rows = Rows(_SOURCE, list(map(str, names)), len(source), lambda at: source.iloc[:, at])
-        return replace(rows, has_header=has_header, is_frame=True)
+        levels = [
+            str(name) for name in source.index.names if name is not None and name not in names
+        ]
+        return Rows(
+            _SOURCE,
+            list(map(str, names)),
+            len(source),
+            lambda at: source.iloc[:, at],
+            has_header=has_header,
+            is_frame=True,
+            index_names=levels,
+        )
     if is_instance(source, "pandas", "Series"):
         return _mapping_rows(as_record(source) or source.to_dict())
     if isinstance(source, Mapping):
@@ -39,7 +49,10 @@ def memory_rows(source: Any) -> Rows:
         polars = require_polars()
         frame = source.collect() if isinstance(source, polars.LazyFrame) else source
         frame = frame if isinstance(frame, polars.DataFrame) else polars.DataFrame(frame)
-        return rows_of(frame.columns, frame.get_columns(), _SOURCE, is_frame=True)
+        levels = index_in_table(source)
+        return rows_of(
+            frame.columns, frame.get_columns(), _SOURCE, is_frame=True, index_names=levels
+        )
     is_ordered = isinstance(source, Iterable) and not isinstance(source, bytes | set | frozenset)
     if is_ordered and not _is_file(source) and (records := _records(list(source))) is not None:
         return _keyed_rows(records)
