@@ -11,16 +11,20 @@ from collections import namedtuple
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from functools import partial
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
 
 import treegen
+from tests.support.engines import Database
 from tests.support.models import categorical
 from tests.table.helpers import as_text, assert_same_data, dataset, matrix, model_using, saved
 from treegen.errors import TreegenError
@@ -407,3 +411,197 @@ def test_a_model_without_names_needs_keys_in_one_order(keyed):
     assert matrix(keyed([{"a": 1, "b": 2}] * 2), model).tolist() == [[1, 2]] * 2
     with pytest.raises(TreegenError, match="row 2 has its keys in another order"):
         matrix(keyed([{"a": 1, "b": 2}, {"b": 2, "a": 1}]), model)
+
+
+def sheet(folder, rows, merges=(), corner=(0, 0)):
+    """Each merge is a range, and the value in it."""
+    with xlsxwriter.Workbook(folder / "t.xlsx") as book:
+        page = book.add_worksheet()
+        for at, row in enumerate(rows, corner[0]):
+            page.write_row(at, corner[1], row)
+        for cells, value in merges:
+            page.merge_range(cells, value)
+    return folder / "t.xlsx"
+
+
+@pytest.mark.parametrize("place", [{}, {"startrow": 2, "startcol": 27}])
+def test_the_merged_cells_of_a_two_level_index_are_filled(place, tmp_path):
+    frame = pd.DataFrame({"age": [20.5] * 3 + [70] * 2, "k": list("abcab"), "pay": range(5)})
+    frame.set_index(["age", "k"]).to_excel(tmp_path / "t.xlsx", **place)
+    assert (
+        matrix(tmp_path / "t.xlsx", AGE_AND_PAY).tolist() == frame[["age", "pay"]].values.tolist()
+    )
+
+
+def test_merged_values_are_filled_but_titles_names_and_totals_stay_what_they_are(tmp_path):
+    rows = [["who", None, "age", "pay", "y"], ["u", "p", 1, 2, 3], ["u", "q", None, None, 4]]
+    rows += [["v", "p", None, None, 5], ["v", "q", 3, 4, 6], [None, None, 18, 20, 18]]
+    merges = [("B1:F2", "Pay by age"), ("B3:C3", "who"), ("D5:E6", 7), ("B8:C8", "Total")]
+    path = sheet(tmp_path, rows, [*merges, ("B10:F10", "Source: a survey")], corner=(2, 1))
+
+    read = dataset(path)
+
+    assert [each.name for each in read.inputs] == ["who", "column 2", "age", "pay"]
+    assert read.matrix()[:, 2:].tolist() == [[1, 2], [7, 7], [7, 7], [3, 4]]
+
+
+def test_a_merge_over_a_row_with_nothing_else_is_refused(tmp_path):
+    path = sheet(
+        tmp_path, [["age", "pay"], [1, 2], [], [], [3, 4]], [("A3:A4", 20), ("B3:B4", 100)]
+    )
+    with pytest.raises(TreegenError, match="A3:A4 take in a row"):
+        matrix(path, AGE_AND_PAY)
+
+
+@pytest.mark.parametrize("engine", ["xlsxwriter", "openpyxl"])
+def test_a_formula_that_was_never_calculated_is_refused(engine, tmp_path):
+    pytest.importorskip(engine)
+    frame = pd.DataFrame({"pay": [1, 2], "age": [20, "=B2+1"]})
+    frame.to_excel(tmp_path / "t.xlsx", index=False, engine=engine)
+    with pytest.raises(TreegenError, match="formula in B3 of sheet 'Sheet1' has no saved value"):
+        matrix(tmp_path / "t.xlsx", AGE_AND_PAY)
+
+
+def test_a_formula_gives_its_saved_value(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        page = book.add_worksheet()
+        page.write_row(0, 0, ["age", "pay"])
+        page.write_formula("A2", "=20+1", None, 21)
+        page.write_formula("B2", "=A2-21", None, 0)
+    assert matrix(tmp_path / "t.xlsx", AGE_AND_PAY).tolist() == [[21, 0]]
+
+
+def test_the_named_index_of_a_frame_is_left_out_aloud(notes):
+    frame = pd.DataFrame({"age": [20.5, 70.5] * 5, "pay": [1, 2] * 5, "y": ["a", "b"] * 5})
+    dataset(frame), dataset(frame.set_index("age", drop=False))
+    assert [each.name for each in read_features(frame.set_index("age"), ReadOptions())[0]] == [
+        "pay",
+        "y",
+    ]
+    assert "index" not in notes.text
+
+    assert [each.name for each in dataset(frame.set_index("age")).inputs] == ["pay"]
+
+    assert "Left out the index 'age'. To make a column of it, call reset_index()" in notes.text
+    with pytest.raises(TreegenError, match=r"no column 'age'.*That is its index"):
+        matrix(frame.set_index("age"), AGE_AND_PAY)
+
+
+def saved_with_index(frame, kind, folder):
+    if kind == "Arrow table":
+        return pa.table(frame)
+    (frame.to_parquet if kind == "Parquet" else frame.to_feather)(folder / "t.bin")
+    return folder / "t.bin"
+
+
+@pytest.mark.parametrize("kind", ["Arrow table"])
+def test_a_saved_index_reads_as_it_does_in_csv(kind, tmp_path, notes):
+    frame = pd.DataFrame(COLUMNS).drop(columns="code")
+    indexed = frame.set_index(["ratio", "town"])
+    indexed.to_csv(tmp_path / "t.csv")
+    assert_same_data(
+        dataset(saved_with_index(indexed, kind, tmp_path)), dataset(tmp_path / "t.csv")
+    )
+    assert "the index" not in notes.text
+
+    assert_same_data(
+        dataset(saved_with_index(frame.rename_axis("n"), kind, tmp_path)), dataset(frame)
+    )
+    assert "Left out the index 'n'" in notes.text
+
+
+@pytest.mark.parametrize("kind", ["Arrow table", "Parquet", "Arrow file"])
+def test_a_saved_index_without_a_name_is_no_feature(kind, tmp_path):
+    frame = pd.DataFrame(COLUMNS, index=[0.5, 1.5] * 20)
+    assert_same_data(dataset(saved_with_index(frame, kind, tmp_path)), dataset(frame))
+
+
+def test_intervals_and_periods_read_as_they_do_in_csv(tmp_path):
+    months = pd.period_range("2024-01", periods=3, freq="M").repeat(4)
+    frame = pd.DataFrame(
+        {
+            "band": pd.cut([*range(11), np.nan], 3),
+            "span": pd.interval_range(0, 3).repeat(4),
+            "month": months.where(months.month != 2),
+            "quarter": months.asfreq("Q"),
+            "y": pd.cut(range(12), 2),
+        }
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    expected = dataset(tmp_path / "t.csv")
+    assert len(expected.inputs) == 4
+    for source in (frame, frame.to_dict("records")):
+        assert_same_data(dataset(source), expected)
+        assert_array_equal(matrix(source, model_using(*expected.inputs)), expected.matrix())
+
+
+def test_periods_in_parquet_read_as_they_do_in_the_frame(tmp_path):
+    quarters = pd.PeriodIndex(["2024Q1", None, "2024Q3"] * 4, freq="Q")
+    frame = pd.DataFrame({"quarter": quarters, "month": quarters.asfreq("M"), "y": ["a", "b"] * 6})
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert dataset(frame).inputs[0].categories == ("2024Q1", "2024Q3")
+    assert_same_data(dataset(tmp_path / "t.parquet"), dataset(frame))
+
+
+def test_the_advice_for_lists_is_to_convert_them(notes):
+    dataset({"tags": [[1], [2]], "x": [1, 2], "y": [1.5, 2.5]}, symbolic=["tags"])
+    assert "turn its cells into numbers or text" in notes.text and "To keep:" not in notes.text
+    with pytest.raises(TreegenError, match="turn its cells into numbers or text"):
+        dataset({"tags": [[1], [2]], "y": [1.5, 2.5]})
+
+
+def test_columns_with_two_levels_or_no_name_are_found_as_xgboost_names_them():
+    model = model_using(Feature("a sum"), Feature("a 2"), Feature("b "))
+    frame = pd.DataFrame({("b", ""): [3], ("a", 2): [2], ("a", "sum"): [1]})
+    assert matrix(frame, model).tolist() == matrix(pa.table(frame), model).tolist() == [[1, 2, 3]]
+    model = model_using(Feature(""), Feature("b"))
+    assert matrix(pd.DataFrame({"b": [2], "": [1]}), model).tolist() == [[1, 2]]
+    with pytest.raises(TreegenError, match="no column ''"):
+        matrix(pd.DataFrame([[0, 1, 2]], columns=["", "", "b"]), model)
+
+
+INFINITE = """
+SELECT CAST(v AS {}) AS d FROM (VALUES ('-infinity'), ('2024-01-02'), ('infinity'), (NULL)) t(v)
+"""
+FIRST_DAY, SOME_DAY, LAST_DAY = -719_162, 19_724, 2_932_896
+
+
+@pytest.mark.parametrize("reader", [str, pl.read_parquet, pd.read_parquet, pq.read_table])
+@pytest.mark.parametrize(
+    "kind", ["DATE", "TIMESTAMP", "TIMESTAMP_MS", "TIMESTAMP_NS", "TIMESTAMPTZ"]
+)
+def test_infinite_dates_come_before_and_after_all_others(kind, reader, tmp_path):
+    with duckdb.connect() as connection:
+        connection.execute("SET TimeZone = 'UTC'")
+        connection.sql(INFINITE.format(kind)).write_parquet(str(tmp_path / "t.parquet"))
+    if (kind, reader) == ("DATE", pd.read_parquet):
+        reader = partial(pd.read_parquet, dtype_backend="pyarrow")
+    days = matrix(reader(tmp_path / "t.parquet"), model_using(Feature("d", Kind.DATE)))
+    assert_array_equal(days[:, 0], [FIRST_DAY, SOME_DAY, LAST_DAY, np.nan])
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Lima"])
+def test_infinite_times_in_a_zone_stay_in_order(zone):
+    frame = pl.DataFrame({"d": [1 - 2**63, 5_000_000, 2**63 - 1]}).cast(pl.Datetime("us", zone))
+    for source in (frame, frame.to_pandas(), frame.to_pandas(use_pyarrow_extension_array=True)):
+        first, some, last = matrix(source, model_using(Feature("d", Kind.DATETIME)))[:, 0]
+        assert (first, some, last) == ((FIRST_DAY + 1) * 86_400, 5, LAST_DAY * 86_400 - 1)
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres"])
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
+@pytest.mark.parametrize("beside", ["1", "INTERVAL '1 day'"])
+def test_a_query_gives_infinite_dates_beside_any_column(engine, kind, beside):
+    query = f"SELECT d, {beside} AS other FROM ({INFINITE.format(kind)}) AS q"
+    days = matrix(Database(engine, engine).url, model_using(Feature("d", Kind.DATE)), query=query)
+    assert_array_equal(days[:, 0], [FIRST_DAY, SOME_DAY, LAST_DAY, np.nan])
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinite_numbers_raise_no_warning_from_numpy():
+    read = dataset({"x": ["Inf", "1", "2", "∞"] * 3, "y": ["a", "b"] * 6})
+    assert read.inputs[0].categories == ("1", "2", "Inf", "∞")
+    read = dataset({"id": ["Inf", "Inf", "-inf", "2"], "y": [1, 2, 1, 2]})
+    assert read.columns[0].tolist() == [np.inf, np.inf, -np.inf, 2]
+    with pytest.raises(TreegenError, match="'y' is infinite in row 1"):
+        dataset({"x": [1, 2, 3], "y": [np.inf, 1, 2]})
