@@ -550,6 +550,7 @@ def test_the_advice_for_lists_is_to_convert_them(notes):
         dataset({"tags": [[1], [2]], "y": [1.5, 2.5]})
 
 
+@pytest.mark.filterwarnings("ignore:The DataFrame has column names of mixed type")
 def test_columns_with_two_levels_or_no_name_are_found_as_xgboost_names_them():
     model = model_using(Feature("a sum"), Feature("a 2"), Feature("b "))
     frame = pd.DataFrame({("b", ""): [3], ("a", 2): [2], ("a", "sum"): [1]})
