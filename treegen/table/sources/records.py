@@ -38,12 +38,18 @@ class JsonFile:
                     columns[key] = [None] * n_rows
                 columns[key] += map(dict.get, records, repeat(key))
             n_rows += len(records)
-        return replace(rows_of(columns, list(columns.values()), self.file.name), n_rows=n_rows)
+        rows = rows_of(columns, list(columns.values()), self.file.name, row_keys=self._records)
+        return replace(rows, n_rows=n_rows)
 
     def batches(self) -> Iterator[Rows]:
         if self.is_array:
             return iter([self.whole()])
-        return numbered(record_rows(each, self._keys, self.file.name) for each in self._blocks())
+        return numbered(
+            record_rows(each, self._keys, self.file.name, self._records) for each in self._blocks()
+        )
+
+    def _records(self) -> Iterator[Record]:
+        return chain.from_iterable(self._blocks())
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -55,7 +61,9 @@ class JsonFile:
         keys: dict[str, None] = {}
         n_rows = n_filled = 0
         for records in self._blocks():
-            keys |= dict.fromkeys(chain.from_iterable(records))
+            # A set is quicker to make, and most blocks have no new key to put in order.
+            if set().union(*records) - keys.keys():
+                keys |= dict.fromkeys(chain.from_iterable(records))
             check_width(len(keys), self.file.name)
             n_rows, n_filled = n_rows + len(records), n_filled + sum(map(len, records))
             check_sparsity(n_rows, len(keys), n_filled, self.file.name, "Leave out its rare keys.")
