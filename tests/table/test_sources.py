@@ -494,7 +494,7 @@ def saved_with_index(frame, kind, folder):
     return folder / "t.bin"
 
 
-@pytest.mark.parametrize("kind", ["Arrow table"])
+@pytest.mark.parametrize("kind", ["Arrow table", "Parquet", "Arrow file"])
 def test_a_saved_index_reads_as_it_does_in_csv(kind, tmp_path, notes):
     frame = pd.DataFrame(COLUMNS).drop(columns="code")
     indexed = frame.set_index(["ratio", "town"])

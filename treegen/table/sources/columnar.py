@@ -14,11 +14,11 @@ CELLS_IN_A_BATCH = 1 << 22
 
 
 class ColumnarFile:
-    def __init__(self, scan: pl.LazyFrame, source: str, path: Path | None = None) -> None:
+    def __init__(self, scan: pl.LazyFrame, source: str, path: Path) -> None:
         self.scan, self.source = scan, source
         self.names = scan.collect_schema().names()
         check_width(len(self.names), source)
-        self.index_names = index_in_file(path) if path else []
+        self.index_names = index_in_file(path)
         self.n_rows: int = scan.select(pl.len()).collect().item()
 
     def whole(self) -> Rows:

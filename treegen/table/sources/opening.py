@@ -88,7 +88,7 @@ def _open_file(
 
         with file.unpacked() as path:
             scan = pl.scan_parquet if start.startswith(b"PAR1") else pl.scan_ipc
-            yield ColumnarFile(scan(path, glob=False), file.name)
+            yield ColumnarFile(scan(path, glob=False), file.name, path)
         return
     _refuse_format(file, start)
     _refuse_format(file, text_start := next(file.pieces()))
