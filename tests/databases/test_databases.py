@@ -7,9 +7,14 @@ from datetime import time
 import polars as pl
 import pytest
 
+import treegen
 from tests.support.engines import SERVERS, Database, on
+from tests.support.models import Split, model_of
+from treegen.api.predicting import predict_to_file
 from treegen.databases import QueryError, is_url, read_columns, read_query
 from treegen.errors import FileError, OptionError, TreegenError, hide_passwords
+from treegen.ir import Feature
+from treegen.options import CompileOptions
 
 
 @pytest.fixture(params=["sqlite", "duckdb"])
@@ -171,3 +176,14 @@ def test_reading_columns_reports_a_failure_however_late(engine, query):
 def test_a_date_that_cannot_be_read_is_named_by_its_column(database):
     with pytest.raises(QueryError, match=r"column 'ides' has a value that .* cast it to text\.$"):
         list(read_columns(database.url, "SELECT 1 AS n, DATE '0044-03-15 BC' AS ides"))
+
+
+@on(*SERVERS)
+@pytest.mark.parametrize("beside", ["1", "CURRENT_TIMESTAMP"])
+def test_a_four_byte_float_has_the_value_that_a_query_computes_with(database, beside, tmp_path):
+    narrow = "CAST({} AS REAL)" if database.dialect == "postgres" else "CAST({} AS FLOAT)"
+    rows = (f"SELECT {narrow.format(cell)} AS x, {beside} AS other" for cell in ("1.1", "NULL"))
+    query, model = " UNION ALL ".join(rows), model_of([Feature("x")], Split("x", 1.1, 1.0, 2.0))
+    assert treegen.predict(model, database.url, query=query)[0] == 2
+    predict_to_file(model, database.url, tmp_path / "out.csv", CompileOptions(), query=query)
+    assert pl.read_csv(tmp_path / "out.csv", infer_schema=False)["x"].to_list() == ["1.1", None]

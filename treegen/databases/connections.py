@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
@@ -44,6 +44,8 @@ class Connection:
     """`driver` is the library's own connection. Use it only inside `attempt`."""
 
     errors: tuple[type[Exception], ...] = ()
+    float32_codes: tuple[int, ...] = ()
+    """The types for which the server sends 1.1, while a query computes with 1.10000002."""
 
     def __init__(self, url: str) -> None:
         self.name = hide_passwords(url)
@@ -62,20 +64,25 @@ class Connection:
         raise QueryError(message[:_LONGEST_MESSAGE])
 
     def batches(self, query: str) -> Iterator[Batch]:
-        with self._explaining_failure():
-            cursor = self.attempt(lambda: self._read(query))
-            if not cursor.description:
-                raise QueryError("it gives no rows. Write a SELECT.")
-            names = [column[0] for column in cursor.description]
-            rows = self.attempt(lambda: list(cursor.fetchmany(_ROWS_PER_BATCH)))
-            yield names, rows
-            while rows := self.attempt(lambda: list(cursor.fetchmany(_ROWS_PER_BATCH))):
-                yield names, rows
+        for names, columns in Connection.columns(self, query):
+            yield names, list(zip(*columns, strict=True))
 
     def columns(self, query: str) -> Iterator[Columns]:
         """As `batches`, with each column as a Polars series where the driver allows that."""
-        for names, rows in self.batches(query):
-            yield names, list(zip(*rows, strict=True)) or [()] * len(names)
+        with self._explaining_failure():
+            cursor = self.attempt(lambda: self._read(query))
+            if not (described := cursor.description):
+                raise QueryError("it gives no rows. Write a SELECT.")
+            names = [column[0] for column in described]
+            is_narrow = [column[1] in self.float32_codes for column in described]
+
+            def typed(rows: list[Any]) -> list[Any]:
+                columns = list(zip(*rows, strict=True)) or [()] * len(names)
+                return [_as_float32(x) if is_narrow[at] else x for at, x in enumerate(columns)]
+
+            yield names, typed(self.attempt(lambda: list(cursor.fetchmany(_ROWS_PER_BATCH))))
+            while rows := self.attempt(lambda: list(cursor.fetchmany(_ROWS_PER_BATCH))):
+                yield names, typed(rows)
 
     def close(self) -> None:
         self.driver.close()
@@ -128,7 +135,6 @@ class DuckDBConnection(Connection):
                 # Polars takes no two columns of one name.
                 numbered = ", ".join(f"#{at} AS c{at}" for at in range(1, len(result.types) + 1))
                 scan = self.attempt(lambda: pl.scan_arrow_c_stream(result.project(numbered)))
-                scan = scan.cast({pl.Float32: pl.Float64})
                 frames = iter(scan.collect_batches(chunk_size=_ROWS_PER_FRAME))
                 frame = self.attempt(
                     lambda: next(frames, pl.DataFrame(schema=scan.collect_schema()))
@@ -158,6 +164,8 @@ class DuckDBConnection(Connection):
 
 
 class PostgresConnection(Connection):
+    float32_codes = (700,)
+
     def columns(self, query: str) -> Iterator[Columns]:
         """COPY sends the rows as CSV, which Polars parses faster than the driver makes objects."""
         from treegen.databases import copied
@@ -218,6 +226,7 @@ class PostgresConnection(Connection):
 
 
 class MySQLConnection(Connection):
+    float32_codes = (4,)
     _SETTINGS = frozenset(
         [
             "user",
@@ -303,6 +312,12 @@ def _with_infinities(psycopg: Any, usual: Any, first: date, last: date) -> type:
             return ends.get(bytes(data)) or self.finite.load(data)
 
     return Loader
+
+
+def _as_float32(cells: Sequence[float | None]) -> Any:
+    import polars as pl
+
+    return pl.Series(cells, dtype=pl.Float32)
 
 
 def _as_time(duration: Any) -> time | Any:

@@ -22,7 +22,7 @@ def readers_of(described: Sequence[Any]) -> list[pl.Expr]:
         text = pl.nth(position)
         # These numbers are the fixed ids of PostgreSQL's built-in types.
         known = dict.fromkeys((20, 21, 23), text.cast(pl.Int64))
-        known |= dict.fromkeys((700, 701), text.cast(pl.Float64))
+        known |= {700: text.cast(pl.Float32), 701: text.cast(pl.Float64)}
         known |= dict.fromkeys((25, 1042, 1043), text)
         known |= {16: text == "t", 1082: _dates(text, pl.Date(), "%Y-%m-%d")}
         known[1114] = _dates(text, pl.Datetime("us"), "%Y-%m-%d %H:%M:%S%.f")
