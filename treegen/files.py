@@ -14,6 +14,13 @@ from treegen.errors import FileError
 
 StrPath = str | os.PathLike[str]
 
+# These are searched for in bytes that were decoded as UTF-8 with "surrogateescape".
+NOT_UTF_8 = re.compile(r"[\udc80-\udcff]")
+# Windows-1252 is valid UTF-8 here and there, as in NESCAFÉ®, but that gives a lone, rare letter.
+SURELY_UTF_8 = re.compile(
+    r"[\x80-\u017f\u2000-\u2bff\ufeff\U0001f000-\U0001ffff]|[^\0-\x7f\udc80-\udcff]{2}"
+)
+
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UNREADABLE_FORMATS = {
     "an ARFF file": rb"(?i)(\s|%[^\n]*+\n)*+@relation\s",
@@ -71,7 +78,15 @@ def encoding_of(content: bytes) -> str | None:
     # Tables and code are not prose, so take the first that fits and not the one that reads best.
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e9, steps=1)
     fitting = {name for match in matches for name in match.could_be_from_charset}
-    return min(fitting, key=_ENCODINGS.index, default=None)
+    first = min(fitting, key=_ENCODINGS.index, default=None)
+    return None if first == "cp1252" and has_utf_8(content) else first
+
+
+def has_utf_8(content: bytes) -> bool:
+    """Whether some of it is UTF-8, which Windows-1252 would accept and garble."""
+    if content.decode(errors="ignore").isascii():  # which is far quicker than the search
+        return False
+    return SURELY_UTF_8.search(content.decode(errors="surrogateescape")) is not None
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:

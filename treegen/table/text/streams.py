@@ -13,7 +13,14 @@ from pathlib import Path
 from typing import IO
 
 from treegen.errors import FileError, LimitError, OptionError, TableError
-from treegen.files import encoding_of, reporting_failure, standard_stream
+from treegen.files import (
+    NOT_UTF_8,
+    SURELY_UTF_8,
+    encoding_of,
+    has_utf_8,
+    reporting_failure,
+    standard_stream,
+)
 from treegen.limits import (
     MAX_CELL_CHARACTERS,
     MAX_ROW_BYTES,
@@ -32,13 +39,14 @@ class TableFile:
     path: Path
     name: str
     encoding: str | None = None
-    """Unless it is given, it stays open until a byte turns up that is not ASCII."""
     notes: list[str] = field(default_factory=list)
     """What was decided in reading it, for the user."""
     is_workbook: bool = False
     is_held_in_memory: bool = False
     """If so, a compressed file may not grow without limit."""
     _line_end: bytes | None = None
+    _found_encoding: str | None = None
+    """If none is given, this stays open until a byte turns up that is not ASCII."""
 
     @property
     def line_end(self) -> bytes:
@@ -120,29 +128,50 @@ class TableFile:
     def _transcoded(self) -> Iterator[bytes]:
         decoder = None
         for piece in self._raw_pieces():
-            if self.encoding is None and piece.isascii():
+            encoding = self.encoding or self._found_encoding
+            if encoding is None and piece.isascii():
                 yield piece
                 continue
-            decoder = decoder or _decoder(self.encoding or self._settle_encoding(piece))
+            if self._found_encoding == "cp1252" and has_utf_8(piece):
+                raise self._undecodable()
+            decoder = decoder or _decoder(encoding or self._settle_encoding(piece))
             text = decoder.decode(piece)
-            yield piece if self.encoding == "utf_8" else text.encode()
+            yield piece if self._found_encoding == "utf_8" else text.encode()
         if decoder:
             decoder.decode(b"", final=True)
 
     def _settle_encoding(self, sample: bytes) -> str:
-        self.encoding = encoding_of(sample)
-        if self.encoding is None:
+        self._found_encoding = found = encoding_of(sample)
+        if found is None:
             raise self._undecodable()
-        if self.encoding == "cp1252":  # nearly any bytes are valid in it, so it is a real guess
+        if found == "cp1252":  # nearly any bytes are valid in it, so it is a real guess
             self.notes.append("took the text as Windows-1252 (--encoding)")
-        return self.encoding
+        return found
 
     def _undecodable(self) -> TableError:
+        if self.encoding is None and self._found_encoding != "utf_16":
+            good, bad = self._first_line(SURELY_UTF_8), self._first_line(NOT_UTF_8)
+            if good and bad:
+                return TableError(
+                    f"{self.name} is not text in one encoding: line {good} has UTF-8, but line "
+                    f"{bad} has a byte that is not UTF-8. Save it all as UTF-8, or if it is all in "
+                    "another encoding, such as cp1252, give that with --encoding."
+                )
         expected = self.encoding or "UTF-8, UTF-16 or Windows-1252"
         return TableError(
             f"{self.name} is not text in {expected} throughout. If it is CSV, give its --encoding. "
             "If not, save it as CSV, Parquet, JSON Lines or xlsx."
         )
+
+    def _first_line(self, pattern: re.Pattern[str]) -> int | None:
+        line = 1
+        for piece in self._raw_pieces():
+            self._line_end = self._line_end or _line_end_in(piece)
+            text, end = piece.decode(errors="surrogateescape"), self.line_end.decode()
+            if match := pattern.search(text):
+                return line + text.count(end, 0, match.start())
+            line += text.count(end)
+        return None
 
 
 def check_growth(n_packed_bytes: int, n_bytes: int, source: str) -> None:
