@@ -13,6 +13,7 @@ from treegen.options.tables import ReadOptions
 from treegen.table.raw.rows import Rows
 from treegen.table.sources.forks import require_polars
 from treegen.table.sources.frames import memory_rows
+from treegen.table.text.lookalikes import lookalike
 from treegen.table.text.streams import TableFile, table_file
 
 FindInputs = Callable[[Rows], Collection[int]]
@@ -100,6 +101,11 @@ def _open_file(
         raise TableError(
             f"{file.name} is not a table that treegen can read. If it is UTF-16 without a byte "
             "order mark, give --encoding utf-16-le."
+        )
+    elif options.delimiter is None and (name := lookalike(text_start.decode(errors="replace"))):
+        raise TableError(
+            f"{file.name} is {name}, and not a table. Save it as CSV, Parquet, xlsx or JSON Lines "
+            "of objects. If it is a table after all, give its --delimiter."
         )
     else:
         yield DelimitedFile(file, options, expected, find_inputs)
