@@ -1,10 +1,11 @@
 """Read a column that was saved in another way than the model's training column.
 
 The other format is judged from that column alone. It never changes a cell that fits the model:
-where it would, the user is asked. So other rows can turn a prediction into an error, but not into
-another prediction.
+where it would, the user is asked. A cell such as 1,500 that does not fit, and that has two
+readings, is an error alone. It takes the format that the rest of its column shows, with a warning.
 """
 
+import logging
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,8 @@ from treegen.table.cells.numbers import (
 )
 from treegen.table.raw.column import Column, quoted
 from treegen.table.raw.missing import ANY_MISSING
+
+logger = logging.getLogger("treegen")
 
 _CENTS = ("¢", "￠")
 
@@ -106,9 +109,31 @@ def _number_format(feature: Feature, examples: _Examples, options: ReadOptions) 
     if text is None:
         changed = [first_difference(shapes, settled, each) for each in formats]
         if changed[0] is None or None in changed:
-            return formats[changed.index(None)]
+            form = formats[changed.index(None)]
+            _check_evidence(form, unsettled, examples)
+            return form
         pair, text = (settled, formats[0]), changed[0]
     raise conventions.open_decimal(examples.name, examples.places[text], text, pair)
+
+
+def _check_evidence(form: NumberFormat, unsettled: list[str], examples: _Examples) -> None:
+    """If other cells decide what a cell such as 1,500 means, they must agree, and that is told."""
+    shapes = shapes_of(examples.texts)
+    pair = [number_formats(shapes, form.units, mark)[0] for mark in ".,"]
+    if (text := first_difference(unsettled, *pair)) is None:
+        return
+    witnesses: dict[str, str] = {}
+    for other in (each for each in shapes if "." in each or "," in each):
+        found, *rivals = number_formats({other: 1}, form.units)
+        if not rivals and not math.isnan(number_or_nan(found, other)):
+            witnesses.setdefault(found.decimal, other)
+    if set(witnesses) != {form.decimal}:
+        raise conventions.open_decimal(examples.name, examples.places[text], text, pair)
+    logger.warning(
+        f"Column {examples.name!r}: {examples.places[text]} is read as "
+        f"{number_or_nan(form, text):g}, to agree with {examples.places[witnesses[form.decimal]]}. "
+        "--decimal fixes the decimal mark, whatever the other rows hold."
+    )
 
 
 def _check_units(
@@ -156,6 +181,12 @@ def _date_order(feature: Feature, examples: _Examples, options: ReadOptions) -> 
                 f"Column {name!r}: {examples.places[text]} is in the order {own} to the model, but "
                 f"other cells are {order}. Give --date-order {order} if all of them are."
             )
+    both = {x: dates for x, dates in readings.items() if "dmy" in dates and "mdy" in dates}
+    if text := next((x for x, dates in both.items() if dates["dmy"] != dates["mdy"]), None):
+        logger.warning(
+            f"Column {name!r}: {examples.places[text]} is read in the order {order}, to agree with "
+            "other cells. --date-order fixes the order, whatever the other rows hold."
+        )
     return order
 
 
