@@ -45,7 +45,7 @@ class DelimitedFile:
             notes=file.notes,
         )
         inputs = find_inputs(self._no_rows) if find_inputs else None
-        self._filter = RowFilter(file, layout, options, expected, inputs)
+        self._filter = RowFilter(file, layout, options, expected, inputs, self._parsed)
 
     def batches(self) -> Iterator[Rows]:
         # Small, since several wait to be written and memory may be short.
@@ -83,8 +83,10 @@ class DelimitedFile:
     @cached_property
     def _all_texts(self) -> pl.DataFrame:
         """A second reading, for numbers that turn out to be wanted as text."""
-        blocks = self._blocks(streams.BLOCK_BYTES)
-        return pl.concat(self._filter.data_rows(self._parse(block), block)[0] for block in blocks)
+        return pl.concat(self._filter.data_rows(*each)[0] for each in self._parsed())
+
+    def _parsed(self) -> Iterator[tuple[pl.DataFrame, Block]]:
+        return ((self._parse(block), block) for block in self._blocks(streams.BLOCK_BYTES))
 
     def _batch(self, block: Block) -> Rows:
         frame, lines = self._filter.data_rows(self._parse(block), block)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise, takewhile
+from itertools import pairwise, takewhile, zip_longest
 
 from treegen.table.raw.names import loosely
 from treegen.table.text.records import (
+    AROUND_A_NAME,
     COLUMNS_TO_JUDGE_BY,
     Record,
     figure_columns,
@@ -21,6 +22,7 @@ _DATE = re.compile(r"\d[-/]\d")
 _MOST_ROWS_ABOVE_HEADER = 50
 _ROWS_TO_JUDGE_BY = 30
 _RUN_OF_DATA = 8
+FEWEST_ROWS_PER_HEADER = 5
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ class HeaderSearch:
 
     def is_header(self, top: Record) -> bool:
         is_named = self._has_name(top) or self._n_names(top) > 1
-        return is_named or _reads_as_names(top, self.below(top), self.figures)
+        # A model has the names 0, 1, ... if it learned from a file that had them for a header.
+        places = [str(at) for at in range(max(2, len(top.cells)))]
+        is_named |= top.cells == places and all(place in self.expected for place in places)
+        return is_named or _reads_as_names(top, _without_copies(top, self.below(top)), self.figures)
 
     def count_more_rows(self, below: Sequence[Record], must_be_sure: bool) -> int:
         """How many of the rows under the header belong to it."""
@@ -133,7 +138,7 @@ class HeaderSearch:
 
     def _outranks(self, record: Record, top: Record, is_set_apart: bool, width: int) -> bool:
         """Whether `record` is a better header than `top`, which would then be a title."""
-        if record.n_filled < top.n_filled or record.cells == top.cells or self._has_name(top):
+        if record.n_filled < top.n_filled or _is_copy(record, top) or self._has_name(top):
             return False
         if not self.figures:
             is_narrow = len(top.cells) < width - (not is_set_apart)
@@ -154,6 +159,19 @@ def _is_prose(record: Record) -> bool:
     return has_phrase and all(cell.startswith(" ") for cell in record.cells[1:])
 
 
+def _is_copy(record: Record, top: Record) -> bool:
+    pairs = zip(record.cells, top.cells, strict=True)
+    names = ({loosely(cell.strip(AROUND_A_NAME)) for cell in pair} for pair in pairs)
+    return len(record.cells) == len(top.cells) and all(len(each) == 1 for each in names)
+
+
+def _without_copies(top: Record, below: list[Record]) -> list[Record]:
+    """Files that were joined end to end repeat their header, but only now and then."""
+    others = [record for record in below if not _is_copy(record, top)]
+    is_rare = FEWEST_ROWS_PER_HEADER * (len(below) - len(others)) <= len(below)
+    return others if is_rare and len(top.cells) > 1 and others[:1] == below[:1] else below
+
+
 def _reads_as_names(top: Record, below: Sequence[Record], figures: list[int]) -> bool:
     cells = [cell.strip() for cell in top.cells[:COLUMNS_TO_JUDGE_BY]]
     if not below:
@@ -161,7 +179,7 @@ def _reads_as_names(top: Record, below: Sequence[Record], figures: list[int]) ->
     over_figures = [cells[at] for at in figures if at < len(cells)]
     if any(map(is_word, over_figures)) or _counts_up([cell for cell in over_figures if cell]):
         return True
-    if _heads_measurements(cells, below, figures):
+    if _heads_measurements(cells, below, figures) or _numbers_words(cells, below):
         return True
     votes = 0.5 if not any(over_figures) else -0.5
     for position in set(range(len(cells))).difference(figures):
@@ -183,6 +201,17 @@ def _heads_measurements(cells: list[str], below: Sequence[Record], figures: list
         return False
     steps = {int(after) - int(before) for before, after in pairwise(names)}
     return len(steps) == 1 and 0 not in steps and not any(map(str.isdecimal, under))
+
+
+def _numbers_words(cells: list[str], below: Sequence[Record]) -> bool:
+    """Whether these count the columns, and one of those has words and never a number."""
+    names = cells[not cells[0] :]  # the index of a data frame has no name
+    counts = ([str(start + at) for at in range(max(2, len(names)))] for start in (0, 1))
+    if names not in counts:
+        return False
+    columns = list(zip_longest(*(record.cells for record in below), fillvalue=""))
+    named = columns[len(cells) - len(names) : len(cells)]
+    return any(any(map(is_word, under)) and not any(map(is_figure, under)) for under in named)
 
 
 def _counts_up(cells: list[str]) -> bool:

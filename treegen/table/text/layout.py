@@ -9,6 +9,7 @@ from treegen.display import counted
 from treegen.errors import OptionError, TableError
 from treegen.options.tables import ReadOptions
 from treegen.table.raw.names import check_width
+from treegen.table.text.blocks import Block
 from treegen.table.text.headers import HeaderSearch
 from treegen.table.text.records import is_figure, median, split_records
 from treegen.table.text.streams import TableFile
@@ -34,6 +35,14 @@ class Layout:
     figure_columns: list[int]
     """The columns that hold numbers or dates, as far as the sample shows."""
     notes: list[str]
+
+    @property
+    def figures(self) -> list[int]:
+        """The `figure_columns` that the header reaches."""
+        return [at for at in self.figure_columns if at < len(self.header)]
+
+    def starts_with(self, block: Block) -> bool:
+        return block.first_line == self.first_line + 1
 
 
 def find_layout(

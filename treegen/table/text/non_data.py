@@ -1,4 +1,4 @@
-"""Rows of a text table that are not data: blank rows, comments, repeated headers and a footer."""
+"""Rows of a text table that are not data: blank rows, comments and a footer."""
 
 import re
 
@@ -12,7 +12,7 @@ from treegen.table.text.layout import Layout
 from treegen.table.text.records import FAILED_CELL, is_figure, is_word
 
 _LONGEST_FOOTER = 30
-_ROWS_TO_SEARCH = 1000
+ROWS_TO_SEARCH = 1000
 FEWEST_TERMS = 5
 _TOTAL = (
     r"(?i)(?:\w+ )?(?:totals?|sum|summe|gesamt|insgesamt|totale|totaal|(?P<mean>average|mean))"
@@ -56,16 +56,11 @@ def comment_rows(frame: pl.DataFrame, block: Block, layout: Layout) -> Mask:
     return is_comment
 
 
-def repeated_headers(frame: pl.DataFrame, layout: Layout) -> Mask:
-    """Joining files end to end leaves these."""
-    is_header = np.full(frame.height, layout.has_header and len(layout.header) > 1)
-    for name, cells in zip(layout.header, frame.iter_columns(), strict=False):
-        if not is_header.any():
-            break
-        is_header &= to_mask(cells.is_in([name, f"\ufeff{name}"]) | (cells.is_null() & (not name)))
-    return is_header
+def cells_of(frame: pl.DataFrame, row: int) -> list[str]:
+    return [(cell or "").strip() for cell in frame.row(row)]
 
 
+@np.errstate(all="ignore")
 def footer_start(
     frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layout, is_only: bool
 ) -> int:
@@ -73,11 +68,11 @@ def footer_start(
     rows = np.flatnonzero(is_data)[-_LONGEST_FOOTER - 1 :].tolist()
     start = frame.height
     for row in reversed(rows[1:]):
-        cells = ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
+        cells = cells_of(frame, row)
         is_set_apart = not is_data[rows[0] : row].all()
         if any(map(is_word, cells)):
             is_note = _is_note(cells, is_set_apart, row, block, layout)
-            is_footer = is_note and not _shares_a_word(cells, frame.head(row))
+            is_footer = is_note and not shares_a_word(cells, frame.head(row))
             is_footer = is_footer or _is_total(cells, frame, row, len(layout.header))
         else:
             is_footer = _adds_up(cells, frame, row, is_only)
@@ -94,9 +89,9 @@ def surely_notes(frame: pl.DataFrame, is_blank: Mask) -> Mask:
     return to_mask(is_marked) | np.logical_or.accumulate(is_blank & is_near_end)
 
 
-def _shares_a_word(cells: list[str], above: pl.DataFrame) -> bool:
+def shares_a_word(cells: list[str], above: pl.DataFrame) -> bool:
     """Whether a cell is a category that its column holds in a full row, as no footer's would be."""
-    rows = above.tail(_ROWS_TO_SEARCH)
+    rows = above.tail(ROWS_TO_SEARCH)
     rows = rows.filter(~blank_rows(rows[:, 1:]))
     return any(
         is_word(cell) and cell in column.str.strip_chars()
@@ -141,7 +136,7 @@ def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bo
             if last and (is_past_all or np.isclose(last, above.sum(), rtol=1e-3)):
                 return True
             fits.append(abs(last - above.mean()) <= above.std() / 10)
-    if not fits or _shares_a_word(cells, frame.head(row)):
+    if not fits or shares_a_word(cells, frame.head(row)):
         return False
     is_bare = position == 0 and " " not in cells[0]  # unlike the film Total Recall
     return any(fits) if match["mean"] else all(fits) or (is_bare and not all(cells[:width]))
@@ -164,8 +159,9 @@ def _adds_up(cells: list[str], frame: pl.DataFrame, row: int, has_all_rows: bool
 
 def rough_numbers(cells: pl.Series) -> pl.Series:
     """The digits of each cell, with a mark as the decimal one unless three digits follow it."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if not cells.filter(numbers.is_null()).str.contains(r"\d").any():
+        return numbers
     marked = cells.str.replace(r"[.,](\d{1,2}|\d{4,})(\D*)$", "_$1")
     digits = marked.str.replace_all(r"[^-\d_]", "").str.replace("_", ".", literal=True)
-    numbers = cells.cast(pl.Float64, strict=False)
-    is_plain = numbers.null_count() == cells.null_count()
-    return numbers if is_plain else digits.cast(pl.Float64, strict=False)
+    return digits.cast(pl.Float64, strict=False)

@@ -12,6 +12,8 @@ from treegen.table.raw.missing import ANY_MISSING
 from treegen.table.text.blocks import Block
 
 COLUMNS_TO_JUDGE_BY = 100
+# A byte order mark in the middle of a file keeps the quotes after it from being read as such.
+AROUND_A_NAME = ' "\ufeff'
 
 # What a spreadsheet shows for an error, in any language, or for a number too wide for its column.
 FAILED_CELL = r"^#(?:##+|[A-Z/0¡¿]+[!?]|N/?[ADV])$"

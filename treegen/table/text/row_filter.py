@@ -1,7 +1,10 @@
 """Keep the parsed rows that are data, and tell of those that are dropped or look wrong."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,10 +17,24 @@ from treegen.table.raw.names import loosely
 from treegen.table.text import non_data
 from treegen.table.text.blocks import Block
 from treegen.table.text.layout import Layout
+from treegen.table.text.repeats import repeated_headers
 from treegen.table.text.streams import TableFile
 from treegen.table.text.subtotals import find_subtotals
+from treegen.table.text.summaries import Summaries, find_summaries, may_sum_up, word_for_total
 
 logger = logging.getLogger("treegen")
+
+
+class _Asides(NamedTuple):
+    """What a block shows about its rows, without the rest of the table."""
+
+    is_comment: Mask
+    is_footer: Mask
+    is_subtotal: Mask
+    is_called_total: Mask
+    """But its numbers do not bear that out."""
+    is_term: Mask
+    """The rows that a total would add up."""
 
 
 class RowFilter:
@@ -28,37 +45,36 @@ class RowFilter:
         options: ReadOptions,
         expected: Collection[str],
         inputs: Collection[int] | None,
+        read_again: Callable[[], Iterable[tuple[pl.DataFrame, Block]]],
     ) -> None:
         """When predicting, `inputs` has the positions of the columns that the model reads."""
         self.file, self.layout, self.options = file, layout, options
-        self.expected, self.inputs = expected, inputs
+        self.expected, self.inputs, self.read_again = expected, inputs, read_again
         self.width = len(layout.header)
         self._warned: set[str] = set()
+        self._word_for_total: str | None = None
 
     def data_rows(self, frame: pl.DataFrame, block: Block) -> tuple[pl.DataFrame, Positions]:
         """The rows of a parsed block that are data, and the lines that they start on."""
-        lines = np.arange(block.first_line, block.first_line + len(frame))
-        if block.n_lines > len(frame):
-            mark = block.line_end.decode()
-            breaks = frame.select(pl.all().str.count_matches(mark, literal=True).fill_null(0))
-            lines[1:] += breaks.sum_horizontal().cum_sum().to_numpy()[:-1]
-            self._check_line_breaks(frame, breaks, lines)
+        lines = self._lines(frame, block)
         is_data = self._is_data(frame, block, lines)
         self._check_widths(frame, block, lines, is_data)
         if frame.width > self.width:
             frame = frame[:, : self.width]
         return (frame, lines) if is_data.all() else (frame.filter(is_data), lines[is_data])
 
+    def _lines(self, frame: pl.DataFrame, block: Block) -> Positions:
+        lines = np.arange(block.first_line, block.first_line + len(frame))
+        if block.n_lines > len(frame):
+            mark = block.line_end.decode()
+            breaks = frame.select(pl.all().str.count_matches(mark, literal=True).fill_null(0))
+            lines[1:] += breaks.sum_horizontal().cum_sum().to_numpy()[:-1]
+            self._check_line_breaks(frame, breaks, lines)
+        return lines
+
     def _is_data(self, frame: pl.DataFrame, block: Block, lines: Positions) -> Mask:
-        layout = self.layout
-        is_blank = self._is_blank(frame, block)
-        if is_blank.any() and not is_blank[is_blank.argmax() :].all():
-            self._note("skipped blank rows", int(lines[is_blank.argmax()]))
-        is_header = non_data.repeated_headers(frame, layout)
-        if is_header.any():
-            self._note("skipped a repeated header", int(lines[is_header.argmax()]))
-        is_data = ~(is_blank | is_header)
-        is_first = block.first_line == layout.first_line + 1
+        is_blank = self._is_blank(frame, block, lines)
+        is_data = ~(is_blank | self._is_header(frame, lines))
 
         def skip(is_found: Mask, option: str, what: str) -> None:
             is_doubtful = is_found & self._may_be_data(frame, is_blank, option, is_found)
@@ -71,19 +87,74 @@ class RowFilter:
                 self._note(f"skipped {what} (--no-{option})", int(lines[row]), f", {words},")
                 is_data[is_skipped] = False
 
-        if self.options.comments is not False:
-            skip(is_data & non_data.comment_rows(frame, block, layout), "comments", "a comment")
-        if self.options.footer is False:
-            return is_data
-        subtotals = find_subtotals(frame, is_data, block, layout, is_first)
-        if block.is_last:
-            start = non_data.footer_start(frame, is_data, block, layout, is_first)
-            skip(is_data & (np.arange(frame.height) >= start), "footer", "a footer")
-        skip(is_data & subtotals.is_sure, "footer", "a subtotal")
-        if (is_kept := subtotals.is_doubtful & is_data).any():
-            problem = "is called a total, but is read as a row. Delete it if it is one."
-            self._warn(lines[is_kept.argmax()], problem)
+        found = self._asides(frame, block, is_data)
+        skip(found.is_comment, "comments", "a comment")
+        skip(found.is_footer, "footer", "a footer")
+        skip(found.is_subtotal, "footer", "a subtotal")
+        is_kept = found.is_called_total
+        if self.options.footer is not False and self._may_be_summed_up(frame, block, found.is_term):
+            first, last, doubtful = (np.isin(lines, each) for each in self._summaries)
+            skip(first, "footer", "a first row of totals")
+            skip(last, "footer", "a summary of the columns")
+            is_kept = (is_kept | doubtful) & ~(first | last)
+        if is_kept.any():
+            row = is_kept.argmax()
+            why = "is called a total" if found.is_called_total[row] else "may sum up the other rows"
+            self._warn(lines[row], f"{why}, but is read as a row. Delete it if it is a total.")
         return is_data
+
+    def _is_header(self, frame: pl.DataFrame, lines: Positions) -> Mask:
+        is_header, is_likely, is_reordered = repeated_headers(frame, self.layout)
+        if is_reordered.any():
+            raise TableError(
+                f"{self.file.name}: line {lines[is_reordered.argmax()]} repeats the header in "
+                "another order. Give the files that were joined the same order of columns."
+            )
+        if self.inputs is None:
+            is_header |= is_likely
+        elif is_likely.any():
+            problem = "looks like a repeated header, but is read as a row. Delete it if it is one."
+            self._warn(lines[is_likely.argmax()], problem)
+        if is_header.any():
+            self._note("skipped a repeated header", int(lines[is_header.argmax()]))
+        return is_header
+
+    def _asides(self, frame: pl.DataFrame, block: Block, is_data: Mask) -> _Asides:
+        layout, is_first = self.layout, self.layout.starts_with(block)
+        is_comment, is_footer, is_subtotal, is_called = np.zeros((4, frame.height), np.bool_)
+        if self.options.comments is not False:
+            is_comment = is_data & non_data.comment_rows(frame, block, layout)
+        is_term = is_data & ~is_comment
+        if self.options.footer is not False:
+            if is_first:
+                start_rows = frame[np.flatnonzero(is_term)[: non_data.ROWS_TO_SEARCH]]
+                self._word_for_total = word_for_total(start_rows, layout.figures)
+            is_subtotal, is_called = find_subtotals(
+                frame, is_term, block, layout, self._word_for_total
+            )
+            if block.is_last:
+                start = non_data.footer_start(frame, is_term, block, layout, is_first)
+                is_footer[start:] = is_term[start:]
+        is_subtotal = is_subtotal & ~is_footer
+        is_term &= ~(is_footer | is_subtotal)
+        return _Asides(is_comment, is_footer, is_subtotal, is_called & is_term, is_term)
+
+    def _may_be_summed_up(self, frame: pl.DataFrame, block: Block, is_term: Mask) -> bool:
+        """Judged from the rows near each end, so that an ordinary file is read only once."""
+        rows = np.flatnonzero(is_term)
+        ends = [rows[: non_data.ROWS_TO_SEARCH][::-1]] * self.layout.starts_with(block)
+        ends += [rows[-non_data.ROWS_TO_SEARCH :]] * block.is_last
+        return any(may_sum_up(frame[end], self.layout.figures) for end in ends)
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        def terms(frame: pl.DataFrame, block: Block) -> tuple[pl.DataFrame, Positions]:
+            lines = self._lines(frame, block)
+            is_data = ~(non_data.blank_rows(frame) | self._is_header(frame, lines))
+            is_term = self._asides(frame, block, is_data).is_term
+            return frame[:, : self.width].filter(is_term), lines[is_term]
+
+        return find_summaries(starmap(terms, self.read_again()), self.layout.figures)
 
     def _may_be_data(self, frame: pl.DataFrame, is_blank: Mask, option: str, found: Mask) -> Mask:
         """Unless told to, `predict` skips only a sure note that has no cell for the model."""
@@ -92,20 +163,39 @@ class RowFilter:
         has_no_input = non_data.blank_rows(frame[:, list(self.inputs)]) if self.inputs else True
         return ~(has_no_input & non_data.surely_notes(frame, is_blank))
 
-    def _is_blank(self, frame: pl.DataFrame, block: Block) -> Mask:
+    def _is_blank(self, frame: pl.DataFrame, block: Block, lines: Positions) -> Mask:
         is_blank = non_data.blank_rows(frame)
         if not is_blank.any():
             return is_blank
+        is_last = np.logical_and.accumulate(is_blank[::-1])[::-1] & block.is_last
         names = {loosely(name).lstrip("$") for name in self.layout.header}
-        if not names <= set(map(loosely, self.expected)):
-            return is_blank
-        # With nothing but a model's inputs in the table, ",," is a row whose cells are all missing.
-        if self.width > 1:
+        has_only_inputs = names <= set(map(loosely, self.expected))
+        if self.width == 1 and (has_only_inputs or self.inputs is not None):
+            return self._is_padding(is_last & frame.to_series(0).is_null().to_numpy(), lines)
+        if has_only_inputs:
+            # With nothing but a model's inputs in the table, ",," is a row of missing cells.
             is_blank &= block.cell_counts == 1
-            return is_blank
-        # In a single column, a blank line is how a missing cell is written.
-        is_empty = is_blank & frame.to_series(0).is_null().to_numpy()
-        return np.logical_and(np.logical_and.accumulate(is_empty[::-1])[::-1], block.is_last)
+        is_told = is_blank & ~is_last
+        if self.inputs is not None and block.text.rstrip(b"\r\n ").endswith(block.separator):
+            is_told |= is_blank & (block.cell_counts > 1)
+        if is_told.any():
+            self._note("skipped blank rows", int(lines[is_told.argmax()]))
+        return is_blank
+
+    def _is_padding(self, is_last: Mask, lines: Positions) -> Mask:
+        """In a single column a blank line is a missing cell, but editors leave one at the end."""
+        footer = self.options.footer
+        is_skipped = is_last.sum() == 1 if footer is None else footer
+        if footer is None and is_last.any():
+            problem = (
+                "is blank, and is taken for the end of the file. If it is a row with a missing "
+                "value, give --no-footer."
+                if is_skipped
+                else "and those after it are blank, and are read as rows with a missing value. "
+                "--footer leaves them out."
+            )
+            self._warn(lines[is_last.argmax()], problem)
+        return is_last & is_skipped
 
     def _warn(self, line: int, problem: str) -> None:
         if problem not in self._warned:

@@ -23,13 +23,15 @@ class Subtotals(NamedTuple):
 
 
 def find_subtotals(
-    frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layout, is_first: bool
+    frame: pl.DataFrame, is_data: Mask, block: Block, layout: Layout, word: str | None
 ) -> Subtotals:
+    """`word` is what this table calls its totals, if that is known."""
     is_named, is_sure = np.zeros((2, frame.height), np.bool_)
-    figures = [at for at in layout.figure_columns if at < frame.width]
-    if figures and (b"otal" in block.text or b"OTAL" in block.text):
+    figures, is_first = layout.figures, layout.starts_with(block)
+    if figures and (word or b"otal" in block.text or b"OTAL" in block.text):
+        pattern = rf"{_NAME}|\b{word}\b" if word else _NAME
         for cells in frame.iter_columns():
-            is_found = to_mask(cells.str.contains(_NAME)) & is_data
+            is_found = to_mask(cells.str.contains(pattern)) & is_data
             # Where most rows have the word, it is part of what they measure.
             if 2 * is_found.sum() <= is_data.sum():
                 is_named |= is_found
