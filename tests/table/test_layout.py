@@ -2,7 +2,10 @@
 
 import csv
 import gzip
+import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.table.helpers import CLEAN, HEADER, ROWS, as_text, assert_same_data, dataset, saved
@@ -53,6 +56,10 @@ SAVED_OTHERWISE = {
     "two rows of questions": LINES[0] + "How big?,Where?,How much?,Which?\nQ1,Q2,Q3,Q4\n" + BODY,
     "a total without a name": CLEAN + f"{sum(int(row[0]) for row in ROWS)},,345,\n",
     "repeated header": "".join([*LINES[:9], LINES[0], *LINES[9:]]),
+    "repeated header in capitals": "".join([*LINES[:9], "\n", LINES[0].upper(), *LINES[9:]]),
+    "repeated header after a byte order mark": "".join(
+        [*LINES[:9], "\ufeff", as_text([HEADER], quoting=csv.QUOTE_ALL), *LINES[9:]]
+    ),
     "trailing delimiters": as_text(TABLE).replace("\n", ",,\n"),
     "trailing delimiters in rows": LINES[0] + as_text(ROWS).replace("\n", ",\n"),
     "trailing delimiter in header": as_text([HEADER]).replace("\n", ",\n") + BODY,
@@ -289,3 +296,196 @@ def test_a_row_of_missing_numbers_is_no_blank_row(tmp_path, notes):
 def test_a_file_that_ends_inside_a_character_is_refused(tmp_path, small_batches):
     with pytest.raises(TreegenError, match="not text in"):
         dataset(saved(tmp_path, (CLEAN + "4,Oslo,2,é").encode()[:-1]))
+
+
+def sales(n_rows):
+    random = np.random.default_rng(0)
+    cells = {
+        "region": random.choice(["East", "North", "South"], n_rows),
+        "visits": random.integers(1, 50, n_rows),
+        "sales": random.integers(1000, 50_000, n_rows) / 100,
+    }
+    return pd.DataFrame(cells)
+
+
+def summary(table, **names):
+    """A row for each name, with the statistic that is given for it."""
+    numbers = table.iloc[:, 1:]
+    rows = [[name, *numbers.agg(how).round(2)] for name, how in names.items()]
+    return pd.DataFrame(rows, columns=table.columns)
+
+
+def joined(folder, *tables, **options):
+    text = pd.concat(tables).to_csv(index=False, float_format="%.10g")
+    return dataset(saved(folder, text), **options)
+
+
+@pytest.mark.parametrize("n_rows", [20, 1500])
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ({}, {"All": "sum"}),
+        ({}, {"Sum of sales": "sum"}),
+        ({}, {"合計": "sum"}),
+        ({}, {"Mean": "mean", "Min": "min", "Max": "max"}),
+        ({}, {"Min": "min", "Max": "max", "Average": "mean"}),
+        ({}, {"Total": "sum", "count": "count", "std": "std", "50%": "median"}),
+        ({}, {"Somme": "sum", "Moyenne": "mean", "Maximum": "max"}),
+        ({"All regions": "sum"}, {}),
+        ({"World": "sum"}, {"Total": "sum"}),
+        ({"World": "sum"}, {"Monde": "sum"}),
+    ],
+)
+def test_rows_that_sum_up_the_others_are_not_learned_from(
+    above, below, n_rows, tmp_path, caplog, small_batches
+):
+    table = sales(n_rows)
+    parts = [summary(table, **above), table, summary(table, **below)]
+    parts = [part for part in parts if len(part)]
+    assert_same_data(joined(tmp_path, *parts), joined(tmp_path, table))
+    assert "skipped a" in caplog.text and "read as a row" not in caplog.text
+    assert joined(tmp_path, *parts, footer=False).n_rows == sum(map(len, parts))
+
+
+def test_a_long_table_in_one_block_loses_its_totals_and_so_does_a_sample(tmp_path):
+    table = sales(3000)
+    parts = summary(table, World="sum"), table, summary(table, All="sum", Max="max")
+    assert_same_data(joined(tmp_path, *parts), joined(tmp_path, table))
+    assert_same_data(joined(tmp_path, *parts, max_rows=4000), joined(tmp_path, table))
+
+
+def test_one_column_of_large_numbers_proves_a_total(tmp_path):
+    table = sales(20).drop(columns="visits")
+    assert joined(tmp_path, table, summary(table, Tous="sum")).n_rows == 20
+
+
+@pytest.mark.parametrize("name", ["{} Ergebnis", "{} 集計", "Summe {}", "All"])
+@pytest.mark.parametrize("n_rows", [30, 2000])
+def test_subtotals_need_not_be_in_english(name, n_rows, tmp_path):
+    table = sales(n_rows).sort_values("region", kind="stable")
+    parts = [
+        part
+        for key, group in table.groupby("region")
+        for part in (group, summary(group, **{name.format(key): "sum"}))
+    ]
+    found = joined(tmp_path, *parts, summary(table, Gesamtergebnis="sum"))
+    assert_same_data(found, joined(tmp_path, table))
+
+
+@pytest.mark.parametrize(
+    ("numbers", "last"),
+    [
+        ([1, 0, 2, 1, 1, 0, 5], "Zoe"),
+        ([1000, 3000, 1000, 2000, 7000], "Zoe"),
+        ([1, 5, 2, 5], "Max"),
+    ],
+)
+def test_a_row_that_may_fit_by_chance_is_kept_and_mentioned(numbers, last, tmp_path, caplog):
+    rows = [[f"P{chr(97 + at)}", number] for at, number in enumerate(numbers)]
+    rows[-1][0] = last
+    path = saved(tmp_path, as_text([["name", "goals"], *rows]))
+    assert dataset(path, symbolic=["name"]).y.size == len(numbers)
+    assert f"line {len(numbers) + 1} may sum up the other rows" in caplog.text
+
+
+def test_a_real_row_above_a_total_or_with_a_known_category_is_kept(tmp_path):
+    table = sales(20)
+    both = pd.concat([table, summary(table, West="max")])
+    assert joined(tmp_path, both, summary(both, All="sum")).n_rows == 21
+    assert joined(tmp_path, table, summary(table, East="mean")).n_rows == 21
+
+
+def test_zeros_at_either_end_of_centred_columns_are_data(tmp_path, caplog):
+    half = np.random.default_rng(0).normal(0, 500, (20, 3)).round(2).tolist()
+    rows = [[0, 0, 0], *half, *np.negative(half).tolist(), [0, 0, 0]]
+    assert dataset(saved(tmp_path, as_text(["abc", *rows]))).n_rows == 42
+    assert not caplog.text
+
+
+def test_a_frame_keeps_its_totals():
+    table = sales(20)
+    assert dataset(pd.concat([table, summary(table, All="sum")], ignore_index=True)).n_rows == 21
+
+
+WORDS = as_text(
+    [[("red", "blue", "green")[n % 3], "SL"[n % 2], "ab"[n % 3 > 0]] for n in range(12)]
+)
+
+
+@pytest.mark.parametrize("again", ["hue,top_size,y", "Hue,Top Size,Y", "\ufeffhue,top_size,y"])
+def test_tables_of_words_can_be_joined_end_to_end(again, tmp_path):
+    first = "hue,top_size,y\n" + WORDS
+    found = dataset(saved(tmp_path, first + f"{again}\n{WORDS}" * 2))
+    assert_same_data(found, dataset(saved(tmp_path, first + WORDS * 2)))
+    assert (found.label, found.n_rows) == ("y", 36)
+
+
+def test_a_header_repeated_in_another_order_is_refused(tmp_path):
+    with pytest.raises(TreegenError, match="line 14 repeats the header in another order"):
+        dataset(saved(tmp_path, f"hue,size,y\n{WORDS}size,hue,y\n{WORDS}"))
+
+
+def test_categories_may_be_called_as_their_columns_are(tmp_path):
+    text = "Male,Smoker\nfemale,no\nmale,smoker\n" + "male,no\nfemale,smoker\n" * 6
+    assert dataset(saved(tmp_path, text), header=True).n_rows == 14
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+@pytest.mark.parametrize("columns", [[2, 3], [0, 2, 3], [3, 0, 2, 1]])
+def test_the_numbers_of_a_frame_s_columns_are_names_above_words(columns, has_index, tmp_path):
+    frame = pd.DataFrame([[row[at] for at in columns] for row in ROWS])
+    found = dataset(saved(tmp_path, frame.to_csv(index=has_index)))
+    assert (found.label, found.n_rows) == (str(len(columns) - 1), len(ROWS))
+
+
+@pytest.mark.parametrize("n_between", [0, 400])
+@pytest.mark.parametrize("word", ["Malmö", "Łódź", "Москва", "5 €"])
+def test_a_mix_of_encodings_is_refused_by_line(word, n_between, tmp_path, small_batches):
+    good, bad = f"{word},a\n".encode(), "café,a\n".encode("cp1252")
+    for rows, lines in (((good, bad), (2, n_between + 3)), ((bad, good), (n_between + 3, 2))):
+        content = b"town,y\n" + (b"Oslo,a\n" * n_between).join(rows)
+        with pytest.raises(TreegenError, match="line {} has UTF-8, but line {} ".format(*lines)):
+            dataset(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("word", ["NESCAFÉ®", "JOSÉ’S", "„Fuß“", "«\u00a0café\u00a0»"])
+def test_windows_1252_that_happens_to_be_valid_utf_8_is_read(word, tmp_path):
+    content = ("name,y\n" + f"Müller,a\n{word},b\n" * 5).encode("cp1252")
+    assert word in dataset(saved(tmp_path, content)).inputs[0].categories
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        (lambda n: f"2024-01-01 10:00:{n:02},{n:03} INFO started job {n}", "a log"),
+        (lambda n: f"[10:00:{n:02}] [ERROR] no rows, so job {n} ends", "a log"),
+        (lambda n: json.dumps([n, "a], b", [n, 1]]), "JSON arrays"),
+        (lambda n: f"{'[' * (n == 0)}[{n},{n % 2}]{',' if n < 19 else ']'}", "JSON arrays"),
+        (lambda n: str({"a": n, "y": n % 2}), "dicts"),
+        (lambda n: f"- [{n}, {n % 2}]", "a YAML list"),
+        (lambda n: f"INSERT INTO t VALUES ({n}, {n % 2});", "values in brackets"),
+    ],
+)
+def test_text_that_is_no_table_is_refused_by_name(line, name, tmp_path):
+    with pytest.raises(TreegenError, match=f"{name}, and not a table.*--delimiter"):
+        dataset(saved(tmp_path, "\n".join(map(line, range(20)))))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "[{0}],x,[{1}]",
+        '"[{0}, 2]","{{1, {1}}}"',
+        "(0, {0}];[{1}, 4)",
+        ":({0},{1}",
+        "2024-01-01 10:00:0{0},INFO,started {1}",
+        "2024-01-01 10:00:0{0},123,INFO {1}",
+    ],
+)
+def test_cells_may_hold_brackets_and_log_levels(row, tmp_path):
+    text = "".join(row.format(n % 3, n % 2) + "\n" for n in range(20))
+    assert dataset(saved(tmp_path, text), header=False).n_rows == 20
+
+
+def test_a_given_delimiter_makes_any_text_a_table(tmp_path):
+    assert dataset(saved(tmp_path, "[1,a]\n[2,b]\n" * 5), delimiter=",").n_rows == 10

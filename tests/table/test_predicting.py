@@ -1,5 +1,6 @@
 """Reading a table for a model."""
 
+import re
 from datetime import date, datetime
 
 import numpy as np
@@ -395,3 +396,69 @@ def test_ditto_marks_on_neighbouring_lines_do_not_merge_rows(tmp_path):
     (tmp_path / "new.csv").write_text('x,note,z\n1,a,b\n2,",b\n3,",b\n4,a,b\n')
     with pytest.raises(TableError, match="line 3 opens a quote"):
         treegen.predict(model, tmp_path / "new.csv")
+
+
+@pytest.mark.parametrize(
+    ("ending", "footer", "n_missing", "warning"),
+    [
+        ("", None, 0, ""),
+        ("\n", None, 0, "line 3 is blank.*--no-footer"),
+        ("\n", False, 1, ""),
+        ("\n\n", None, 2, "line 3 and those after it are blank.*--footer"),
+        ("\n\n", True, 0, ""),
+        ('""\n', None, 1, ""),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_blank_lines_that_end_a_single_column_are_never_lost_in_silence(
+    ending, footer, n_missing, warning, end, tmp_path, caplog
+):
+    path = saved(tmp_path, f"size\n20\n{ending}".replace("\n", end))
+    found = matrix(path, model_using(SIZE), footer=footer)
+    assert_array_equal(found[:, 0], [20, *[np.nan] * n_missing])
+    assert re.search(warning, caplog.text) and bool(warning) == bool(caplog.text)
+
+
+def test_a_single_column_without_a_header_keeps_its_missing_cells(tmp_path):
+    found = matrix(saved(tmp_path, "1\n\n2\n3\n"), model_using(SIZE))
+    assert_array_equal(found[:, 0], [1, np.nan, 2, 3])
+
+
+def test_a_last_row_of_empty_cells_is_mentioned(tmp_path, caplog):
+    assert len(matrix(saved(tmp_path, "size,town,y\n1,Oslo,1\n,,\n"), MODEL)) == 1
+    assert "skipped blank rows from line 3" in caplog.text
+
+
+@pytest.mark.parametrize(("other", "expected"), [("1.5", [1500, 1.5]), ("2,25", [1.5, 2.25])])
+def test_a_cell_that_its_column_settles_is_mentioned(other, expected, tmp_path, caplog):
+    assert read(tmp_path, Feature("x"), ["1,500", other]) == expected
+    assert f"'1,500' on line 2 is read as {expected[0]}, to agree with '{other}'" in caplog.text
+
+
+def test_a_date_that_its_column_settles_is_mentioned(tmp_path, caplog):
+    read(tmp_path, Feature("x", Kind.DATE), ["01/02/2024", "12/25/2024"])
+    assert "'01/02/2024' on line 2 is read in the order mdy" in caplog.text
+
+
+def test_a_column_with_both_decimal_marks_settles_nothing(tmp_path):
+    with pytest.raises(TableError, match=r"'1,500' on line 2 could be 1500 or 1\.5.*--decimal"):
+        read(tmp_path, Feature("x"), ["1,500", "1.5", "2,25", "3,25"])
+
+
+def test_a_total_under_any_name_is_scored_unless_asked(tmp_path, caplog):
+    rows = "".join(f"p{n},{n}\n" for n in range(1, 41))
+    path = saved(tmp_path, f"name,size\n{rows}All,820\n")
+    assert matrix(path, model_using(SIZE))[-1, 0] == 820
+    assert "line 42 looks like a summary" in caplog.text
+    assert matrix(path, model_using(SIZE), footer=True)[-1, 0] == 40
+
+
+def test_a_row_of_words_that_resembles_the_header_is_scored(tmp_path, caplog):
+    path = saved(tmp_path, "town,note\n" + "Oslo,a\n" * 9 + "Town,Note\n")
+    assert len(matrix(path, model_using(TOWN))) == 10
+    assert "line 11 looks like a repeated header" in caplog.text
+
+
+def test_numbers_that_the_model_has_for_names_are_a_header(tmp_path):
+    model = model_using(Feature("0"), Feature("1"))
+    assert matrix(saved(tmp_path, "0,1\n2.5,3.5\n"), model).tolist() == [[2.5, 3.5]]
