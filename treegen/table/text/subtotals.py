@@ -28,7 +28,8 @@ def find_subtotals(
     """`word` is what this table calls its totals, if that is known."""
     is_named, is_sure = np.zeros((2, frame.height), np.bool_)
     figures, is_first = layout.figures, layout.starts_with(block)
-    if figures and (word or b"otal" in block.text or b"OTAL" in block.text):
+    text = pl.Series([block.text]).bin  # which Polars searches several times as fast as Python
+    if figures and (word or text.contains(b"otal").item() or text.contains(b"OTAL").item()):
         pattern = rf"{_NAME}|\b{word}\b" if word else _NAME
         for cells in frame.iter_columns():
             is_found = to_mask(cells.str.contains(pattern)) & is_data
