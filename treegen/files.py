@@ -34,7 +34,7 @@ _UNREADABLE_FORMATS = {
     "an HDF5 file": rb"\x89HDF",
     "an SPSS file": rb"\$FL[23]@",
     "an R data file": rb"RD[AX][23]\n|X\n\0\0\0",
-    "a LIBSVM file": rb"([-+.\d]++( ++\d++:\S++)++ *+\r?\n){3}",
+    "a LIBSVM file": rb"([-+]?[.\d]++( ++\d++:[-+.\deE]++)++ *+\r?\n){3}",
 }
 
 

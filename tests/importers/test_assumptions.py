@@ -92,11 +92,16 @@ def test_a_sparse_matrix_with_zeros_in_one_column_is_caught_by_its_rows():
         treegen.predict(fit(sparse.csr_matrix(table)), table)
 
 
-def test_a_frame_with_gaps_and_zeros_in_one_column_is_scored():
-    frame = pd.DataFrame(VALUES, columns=list("abcd"))
-    frame["a"] = frame.a.clip(lower=0).mask(IS_GAP[:, 0])
-    fitted = fit(frame)
-    assert_alike(fitted.get_booster(), frame.dropna(), fitted.predict(frame.dropna()))
+def test_a_frame_whose_zeros_were_missing_in_one_column_is_caught_by_its_rows():
+    frame = pd.DataFrame(np.where(IS_GAP & [True, False, False, False], 0, VALUES + 9))
+    with pytest.raises(treegen.TableError, match="missing=0"):
+        treegen.predict(fit(frame.add_prefix("c"), missing=0).get_booster(), frame.add_prefix("c"))
+
+
+def test_complete_rows_are_good_examples_if_the_splits_show_zeros():
+    frame = pd.DataFrame({"count": IS_HOT @ [0, 1, 2], "b": VALUES[:, 1]})
+    fitted = fit(frame.mask(IS_GAP[:, :2] & IS_GAP[:, 2:] & [True, False]), frame.sum(axis=1))
+    assert_alike(treegen.convert(fitted.get_booster(), data=frame), frame, fitted.predict(frame))
 
 
 def test_a_cut_past_all_values_shows_gaps_and_hides_no_zeros():

@@ -12,12 +12,12 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import treegen
@@ -262,13 +262,16 @@ def test_xgboost_that_lost_the_names_of_its_categories_asks_for_them(names, tmp_
     )
     (path := tmp_path / "m.json").write_text(json.dumps(document))
     frame.to_csv(tmp_path / "rows.csv", index=False)
-    for options in ({}, {"data": tmp_path / "rows.csv"}):
+    for options in ({}, {"data": tmp_path / "rows.csv"}, {"data": frame.astype(type(names[0]))}):
         with pytest.raises(treegen.ModelError, match=r"'kind'.*--data.*--category-codes"):
             treegen.load(path, **options)
     assert_predicts_alike(treegen.load(path, data=frame), fitted, frame)
     coded = treegen.load(path, category_codes=True)
     assert treegen.predict(coded, {"kind": codes}) == pytest.approx(fitted.predict(frame), abs=1e-4)
     assert "--category-codes" in treegen.compile(coded)
+    assert treegen.convert(fitted, category_codes=True).fingerprint == coded.fingerprint
+    with pytest.raises(treegen.TableError, match="'p' in row 1 is not a number"):
+        treegen.predict(coded, {"kind": ["p"]})
 
 
 @pytest.mark.parametrize("final", ["xgboost", "lightgbm"])
@@ -278,8 +281,9 @@ def test_an_array_of_codes_is_not_taken_for_the_categories_themselves(final):
     frames = [pd.DataFrame({"kind": pd.Categorical(codes + first)}) for first in (0, 1)]
     assert_predicts_alike(estimator.fit(frames[0], codes**2), estimator, codes[:, None])
     model = treegen.convert(estimator.fit(frames[1], codes**2))
-    with pytest.raises(treegen.TableError, match="'kind' by name"):
-        treegen.predict(model, codes[:, None])
+    for rows in (codes[:, None], [[2]]):
+        with pytest.raises(treegen.TableError, match="'kind' by name"):
+            treegen.predict(model, rows)
     found = treegen.predict(model, codes[:, None] + 1)
     assert found == pytest.approx(estimator.predict(frames[1]), abs=1e-4)
 
@@ -293,7 +297,7 @@ def test_lightgbm_rounds_an_array_of_integers(first, has_steps):
     if has_steps:
         fitted = make_pipeline(make_column_transformer(("passthrough", [0])), fitted)
     fitted.fit(rows, offsets.ravel() % 7)
-    with pytest.raises(treegen.ModelError, match=r"array of integers.*--data"):
+    with pytest.raises(treegen.ModelError, match=r"array of integers.*--dtype"):
         treegen.convert(fitted)
     for options in ({"data": rows}, {"dtype": "float32"}):
         assert_predicts_alike(model := treegen.convert(fitted, **options), fitted, rows)
@@ -302,15 +306,58 @@ def test_lightgbm_rounds_an_array_of_integers(first, has_steps):
     assert_predicts_alike(fitted.fit(doubles, offsets.ravel() % 7), fitted, doubles)
 
 
-@pytest.mark.parametrize("final", FINALS)
-def test_a_function_that_computes_in_float16_is_refused(final):
-    rows = np.random.default_rng(0).integers(0, 127, (400, 3))
-    fitted = make_pipeline(FunctionTransformer(np.sqrt), clone(FINALS[final]))
-    with pytest.raises(treegen.ModelError, match="float16"):
-        treegen.convert(fitted.fit(rows.astype("int8"), rows.sum(axis=1)))
-    assert_predicts_alike(
-        treegen.convert(fitted.fit(rows, rows.sum(axis=1)), data=rows), fitted, rows
+def test_lightgbm_may_have_names_for_an_array_of_integers():
+    rows = 20240101 + np.random.default_rng(0).integers(0, 28, (400, 1))
+    booster = lightgbm.train(
+        QUIET_LIGHTGBM, lightgbm.Dataset(rows, rows[:, 0] % 7, feature_name=["day"]), 9
     )
+    with pytest.raises(treegen.ModelError, match="array of integers"):
+        treegen.convert(booster)
+    assert_predicts_alike(treegen.convert(booster, data=rows), booster, rows)
+
+
+def test_lightgbm_gets_integers_from_an_encoder_that_gives_them():
+    frame = pd.DataFrame({"day": 20240101 + np.arange(400) % 28, "kind": ["p", "q"] * 200})
+    for dtype in (float, int):
+        encoder = (OrdinalEncoder(dtype=dtype), ["kind"])
+        steps = make_column_transformer(encoder, remainder="passthrough")
+        fitted = make_pipeline(steps, clone(FINALS["lightgbm"])).fit(frame, frame.day % 7)
+        assert_predicts_alike(treegen.convert(fitted, data=frame), fitted, frame)
+    with pytest.raises(treegen.ModelError, match="array of integers"):
+        treegen.convert(fitted)
+    assert_predicts_alike(treegen.convert(fitted, dtype="float32"), fitted, frame)
+
+
+@pytest.mark.parametrize("step", [1e6, 86_400])
+def test_lightgbm_on_large_round_numbers_needs_no_question(step):
+    rows = np.random.default_rng(0).integers(19_000, 19_200, (400, 1)) * step
+    fitted = clone(FINALS["lightgbm"]).fit(rows, np.sin(rows[:, 0]))
+    model = treegen.convert(fitted)
+    assert_predicts_alike(model, fitted, rows)
+    with pytest.raises(treegen.TableError, match="--dtype float32"):
+        treegen.predict(model, model.thresholds_of(0).astype(int)[:, None] + 1)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int16"])
+@pytest.mark.parametrize("is_scaled", [False, True])
+def test_a_function_computes_each_column_in_a_type_of_its_own(dtype, is_scaled):
+    frame, labels = measurements(0)
+    frame = frame.abs().assign(count=(np.arange(len(frame)) % 40).astype(dtype))
+    steps = [FunctionTransformer(np.log1p), *[StandardScaler()] * is_scaled]
+    fitted = make_pipeline(*steps, clone(FINALS["xgboost"]))
+    fitted.fit(frame, labels + 9 * np.sin(frame["count"].astype(float)))
+    for options in ({}, {"data": frame}):
+        assert_predicts_alike(model := treegen.convert(fitted, **options), fitted, frame)
+        assert treegen.verify(model)
+
+
+def test_narrow_integers_are_refused_where_thresholds_cannot_show_them():
+    rows = np.random.default_rng(0).poisson(20, (1000, 3)).astype("uint8")
+    fitted = make_pipeline(FunctionTransformer(np.log1p), ExtraTreesRegressor(5, random_state=0))
+    fitted.fit(rows, rows.sum(axis=1))
+    with pytest.raises(treegen.TableError, match=r"float16.*--data"):
+        treegen.predict(fitted, rows)
+    assert_predicts_alike(treegen.convert(fitted, data=rows), fitted, rows)
 
 
 def test_an_imputer_finds_its_code_among_float32():

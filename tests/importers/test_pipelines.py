@@ -159,5 +159,5 @@ def test_a_pipeline_fitted_on_float32_can_be_converted_for_doubles():
     pipeline = clone(make_pipeline(steps.MinMaxScaler(), FINALS[1]))
     pipeline.fit(frame.astype(np.float32), target(frame, 2))
     imported = converted(pipeline, dtype="float64")
-    assert not any(raw.is_float32 for raw in imported.library.inputs)
+    assert all(raw.float_type is float for raw in imported.library.inputs)
     assert_matches_library(imported)

@@ -267,3 +267,7 @@ def test_thousands_that_only_custom_settles_are_mentioned(tmp_path, notes):
     assert "--decimal" not in notes.text
     column(tmp_path, ["950", "1,234"])
     assert "'1,234' on line 3 is read as 1234. Give --decimal ," in notes.text
+
+
+def test_thousands_whose_groups_start_with_zero_are_no_lists(tmp_path):
+    assert column(tmp_path, ["1", "39", "250", "1,039", "1,250"])[1].tolist()[3:] == [1039, 1250]

@@ -489,3 +489,46 @@ def test_cells_may_hold_brackets_and_log_levels(row, tmp_path):
 
 def test_a_given_delimiter_makes_any_text_a_table(tmp_path):
     assert dataset(saved(tmp_path, "[1,a]\n[2,b]\n" * 5), delimiter=",").n_rows == 10
+
+
+def test_subtotals_of_short_groups_may_have_a_year_beside_their_sums(tmp_path):
+    rows = [["town", "year", "sales"]]
+    for at in range(1, 13):
+        rows += [[at, 2024, 37 * at], [at, 2024, 500 - at], [f"{at} Total", 2024, 500 + 36 * at]]
+    assert dataset(saved(tmp_path, as_text(rows))).n_rows == 24
+
+
+def test_a_total_may_have_the_value_of_a_constant_column(tmp_path):
+    rows = [[f"shop {at % 8}", "EUR", at * at, 1000 + 37 * at] for at in range(40)]
+    total = ["All", "EUR", *(sum(row[at] for row in rows) for at in (2, 3))]
+    text = as_text([["shop", "currency", "units", "sales"], *rows, total])
+    assert dataset(saved(tmp_path, text)).n_rows == 40
+
+
+def test_a_payee_called_total_stays_in_a_journal_that_balances(tmp_path, small_batches):
+    payees = ["Shell", "Total Energies", "Tesco", "Aldi", "Boots"]
+    rows = [[payees[at % 5], sign * (at * 37 % 91 + 1)] for at in range(300) for sign in (1, -1)]
+    assert dataset(saved(tmp_path, as_text([["payee", "amount"], *rows]))).n_rows == 600
+
+
+def test_a_row_is_no_subtotal_for_equalling_the_one_above(tmp_path):
+    text = "product,price\nColgate Max,3.99\nColgate Total,3.99\nCrest,4.49\nAim,1.29\n"
+    assert dataset(saved(tmp_path, text), symbolic=["product"]).n_rows == 4
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_doubling_series_keeps_its_largest_row(step, tmp_path):
+    rows = [[2**power, 0.37 * 2**power] for power in range(8, 24)][::step]
+    assert dataset(saved(tmp_path, as_text([["size", "seconds"], *rows]))).n_rows == 16
+
+
+def test_a_first_row_of_words_that_comes_again_is_not_lost(tmp_path):
+    lines = [f"{town},{land}\n" for town, land in zip("ABCDEFGH", "abcdefgh", strict=True)]
+    with pytest.raises(TreegenError, match=r"line 1 comes again.*--no-header"):
+        dataset(saved(tmp_path, "".join(lines) * 10))
+    assert dataset(saved(tmp_path, "".join([*lines, "I,a\n"]) * 10)).n_rows == 90
+
+
+def test_timestamps_in_a_first_column_are_not_libsvm(tmp_path):
+    text = "".join(f"2024-01-01 10:{at:02}:00,{at / 2},{at % 7}\n" for at in range(30))
+    assert dataset(saved(tmp_path, text)).n_rows == 30

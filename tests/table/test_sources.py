@@ -458,7 +458,7 @@ def test_a_formula_that_was_never_calculated_is_refused(engine, tmp_path):
     pytest.importorskip(engine)
     frame = pd.DataFrame({"pay": [1, 2], "age": [20, "=B2+1"]})
     frame.to_excel(tmp_path / "t.xlsx", index=False, engine=engine)
-    with pytest.raises(TreegenError, match="formula in B3 of sheet 'Sheet1' has no saved value"):
+    with pytest.raises(TreegenError, match="formula in B3 has no saved value"):
         matrix(tmp_path / "t.xlsx", AGE_AND_PAY)
 
 
@@ -606,3 +606,29 @@ def test_infinite_numbers_raise_no_warning_from_numpy():
     assert read.columns[0].tolist() == [np.inf, np.inf, -np.inf, 2]
     with pytest.raises(TreegenError, match="'y' is infinite in row 1"):
         dataset({"x": [1, 2, 3], "y": [np.inf, 1, 2]})
+
+
+def test_an_unsaved_formula_matters_only_in_a_column_that_is_read(tmp_path):
+    frame = pd.DataFrame({"x": range(9), "link": '=HYPERLINK("#A1")', "y": list("aab") * 3})
+    frame.to_excel(path := tmp_path / "t.xlsx", index=False, engine="xlsxwriter")
+    assert dataset(path, ignore=["link"]).n_rows == 9
+    assert matrix(path, model_using(Feature("x")))[:, 0].tolist() == list(range(9))
+    with pytest.raises(TreegenError, match="formula in B2 has no saved value"):
+        dataset(path)
+
+
+def test_names_may_be_merged_over_two_rows_under_a_title(tmp_path):
+    merges = [("A1:B1", "Report"), ("A3:A4", "x"), ("B3:B4", "y")]
+    rows = [[at * 7 % 13, at % 5 + 0.5] for at in range(20)]
+    assert dataset(sheet(tmp_path, rows, merges, corner=(4, 0))).n_rows == 20
+
+
+def test_the_label_of_a_row_is_not_taken_for_a_column_called_index():
+    rows = list(pd.DataFrame({"Index": [7, 8]}).itertuples())
+    with pytest.raises(TreegenError, match="no column 'Index'"):
+        matrix(rows, model_using(Feature("Index")))
+
+
+def test_a_float32_matches_the_category_that_it_is_written_as():
+    model = model_using(Feature("x", Kind.CATEGORY, ("1.1", "2.2")))
+    assert matrix({"x": np.float32([2.2, 1.1, 3.3])}, model)[:, 0].tolist() == [1, 0, -1]

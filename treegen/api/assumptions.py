@@ -24,6 +24,8 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
         return matrix
     if columns := _columns(model, Assumption.NO_CATEGORY_CODES):
         _check_names(model, columns, table)
+    if Assumption.NO_INTEGER_ARRAY in model.assumed:
+        _check_integers(model, matrix, table)
     if hasattr(type(table), "toarray"):
         _check_sparse(model, matrix, table)
     coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)
@@ -35,7 +37,10 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
     if zeroed and lacks_gaps:
         _check_zeros(model, matrix, zeroed)
     if columns := _columns(model, Assumption.DOUBLES):
-        _check_doubles(model, matrix, columns, table)
+        dtype = _narrow_float(table, model.assumed[Assumption.DOUBLES])
+        _check_doubles(model, matrix, dict.fromkeys(columns, dtype) if dtype else {})
+    if columns := _columns(model, Assumption.WIDE_COLUMNS):
+        _check_doubles(model, matrix, _narrow_columns(model, columns, table))
     return matrix
 
 
@@ -82,6 +87,8 @@ def _check_sparse(model: Model, matrix: Floats, table: Any) -> None:
 
 
 def _check_names(model: Model, columns: list[int], table: Any) -> None:
+    if isinstance(table, list | tuple) and table and type(table[0]) in (list, tuple):
+        table = np.array(table)
     if not isinstance(table, np.ndarray) or table.dtype.kind not in "fiu" or not table.size:
         return
     for at in columns:
@@ -92,6 +99,18 @@ def _check_names(model: Model, columns: list[int], table: Any) -> None:
                 "library takes the numbers of an array for their codes. Give a table with names, "
                 "such as a data frame, that holds the categories themselves."
             )
+
+
+def _check_integers(model: Model, matrix: Floats, table: Any) -> None:
+    if not isinstance(table, np.ndarray) or table.dtype.kind not in "iu":
+        return
+    rounded = matrix.astype(np.float32).astype(np.float64)
+    if not np.array_equal(batch.scores(model, matrix), batch.scores(model, rounded)):
+        raise TableError(
+            "LightGBM rounds an array of integers to float32, which moves some of these rows "
+            f"across a threshold. {_AGAIN} --dtype float32 to do the same, or with --dtype float64 "
+            "to keep them."
+        )
 
 
 def _check_codes(model: Model, matrix: Floats, columns: list[int], codes: Collection[int]) -> None:
@@ -145,21 +164,22 @@ def _check_zeros(model: Model, matrix: Floats, columns: list[int]) -> None:
         )
 
 
-def _check_doubles(model: Model, matrix: Floats, columns: list[int], table: Any) -> None:
-    if (dtype := _narrow_float(table, model.assumed[Assumption.DOUBLES])) is None:
+def _check_doubles(model: Model, matrix: Floats, dtypes: Mapping[int, str]) -> None:
+    """`dtypes` has the columns that a step would compute in a narrow type."""
+    if not dtypes:
         return
     # A step that computes in that type is off by a few of its last bits. Where it centres a column,
     # those are the bits of a typical value, as the thresholds are.
     cells, reach = matrix.astype(np.float64), np.zeros(matrix.shape)
-    for at in columns:
+    for at, dtype in dtypes.items():
         typical = np.median(np.abs(model.thresholds_of(at)))
         reach[:, at] = 2 * float(np.finfo(dtype).eps) * (np.abs(cells[:, at]) + typical)
     reach[~np.isfinite(reach)] = 0
     if not np.array_equal(batch.scores(model, cells - reach), batch.scores(model, cells + reach)):
         raise TableError(
-            f"The rows are {dtype}, in which the pipeline's steps may round some of them to the "
-            f"other side of a threshold. {_AGAIN} such rows as --data (data= in Python), or with "
-            "--dtype float32. To go on in doubles, give --dtype float64."
+            f"The rows are {min(dtypes.values())} to the pipeline's steps, which may round some of "
+            f"them to the other side of a threshold. {_AGAIN} such rows as --data (data= in "
+            "Python), or with --dtype float32. To go on in doubles, give --dtype float64."
         )
 
 
@@ -172,6 +192,14 @@ def _narrow_float(table: Any, names: Collection[str]) -> str | None:
         return None
     common = np.result_type(*spelled)
     return common.name if common.kind == "f" else None
+
+
+def _narrow_columns(model: Model, columns: list[int], table: Any) -> dict[int, str]:
+    """The type in which a NumPy function computes each column, where that is narrow."""
+    named = _column_types(table)
+    spelled = {at: str(named.get(model.features[at], named.get(""))).lower() for at in columns}
+    narrow = {at: dtype for at, dtype in spelled.items() if dtype in _NARROW_TYPES}
+    return {at: np.result_type(dtype, np.float16).name for at, dtype in narrow.items()}
 
 
 def _column_types(table: Any) -> Mapping[str, object]:

@@ -17,6 +17,8 @@ class Assumption(StrEnum):
     DENSE = "dense"  # rows do not come as a sparse matrix
     NO_STORED_ZEROS = "no_stored_zeros"  # a sparse matrix leaves out all its zeros
     DOUBLES = "doubles"  # a step that scales these columns is not given float32
+    WIDE_COLUMNS = "wide_columns"  # nor is a NumPy function given one such column, or int8
+    NO_INTEGER_ARRAY = "no_integer_array"  # LightGBM would round these columns in one
     NO_CATEGORY_CODES = "no_category_codes"  # these categories come by name, not by position
 
 

@@ -122,7 +122,7 @@ def joined(parts: Sequence[Ensemble]) -> Ensemble:
         is_sparse=any(part.is_sparse for part in parts),
         needs_frame=any(part.needs_frame for part in parts),
         float32_inputs=float32_inputs,
-        may_round_integers=any(part.may_round_integers for part in parts),
+        seems_rounded=any(part.seems_rounded for part in parts),
         has_lost_spaces=first.has_lost_spaces,
         assumed=assumed,
     )

@@ -114,8 +114,8 @@ class Ensemble(NamedTuple):
     """Whether `predict` finds its columns by name."""
     float32_inputs: Collection[int] = ()
     """The inputs that `predict` must be given as float32, since it computes in their type."""
-    may_round_integers: bool = False
-    """Whether it matters if the library is given integers, and that is not yet settled."""
+    seems_rounded: bool = False
+    """Whether LightGBM's thresholds suggest that it was given an array of large integers."""
     has_lost_spaces: bool = False
     """Whether an underscore in a name may have been a space."""
     assumed: Mapping[Assumption, Collection[int]] = {}

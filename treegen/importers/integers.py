@@ -5,46 +5,66 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import ModelError
+from treegen.importers.assumptions import Assumption
 from treegen.importers.ensemble import Ensemble, InputHints
+from treegen.importers.raw_trees import Indexes
 from treegen.ir import Floats
 
 _LAST_EXACT = 2**24
+_MOST_STEPS_APART = 8
 
 
-def may_be_of_rounded_integers(thresholds: Floats) -> bool:
-    """Whether all lie halfway between whole numbers, and the large ones between two float32."""
+def with_evidence(ensemble: Ensemble, sources: Indexes, thresholds: Floats) -> Ensemble:
+    """Note what the numeric splits show. `sources` has the input of each."""
     # LightGBM moves each threshold up by one double, and has 1e-35 for zero and 1e300 for the top.
     sizes = np.abs(np.nextafter(thresholds, -np.inf))
-    sizes = sizes[(sizes > 1e-30) & (sizes < 2.0**63)]
-    large = sizes[sizes > _LAST_EXACT]
-    if not len(large) or (2 * sizes % 1).any():
-        return False
-    # The lower of the two values may have finer steps than the threshold has.
-    is_between = 2 * large % np.spacing(large.astype(np.float32)) == 0
-    return bool(is_between.mean() > 0.9)
+    sizes[(sizes < 1e-30) | (sizes > 2.0**63)] = 0
+    columns = np.unique(sources[sizes > _LAST_EXACT]).tolist()
+    if not columns:
+        return ensemble
+    seems_rounded = not (2 * sizes % 1).any() and any(
+        _follows_float32(np.unique(sizes[(sources == at) & (sizes > _LAST_EXACT)]))
+        for at in columns
+    )
+    return ensemble._replace(
+        assumed={Assumption.NO_INTEGER_ARRAY: columns}, seems_rounded=seems_rounded
+    )
 
 
-def is_rounded(ensemble: Ensemble, dtype: Any) -> bool:
-    """Whether the trees get float32, if their library is given an array of this type."""
-    if ensemble.may_round_integers and dtype is None:
+def _follows_float32(thresholds: Floats) -> bool:
+    """Whether all lie halfway between two float32, and some are nearly as close as they can be."""
+    steps = np.spacing(thresholds.astype(np.float32))
+    is_close = np.diff(thresholds) <= _MOST_STEPS_APART * steps[1:]
+    return bool(is_close.any() and not (2 * thresholds % steps).any())
+
+
+def is_rounded(ensemble: Ensemble, dtype: Any, hints: InputHints) -> bool | None:
+    """Whether to round the numbers of an array of this type. None if nothing says."""
+    if dtype is not None:
+        return np.dtype(dtype).kind in "biu" or dtype == hints.options.dtype == "float32"
+    if ensemble.seems_rounded:
         raise ModelError(
             "The model may have learned from an array of integers, which LightGBM rounds to "
-            "float32, and it tests numbers that this would change. Give example rows with --data "
-            "(data= in Python), or give --dtype float32 if it is given integers or float32, or "
-            "else --dtype float64."
+            "float32, and it tests numbers that this would change. Give --dtype float32 if it is "
+            "given an array of integers or float32, or else --dtype float64. In Python, data= also "
+            "takes the rows themselves."
         )
-    return ensemble.may_round_integers and np.dtype(dtype) != np.float64
+    return None
 
 
 def as_given(ensemble: Ensemble, hints: InputHints) -> Ensemble:
-    """The ensemble as it acts on the user's own array, with no steps between them."""
-    if not ensemble.may_round_integers:
+    """The ensemble as it acts on the user's own table, with no steps between them."""
+    if Assumption.NO_INTEGER_ARRAY not in ensemble.assumed:
         return ensemble
-    dtypes = hints.dtypes_of(ensemble.names, ensemble.n_inputs)
-    is_known = all(dtype is not None for dtype in dtypes)
-    if is_rounded(ensemble, np.result_type(*dtypes) if is_known else None):
+    dtype: Any = hints.options.dtype
+    # A file may stand for an array or for a frame, whose large integers LightGBM takes as doubles.
+    examples = hints.examples
+    if dtype is None and examples and examples.table is not None and not examples.is_file:
+        dtype = examples.table.dtype if isinstance(examples.table, np.ndarray) else np.float64
+    if is_rounded(ensemble, dtype, hints):
         ensemble = ensemble._replace(
             columns=[column.from_float32() for column in ensemble.columns],
             float32_inputs=range(ensemble.n_inputs),
+            assumed={},
         )
-    return ensemble._replace(may_round_integers=False)
+    return ensemble._replace(assumed={}) if hints.options.dtype else ensemble

@@ -24,7 +24,8 @@ class Input(NamedTuple):
     missing: float | None = math.nan
     pandas_dtype: str | None = None
     """The dtype of the categories, if it wants a pandas category."""
-    is_float32: bool = False
+    float_type: Any = float
+    """The type to give its numbers, since a step may compute in it."""
     is_transformed: bool = False
     """Whether a pipeline's step gets the pandas category first. It must see an unseen value."""
     hands_on_unseen: bool = False

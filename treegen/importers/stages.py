@@ -92,6 +92,7 @@ FLOAT32 = Monotone(
     lambda values, _: values.astype(np.float32).astype(np.float64),
     lambda limits, _: last_double_within_float32(limits),
 )
+FLOAT16 = monotone(lambda values: values.astype(np.float16))
 
 
 class Fill(NamedTuple):

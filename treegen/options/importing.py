@@ -32,7 +32,7 @@ class ImportOptions(OptionGroup):
         "XGBoost's missing= setting, which its files do not record.", "NUMBER"
     )
     category_codes: bool | None = option(
-        "Rows give categories as the codes 0, 1, ..., to an XGBoost model that lacks their names."
+        "Rows give categories as the codes 0, 1, ..., to an XGBoost model of a data frame."
     )
     first_rounds: int | None = option(
         "Use only the first N rounds of a boosted model.", "N", least=1

@@ -12,7 +12,6 @@ from treegen.importers.folding.inputs import describe_inputs
 from treegen.importers.folding.intervals import expand_intervals
 from treegen.importers.folding.numbers import fold_numbers
 from treegen.importers.folding.splits import FoldedSplits
-from treegen.importers.integers import as_given
 from treegen.importers.library import Imported, Input, Library
 from treegen.importers.stages import whole_numbers_or_text
 from treegen.ir import Label, Model
@@ -29,7 +28,6 @@ _OWN_OPTIONS = {
 
 
 def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
-    ensemble = as_given(ensemble, hints)
     options, examples = hints.options, hints.examples_of(ensemble.names, ensemble.n_inputs)
     for name in options.given().keys() & _OWN_OPTIONS.keys():
         if (owner := _OWN_OPTIONS[name]).split()[-1] not in ensemble.library:

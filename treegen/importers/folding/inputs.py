@@ -11,6 +11,7 @@ import numpy as np
 from treegen.importers.ensemble import Ensemble, unsupported
 from treegen.importers.library import PANDAS_MISSING, Input
 from treegen.importers.stages import (
+    FLOAT16,
     DerivedColumn,
     Fill,
     Flag,
@@ -21,7 +22,7 @@ from treegen.importers.stages import (
 )
 from treegen.ir import Feature, Kind, Match
 
-_NUMBER, _FLOAT32 = Input(), Input(is_float32=True)
+_NUMBER, _FLOAT32 = Input(), Input(float_type=np.float32)
 
 LeadingStages = tuple[Stage, ...]
 """A column's stages up to the first that is not a Fill, which shows what type the input has."""
@@ -44,8 +45,10 @@ def describe_inputs(
     for source, own in chains.items():
         if lookups := list(dict.fromkeys(r[-1] for r in own if r and isinstance(r[-1], Lookup))):
             features[source], raw = _described(features[source], own, lookups)
-            inputs[source] = raw._replace(is_float32=inputs[source].is_float32)
+            inputs[source] = raw._replace(float_type=inputs[source].float_type)
     for column in ensemble.columns:
+        if column.stages[:1] == (FLOAT16,):
+            inputs[column.source] = inputs[column.source]._replace(float_type=np.float16)
         if column.source in looked_up:
             inputs[column.source] = _behind_step(inputs[column.source], column.stages)
     return features, inputs

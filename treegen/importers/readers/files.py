@@ -7,6 +7,7 @@ from typing import Any
 from treegen.errors import ModelError, TreegenError, UnavailableError, import_extra
 from treegen.importers.ensemble import Ensemble, InputHints
 from treegen.importers.formats import Format, identify
+from treegen.importers.integers import as_given
 from treegen.importers.readers import catboost, fitted, lightgbm, xgboost
 
 logger = logging.getLogger("treegen")
@@ -38,7 +39,7 @@ def read_file(content: bytes, hints: InputHints) -> Ensemble:
         case Format.XGBOOST_UBJSON:
             return xgboost.read_ubjson(content, hints)
         case Format.LIGHTGBM_TEXT:
-            return lightgbm.read_text(content, hints)
+            return as_given(lightgbm.read_text(content, hints), hints)
         case Format.CATBOOST_JSON:
             return catboost.read_json(content, hints)
         case Format.CATBOOST_BINARY:

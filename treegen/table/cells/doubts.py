@@ -68,6 +68,8 @@ def check_not_lists(found: Ordered, conventions: Conventions) -> None:
     parts = [text.split(",") for text in conventions.present(column.texts)]
     if not all(part.isdecimal() and len(part) <= 3 for each in parts for part in each):
         return
+    if any(len(part) == 3 and part[0] == "0" for each in parts for part in each):
+        return
     lists = [list(map(int, each)) for each in parts if each[1:]]
     options = {int(each[0]) for each in parts}
     is_ascending = all(each == sorted(set(each)) for each in lists)

@@ -229,6 +229,12 @@ class Encoder:
             and self.model.origin != "treegen"
         ):
             self._check_missing_words(index, column, codes)
+        if feature.match.is_rounded and column.is_text:
+            _check_are_codes(column, codes)
+        if feature.has_text and column.values.dtype == np.float32:
+            # As a float32, the category 1.1 is 1.10000002.
+            for at in np.flatnonzero(codes == UNSEEN).tolist():
+                codes[at] = read_cell(feature, str(column.values[at]))
         if (is_unseen := codes == UNSEEN).any() and feature.knows_all_categories:
             self._unseen_counts[column.name] += int(column.counts[is_unseen].sum())
             self._unseen_examples.setdefault(column.name, column.first(is_unseen))
@@ -261,6 +267,15 @@ class Encoder:
                 "unseen category to the model's library. Make it None or NaN, or name it with "
                 "missing=."
             )
+
+
+def _check_are_codes(column: Column, codes: Floats) -> None:
+    is_name = (codes == UNSEEN) & ~np.array(list(map(is_finite_number, column.texts)))
+    if is_name.any():
+        raise TableError(
+            f"Column {column.name!r}: {column.first(is_name)} is not a number, but the model knows "
+            "its categories only by their codes. Give the same codes as in training."
+        )
 
 
 def _short_years(feature: Feature, years: Floats) -> tuple[int, int]:

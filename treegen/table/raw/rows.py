@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from treegen.errors import LimitError
+from treegen.errors import LimitError, TableError
 from treegen.limits import MAX_CELL_CHARACTERS
 from treegen.table.raw.column import Column, Mask, Positions
 from treegen.table.raw.converting import column_of
 from treegen.table.raw.names import check_width, distinct_names
+
+UNSAVED = "unsaved formula in "
+"""With the name of a sheet's cell, this stands for the value that the workbook lacks."""
 
 RowKeys = Callable[[], Iterable[Iterable[Any]]]
 
@@ -76,6 +79,9 @@ class Rows:
         column = column_of(cells) if self.is_kept is None else column_of(cells).take(self.is_kept)
         column.name, column.lines = name or self.names[position], self.lines
         column.is_saved_as_text = bool(self.separator)
+        if column.is_text and self.is_workbook:
+            for text in (x for x in column.texts if x.startswith(UNSAVED)):
+                raise unsaved_formula(self.source, text.removeprefix(UNSAVED))
         if column.is_text:
             lengths = [len(x) if isinstance(x, str) else 0 for x in column.values.tolist()]
             if max(lengths) > MAX_CELL_CHARACTERS:
@@ -85,6 +91,13 @@ class Rows:
                     f"limit of {MAX_CELL_CHARACTERS:,} characters."
                 )
         return column
+
+
+def unsaved_formula(source: str, cell: str) -> TableError:
+    return TableError(
+        f"{source}: the formula in {cell} has no saved value. Recalculate and save the workbook in "
+        "a spreadsheet program, or write values in place of formulas."
+    )
 
 
 def rows_of(names: Iterable[object], columns: Any, source: str, **details: Any) -> Rows:

@@ -18,7 +18,8 @@ def with_merges_filled(
         return frame
     is_filled = frame.select(pl.all().is_not_null()).to_numpy()
     cells, n_in_row = frame.to_numpy(writable=True), is_filled.sum(axis=1)
-    first_rows = np.where(is_filled.any(axis=0), is_filled.argmax(axis=0), frame.height)
+    in_table = is_filled & (n_in_row >= min(2, frame.width))[:, None]  # unlike a title
+    first_rows = np.where(in_table.any(axis=0), in_table.argmax(axis=0), frame.height)
     room = cells.size
     for merge in merges:
         top, left = merge.rows.start, merge.columns.start - first_column

@@ -29,6 +29,9 @@ def _named_cells(row: Any) -> list[tuple[Any, Any]]:
         names = () if labels == list(range(len(labels))) else labels
     elif hasattr(kind, "_fields"):  # named tuples and SQLAlchemy
         names = row._fields
+        # pandas gives the name Index to the row's label, and renames a column that had it.
+        if kind.__name__ == "Pandas" and names[0] == "Index" and any(x[0] == "_" for x in names):
+            names = ("_0", *names[1:])
     elif hasattr(kind, "asDict"):
         names = _spark_names(row)
     elif hasattr(kind, "items"):  # asyncpg, psycopg2 and BigQuery

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from treegen.errors import TableError
 from treegen.table.raw.names import check_sparsity
 from treegen.table.text.streams import check_growth
 
@@ -59,21 +58,25 @@ class SheetXml:
             )
         self._check_size()
 
-    def check_formulas(self) -> None:
-        """A program that writes formulas cannot work them out, so it saves no value, or else 0."""
+    def unsaved_formulas(self) -> list[tuple[str, int, int]]:
+        """The name, row and column of each formula that a program wrote but could not work out."""
         cells = self._all(_FORMULA_CELL)
         cells = cells.filter(~cells.str.contains(rf"<{_TAG}is\b"))
-        values = cells.str.extract(rf"<{_TAG}v\b[^>]*>([^<]*)$")
-        is_text = cells.str.contains(r"^[^>]*\bt=.str\b")  # which may well be empty
-        is_unsaved = values.is_null() | ((values == "") & ~is_text)
-        is_unsaved |= self._is_uncalculated and values.fill_null("").is_in(["", "0"]).all()
-        if is_unsaved.any():
-            cell = cells.filter(is_unsaved).str.extract(r"^[^>]*\br=.([A-Z]+\d+)")[0]
-            raise TableError(
-                f"{self.source}: the formula in {cell or 'a cell'} of sheet {self.name!r} has no "
-                "saved value. Recalculate and save the workbook in a spreadsheet program, or write "
-                "values in place of formulas."
-            )
+        found = pl.DataFrame(
+            {
+                "value": cells.str.extract(rf"<{_TAG}v\b[^>]*>([^<]*)$"),
+                "is_text": cells.str.contains(r"^[^>]*\bt=.str\b"),  # which may well be empty
+                "letters": cells.str.extract(r"^[^>]*\br=.([A-Z]+)\d").fill_null(""),
+                "row": cells.str.extract(r"^[^>]*\br=.[A-Z]+(\d+)").cast(pl.Int64).fill_null(0),
+            }
+        )
+        value = pl.col("value")
+        is_unsaved = value.is_null() | ((value == "") & ~pl.col("is_text"))
+        # XlsxWriter saves 0, and asks whatever opens the workbook to calculate it.
+        is_zero = value.fill_null("").is_in(["", "0"])
+        is_stand_in = is_zero.all() | (is_zero.all() & (pl.len() > 1)).over("letters")
+        places = found.filter(is_unsaved | (is_stand_in & self._is_uncalculated))["letters", "row"]
+        return [(f"{at}{row or ''}", row - 1, _number(at) - 1) for at, row in places.rows()]
 
     def merges(self) -> list[Merge]:
         return [

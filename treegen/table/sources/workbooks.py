@@ -14,8 +14,9 @@ import polars as pl
 from treegen.errors import TableError, import_extra, suggest
 from treegen.files import reporting_failure
 from treegen.table.raw.names import check_width, listed
+from treegen.table.raw.rows import UNSAVED, unsaved_formula
 from treegen.table.sources.merged_cells import with_merges_filled
-from treegen.table.sources.sheet_xml import Merge, SheetXml
+from treegen.table.sources.sheet_xml import SheetXml
 from treegen.table.text.streams import TableFile
 
 
@@ -34,8 +35,7 @@ def sheet_as_text(file: TableFile, sheet: str | None) -> Iterator[TableFile]:
 
         xml_of = lru_cache(1)(partial(SheetXml, content, file.name))
         name = _choose(workbook.sheet_names, load, sheet, file.name)
-        xml_of(name).check_formulas()
-        frame = _cells(partial(load, name), xml_of(name).merges(), file.name)
+        frame = _cells(partial(load, name), xml_of(name), file.name)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         reason = str(error).partition("\n")[0]
         raise TableError(f"{file.name} is not a workbook that can be read: {reason}") from error
@@ -68,16 +68,24 @@ def _holds_table(sheet: Any) -> bool:
     return bool(sheet.visible == "visible" and sheet.width > 1 and sheet.total_height > 1)
 
 
-def _cells(load: Callable[[str], Any], merges: list[Merge], source: str) -> pl.DataFrame:
-    sheet = load("string")
+def _cells(load: Callable[[str], Any], xml: SheetXml, source: str) -> pl.DataFrame:
+    sheet, merges, unsaved = load("string"), xml.merges(), xml.unsaved_formulas()
     check_width(sheet.width, source)
     if not sheet.width:
         return pl.DataFrame()
-    first_column = sheet.selected_columns[0].absolute_index if merges else 0
+    first_column = sheet.selected_columns[0].absolute_index if merges or unsaved else 0
     loaded = [pl.DataFrame(sheet)]
     del sheet  # which holds many times the memory of its frame
     loaded += [pl.DataFrame(load(dtype)) for dtype in ("float", "boolean")]
     columns = [_exact_text(*versions) for versions in zip(*loaded, strict=True)]
+    # Such a cell is an error only once its column is read.
+    marks: dict[int, dict[int, str]] = {}
+    for name, row, column in unsaved:
+        if not (0 <= row < len(columns[0]) and 0 <= column - first_column < len(columns)):
+            raise unsaved_formula(source, name or "a cell")
+        marks.setdefault(column - first_column, {})[row] = UNSAVED + name
+    for at, own in marks.items():
+        columns[at] = columns[at].scatter(list(own), list(own.values()))
     return with_merges_filled(pl.DataFrame(columns), merges, first_column, source)
 
 

@@ -23,6 +23,7 @@ _MOST_ROWS_ABOVE_HEADER = 50
 _ROWS_TO_JUDGE_BY = 30
 _RUN_OF_DATA = 8
 FEWEST_ROWS_PER_HEADER = 5
+_ROWS_PER_SURE_HEADER = 15
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,13 @@ class HeaderSearch:
         places = [str(at) for at in range(max(2, len(top.cells)))]
         is_named |= top.cells == places and all(place in self.expected for place in places)
         return is_named or _reads_as_names(top, _without_copies(top, self.below(top)), self.figures)
+
+    def may_be_a_common_row(self, top: Record) -> bool:
+        """Whether a line of words comes again as often as a row of categories would."""
+        below = self.below(top)
+        n_copies = sum(_is_copy(record, top) for record in below)
+        is_common = n_copies > 1 and _ROWS_PER_SURE_HEADER * n_copies > len(below)
+        return is_common and not self.figures and not self._has_name(top)
 
     def count_more_rows(self, below: Sequence[Record], must_be_sure: bool) -> int:
         """How many of the rows under the header belong to it."""
@@ -169,7 +177,9 @@ def _without_copies(top: Record, below: list[Record]) -> list[Record]:
     """Files that were joined end to end repeat their header, but only now and then."""
     others = [record for record in below if not _is_copy(record, top)]
     is_rare = FEWEST_ROWS_PER_HEADER * (len(below) - len(others)) <= len(below)
-    return others if is_rare and len(top.cells) > 1 and others[:1] == below[:1] else below
+    is_category = any(any(map(str.__eq__, top.cells, record.cells)) for record in others)
+    is_joined = is_rare and not is_category and len(top.cells) > 1 and others[:1] == below[:1]
+    return others if is_joined else below
 
 
 def _reads_as_names(top: Record, below: Sequence[Record], figures: list[int]) -> bool:

@@ -74,6 +74,11 @@ def find_layout(
                 f"{source}: line {top.line + 1} looks like a header, but the model learned from a "
                 "table without one. Give --header if it is one, or --no-header if it is data."
             )
+        if has_header and not options.header_rows and search.may_be_a_common_row(top):
+            raise TableError(
+                f"{source}: line {top.line + 1} comes again several times. Give --header if it is "
+                "the header of files that were joined, or --no-header if it is data."
+            )
     notes = []
     if n_above := records.index(top):
         notes.append(f"skipped {counted(n_above, 'line')} above the table (--skip-lines)")

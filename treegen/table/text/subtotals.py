@@ -19,7 +19,7 @@ class Subtotals(NamedTuple):
     is_sure: Mask
     """The rows that are called totals, and whose numbers bear that out."""
     is_doubtful: Mask
-    """Other rows that are called so, as few are."""
+    """Other rows that are called so."""
 
 
 def find_subtotals(
@@ -38,27 +38,36 @@ def find_subtotals(
                 is_named |= is_found
     if is_named.any():
         is_sure[is_named] = _add_up(frame[:, figures], is_named, is_data & ~is_named, is_first)
-    return Subtotals(is_sure, is_named & ~is_sure & (4 * is_named.sum() <= frame.height))
+    return Subtotals(is_sure, is_named & ~is_sure)
 
 
 def _add_up(figures: pl.DataFrame, is_named: Mask, is_term: Mask, is_first: bool) -> Mask:
     """Whether the numbers of each named row are the sums of the rows since an earlier one."""
     numbers = np.column_stack([rough_numbers(cells).to_numpy() for cells in figures.iter_columns()])
-    running = np.where(is_term[:, None], np.nan_to_num(numbers), 0).cumsum(axis=0)[is_named]
-    totals, at_starts = numbers[is_named], np.vstack([np.zeros(figures.width), running])
-    is_blank = np.isnan(totals)
+    terms = np.where(is_term[:, None], np.nan_to_num(numbers), 0)
+    totals, running = numbers[is_named], terms.cumsum(axis=0)[is_named]
+    n_terms, is_filled = is_term.cumsum()[is_named], np.abs(totals) > 0
+
+    # Totals may have a year or a price beside their sums, but it takes several to show that.
+    n_needed = np.maximum(is_filled.sum(axis=1) * (0.5 if len(totals) > 2 else 1), 1)
 
     def fits(is_match: Mask) -> Mask:
-        is_fit: Mask = (is_match | is_blank).all(axis=1) & (np.abs(totals) > 0).any(axis=1)
+        is_fit: Mask = (is_match & is_filled).sum(axis=1) >= n_needed
         return is_fit
 
-    adds_up = np.zeros(len(totals), np.bool_)
+    adds_up, is_telling = np.zeros((2, len(totals)), np.bool_)
+    at_starts, n_at_starts = np.vstack([np.zeros(figures.width), running]), np.append(0, n_terms)
     for n_groups in (*range(min(_MOST_GROUPS, len(totals))), len(totals)):
         starts = np.maximum(np.arange(len(totals)) - n_groups, 0)
-        adds_up |= fits(np.isclose(running - at_starts[starts], totals, rtol=1e-3))
-    # A group may have begun in an earlier block, and its total then outweighs all that is here.
-    outweighs = fits(np.abs(totals) > np.abs(running)) & (not is_first)
-    is_telling = adds_up | (outweighs & (is_term.cumsum()[is_named] >= FEWEST_TERMS))
-    # Among many rows of a product called Total, one may equal a sum by chance.
-    is_sure: Mask = (adds_up | outweighs) & (2 * is_telling.sum() >= len(totals))
+        is_sum = fits(np.isclose(running - at_starts[starts], totals, rtol=1e-3))
+        adds_up |= is_sum
+        # A row often equals the one above it, and some long run of rows may fit by chance.
+        is_telling |= is_sum & (n_terms - n_at_starts[starts] > 1) & (n_groups == 0)
+    if not is_first:
+        # A group may have begun in an earlier block, and its total then outweighs all that is here.
+        outweighs = fits(np.abs(totals) > np.abs(terms).cumsum(axis=0)[is_named])
+        adds_up |= outweighs
+        is_telling |= outweighs & (n_terms >= FEWEST_TERMS)
+    # Among many rows of a product called Total, a few may equal a sum by chance.
+    is_sure: Mask = adds_up & (3 * is_telling.sum() >= len(totals))
     return is_sure

@@ -122,8 +122,10 @@ def _words(rows: pl.DataFrame) -> set[str]:
 
 
 def _stands_apart(rows: pl.DataFrame) -> bool:
-    """Whether the last row has none of the categories that the others have."""
-    return not shares_a_word(cells_of(rows, -1), rows.head(-1))
+    """Whether the last row has none of the categories that tell the others apart."""
+    is_varied = rows.head(-1).select(pl.all().n_unique() > 1).row(0)
+    cells = [cell * varies for cell, varies in zip(cells_of(rows, -1), is_varied, strict=True)]
+    return not shares_a_word(cells, rows.head(-1))
 
 
 def _statistic(cells: list[str]) -> str | None:
@@ -167,6 +169,8 @@ def _odds(row: _Row, statistic: str, body: Floats, terms: Floats) -> float:
         is_enough = 2 * is_fit.sum() >= (is_filled & (n_terms >= _FEWEST_TERMS)).sum()
         # Gains and losses may cancel out, and then their sum looks like any other cell.
         is_fit &= (row.numbers > high) | (row.numbers < low)
+        # In a doubling series, each number is about the sum of those before it.
+        is_fit &= ~np.isclose(2 * high, total, rtol=0.01)
         spread = n_terms * np.abs(row.numbers)
     else:
         is_enough = is_fit[is_filled].all()

@@ -88,6 +88,14 @@ def table_for(model: Model, library: Library, data: Any) -> Any:
     if isinstance(data, str | os.PathLike):  # Parquet does not keep categories that are numbers
         coded = (name for name, x in zip(table, library.inputs, strict=True) if x.pandas_dtype)
         table = table.astype(dict.fromkeys(coded, "category"))
+        # Nor can it say that its integers come as an array, which LightGBM rounds.
+        narrow = {
+            name
+            for name, x in zip(table, library.inputs, strict=True)
+            if x.float_type is np.float32
+        }
+        whole = narrow.intersection(table.select_dtypes(["int32", "int64", "uint32", "uint64"]))
+        table = table.astype(dict.fromkeys(whole, "float32"))
     return table
 
 

@@ -207,7 +207,7 @@ def _is_unseen(feature: Feature, raw: Input, values: Floats) -> NDArray[np.bool_
 
 def _raw_values(feature: Feature, raw: Input, values: Floats) -> NDArray[Any]:
     if not feature.is_categorical:
-        return values.astype(np.float32) if raw.is_float32 else values
+        return values.astype(raw.float_type, copy=False)
     unseen: str | int
     if feature.match is Match.TEXT or str in map(type, raw.categories):
         unseen = max(map(str, raw.categories), key=len, default="") + " unseen"

@@ -17,7 +17,7 @@ from treegen.importers.ensemble import (
     warn_of_offset,
 )
 from treegen.importers.examples import Examples
-from treegen.importers.integers import may_be_of_rounded_integers
+from treegen.importers.integers import with_evidence
 from treegen.importers.library import Predict
 from treegen.importers.raw_trees import RawTrees
 from treegen.importers.readers.fields import Field, damaged, parse_json
@@ -111,10 +111,11 @@ def read_text(content: bytes, hints: InputHints) -> Ensemble:
     names = header["feature_names"].text().split(" ")
     has_names = names != [f"Column_{index}" for index in range(n_inputs)]
     examples = hints.examples_of(names if has_names else (), n_inputs)
-    cuts = nodes.threshold[nodes.splits[nodes.feature[nodes.splits] % len(READINGS) != AS_CODE]]
+    numeric = nodes.splits[nodes.feature[nodes.splits] % len(READINGS) != AS_CODE]
+    sources = nodes.feature[numeric] // len(READINGS)
     nodes, columns = _columns(header, _category_lists(lines[end:]), n_inputs, nodes, examples)
     n_classes = n_scores if n_scores > 1 else 2 * (objective == "binary")
-    return Ensemble(
+    ensemble = Ensemble(
         library="LightGBM",
         estimator=objective,
         n_inputs=n_inputs,
@@ -128,9 +129,9 @@ def read_text(content: bytes, hints: InputHints) -> Ensemble:
         link=link,
         margins=[score(at) if to_raw == 1 else to_raw * score(at) for at in range(n_scores)],
         is_boosted=True,
-        may_round_integers=not has_names and may_be_of_rounded_integers(cuts),
         has_lost_spaces=True,
     )
+    return with_evidence(ensemble, sources, nodes.threshold[numeric])
 
 
 def _objective(header: Field, n_scores: int) -> tuple[str, Link, float]:

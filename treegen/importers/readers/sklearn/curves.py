@@ -14,6 +14,7 @@ from treegen.importers.readers.sklearn.matrix import Matrix, StepReader, side_by
 from treegen.importers.readers.sklearn.scalers import scaler
 from treegen.importers.stages import (
     AT_LEAST,
+    FLOAT16,
     FLOAT32,
     DerivedColumn,
     Fill,
@@ -52,7 +53,9 @@ def _function_transformer(step: Any, matrix: Matrix) -> Matrix:
         part = matrix.taken([at])
         if part.dtype is not None:
             part = part.as_array(part.columns, np.result_type(part.dtype, np.float16))
-        column = part.columns[0].then(*_calling(step.func, part.float_type))
+        is_narrow = part.dtype is not None and part.dtype in (np.float16, np.float32)
+        dtype = part.dtype.type if is_narrow else np.float64
+        column = part.columns[0].then(*_calling(step.func, dtype))
         parts.append(part._replace(columns=[column]))
     joined = side_by_side(matrix, parts, matrix.is_sparse)
     unknown = matrix.taken([at for at, dtype in enumerate(matrix.dtypes) if dtype is None])
@@ -69,7 +72,7 @@ def _calling(function: Any, dtype: Any) -> tuple[Stage, ...]:
 
 
 def _rounding(dtype: Any) -> tuple[Stage, ...]:
-    return (FLOAT32,) if dtype is np.float32 else ()
+    return {np.float32: (FLOAT32,), np.float16: (FLOAT16,)}.get(dtype, ())
 
 
 def _by_transform(

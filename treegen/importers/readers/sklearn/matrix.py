@@ -20,6 +20,8 @@ class Matrix(NamedTuple):
     """The steps so far whose input may be float32 or doubles, each with the inputs that it read."""
     dropped: Sequence[DerivedColumn] = ()
     """Encoded columns that a selector left out. Their encoder must still be given categories."""
+    is_widened: bool = False
+    """Whether to compute as if a column of doubles stood beside these, but for NumPy functions."""
 
     @property
     def dtype(self) -> Any:
@@ -33,9 +35,16 @@ class Matrix(NamedTuple):
     @property
     def float_type(self) -> Any:
         """The type that scikit-learn computes in."""
+        if self.is_widened:
+            return np.float64
         if self.dtype == np.dtype(np.float16):
             raise unsupported("a step that computes in float16", "Give it float32 or doubles.")
         return np.float32 if self.dtype == np.dtype(np.float32) else np.float64
+
+    @property
+    def untyped_arguments(self) -> set[int]:
+        """The inputs of unknown type that a NumPy function reads, each in a type of its own."""
+        return {at for step, own in self.untyped_steps if hasattr(step, "func") for at in own}
 
     def as_array(self, columns: list[DerivedColumn], dtype: Any, **changes: Any) -> "Matrix":
         """With other columns, all of one type."""
@@ -76,4 +85,5 @@ def side_by_side(given: Matrix, parts: Sequence[Matrix], is_sparse: bool = False
         stores_zeros=is_sparse and any(part.stores_zeros for part in parts),
         dropped=[column for part in (given, *parts) for column in part.dropped],
         untyped_steps=list(untyped_steps.values()),
+        is_widened=given.is_widened,
     )

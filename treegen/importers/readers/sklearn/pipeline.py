@@ -14,7 +14,7 @@ from treegen.importers.readers.objects import check_fitted, described, inside, k
 from treegen.importers.readers.sklearn import curves, encoders, frame_steps
 from treegen.importers.readers.sklearn.conventions import column_names, plain
 from treegen.importers.readers.sklearn.matrix import Matrix, StepReader, side_by_side
-from treegen.importers.readers.sklearn.precision import computes_in_float32
+from treegen.importers.readers.sklearn.precision import with_shown_types
 from treegen.importers.readers.sklearn.scalers import SCALERS, fitted_dtype, scaled, scaler
 from treegen.importers.stages import FLOAT32, MULTIPLY, DerivedColumn, Fill, Flag
 
@@ -93,24 +93,26 @@ def behind_steps(
     for source in known_float32:
         dtypes[source] = np.float32
 
-    def transformed(dtypes: Sequence[Any]) -> Matrix:
-        return _through(steps, Matrix(inputs, dtypes, bool(hints.is_sparse)), hints)
+    def transformed(dtypes: Sequence[Any], is_widened: bool = False) -> Matrix:
+        matrix = Matrix(inputs, dtypes, bool(hints.is_sparse), is_widened=is_widened)
+        return _through(steps, matrix, hints)
 
     matrix = transformed(list(dtypes))
     if len(matrix.columns) == ensemble.n_inputs and matrix.untyped_steps:
-        as_float32 = transformed([dtype or np.float32 for dtype in dtypes]).columns
-        for step, sources in matrix.untyped_steps:
-            is_narrow = computes_in_float32(step, ensemble, sources, matrix.columns, as_float32)
-            for source in sources if is_narrow else ():
-                dtypes[source] = np.float32
-        matrix = transformed(dtypes)
+        matrix = transformed(dtypes := with_shown_types(ensemble, dtypes, transformed, bool(names)))
     given = matrix.columns
     if len(given) != ensemble.n_inputs:
         raise ModelError(f"The steps give {len(given)} columns to a model of {ensemble.n_inputs}.")
     # A number that one step takes as float32 is so for all of them.
     float32_inputs = {each.source for each in given if each.is_float32}
     float32_inputs |= {at for at, dtype in enumerate(dtypes) if dtype == np.dtype(np.float32)}
-    if is_rounded(ensemble, matrix.dtype):
+    rounds: bool | None = False
+    # LightGBM has names if the steps hand it a frame, whose integers it keeps.
+    if Assumption.NO_INTEGER_ARRAY in ensemble.assumed and not ensemble.names:
+        handed_on = transformed([each or np.int64 for each in dtypes]).dtype
+        is_open = handed_on.kind != "f" and any(each is None for each in dtypes)
+        rounds = is_rounded(ensemble, None if is_open else handed_on, hints)
+    if rounds:
         float32_inputs |= {each.source for each in given}
     float32_inputs &= {each.source for each in given if each.is_number}
     given = [each.from_float32() if each.source in float32_inputs else each for each in given]
@@ -120,8 +122,12 @@ def behind_steps(
             raise unsupported("XGBoost behind an imputer that writes zeros into a sparse matrix")
         last = (Fill(0.0, math.nan),)
     assumed = {key: {given[at].source for at in own} for key, own in ensemble.assumed.items()}
+    if rounds is not None:
+        assumed.pop(Assumption.NO_INTEGER_ARRAY, None)
     if untyped := {source for _, sources in matrix.untyped_steps for source in sources}:
         assumed[Assumption.DOUBLES] = untyped
+    if called := matrix.untyped_arguments:
+        assumed[Assumption.WIDE_COLUMNS] = called
     return ensemble._replace(
         n_inputs=len(inputs),
         names=names,
@@ -134,7 +140,6 @@ def behind_steps(
         is_sparse=bool(hints.is_sparse) or ensemble.is_sparse,
         assumed=assumed,
         float32_inputs=float32_inputs,
-        may_round_integers=False,
         has_lost_spaces=ensemble.has_lost_spaces and first is None,
     )
 

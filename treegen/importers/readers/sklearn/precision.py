@@ -6,13 +6,14 @@ threshold that only one of the types reproduces exactly is a vote for that type.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from treegen.errors import ModelError
 from treegen.importers.ensemble import Ensemble
+from treegen.importers.readers.sklearn.matrix import Matrix
 from treegen.importers.stages import DerivedColumn, Fill, Monotone, Stage, apply_stages, pull_back
 from treegen.ir import Floats
 from treegen.ir.tree import Flags
@@ -21,12 +22,35 @@ _MOST_THRESHOLDS = 200  # of one column
 _MOST_DECIMALS = 4
 _FEWEST_VOTES, _LEAST_SHARE, _LEAST_LEAD = 3, 0.05, 10
 _SHORT_SUM_BITS = 41
-_FLOAT16_BITS = 11
 _LEAST_GAP = 1000  # in steps from one float32 to the next
 _MOST_CHANCE = 1e-6
 
 
-def computes_in_float32(
+def with_shown_types(
+    ensemble: Ensemble,
+    dtypes: Sequence[Any],
+    transformed: Callable[[Sequence[Any], bool], Matrix],
+    is_frame: bool,
+) -> list[Any]:
+    """The inputs' types, with those that the thresholds show in place of unknown ones."""
+
+    def as_if(dtype: Any, is_widened: bool = False) -> Matrix:
+        return transformed([each or dtype for each in dtypes], is_widened)
+
+    found, wide, narrow = list(dtypes), as_if(None), as_if(np.float32).columns
+    for step, sources in wide.untyped_steps:
+        if _computes_in_float32(step, ensemble, sources, wide.columns, narrow):
+            for source in sources:
+                found[source] = np.float32
+    called = wide.untyped_arguments
+    for dtype in (np.float16, np.float32) if called else ():
+        shown = set(_narrow_integers(ensemble, called, wide.columns, as_if(dtype, True).columns))
+        for source in shown if is_frame or not shown else called:
+            found[source] = found[source] or dtype
+    return found
+
+
+def _computes_in_float32(
     scaler: Any,
     ensemble: Ensemble,
     sources: set[int],
@@ -35,7 +59,7 @@ def computes_in_float32(
 ) -> bool:
     """`as_doubles` and `as_float32` are the columns that the trees would get from each type."""
     name = type(scaler).__name__
-    n_thresholds = for_doubles = for_float32 = n_alike = n_short = 0
+    n_thresholds = for_doubles = for_float32 = n_alike = 0
     chance = 1.0  # that doubles would leave every threshold on a scaled float32
     for position, stages, thresholds in _tested(ensemble, as_doubles, sources):
         wide, narrow = as_doubles[position].stages + stages, as_float32[position].stages + stages
@@ -46,15 +70,9 @@ def computes_in_float32(
         n_thresholds += len(thresholds)
         for_doubles += int((by_doubles & ~by_float32).sum())
         for_float32 += int((by_float32 & ~by_doubles).sum())
-        n_short += int((_is_near_float16(thresholds) & ~by_doubles & ~by_float32).sum())
         if ensemble.library == "XGBoost":
             chance *= _chance_of_reaching(narrow, raw, _next_float32(thresholds))
             n_alike += int(_on_one_value(wide, narrow, raw, _next_float32(thresholds)).sum())
-    if n_short >= _FEWEST_VOTES and hasattr(scaler, "func") and 4 * n_short > n_thresholds:
-        raise ModelError(
-            f"The {name} seems to compute in float16, as NumPy does on int8 and uint8. treegen "
-            "cannot follow that. Fit it on float32 or doubles, or give --dtype if it was."
-        )
     needed = max(_FEWEST_VOTES, _LEAST_SHARE * n_thresholds)
     if for_doubles >= max(needed, _LEAST_LEAD * for_float32):
         return False
@@ -78,6 +96,27 @@ def computes_in_float32(
     return False
 
 
+def _narrow_integers(
+    ensemble: Ensemble,
+    sources: set[int],
+    as_doubles: Sequence[DerivedColumn],
+    as_narrow: Sequence[DerivedColumn],
+) -> Iterator[int]:
+    """The inputs whose thresholds are all of whole numbers in a narrow type, and not in doubles.
+
+    A NumPy function computes each column in its own type: bool and int8 in float16, and int16 in
+    float32.
+    """
+    for position, stages, thresholds in _tested(ensemble, as_doubles, sources):
+        wide, narrow = as_doubles[position].stages + stages, as_narrow[position].stages + stages
+        raw = pull_back(wide, thresholds)
+        by_doubles, by_narrow = (
+            _from_short_decimals(ensemble.library, x, raw, thresholds, 0) for x in (wide, narrow)
+        )
+        if not by_doubles.all() and (by_narrow & ~by_doubles).sum() > (~by_narrow).sum():
+            yield as_doubles[position].source
+
+
 def _tested(
     ensemble: Ensemble, given: Sequence[DerivedColumn], sources: set[int]
 ) -> Iterator[tuple[int, tuple[Stage, ...], Floats]]:
@@ -94,10 +133,14 @@ def _tested(
 
 
 def _from_short_decimals(
-    library: str, stages: Sequence[Stage], raw: Floats, thresholds: Floats
+    library: str,
+    stages: Sequence[Stage],
+    raw: Floats,
+    thresholds: Floats,
+    n_decimals: int = _MOST_DECIMALS,
 ) -> Flags:
     """Whether the library would put each threshold on or between round values, such as 7.25."""
-    places = np.arange(_MOST_DECIMALS + 1)[:, None, None]
+    places = np.arange(n_decimals + 1)[:, None, None]
     half_gaps = np.arange(1 if library == "XGBoost" else 6)[:, None]
     middles = np.round(raw * 2 * 10.0**places)
     low, high = (
@@ -140,13 +183,6 @@ def _chance_of_reaching(stages: Sequence[Stage], raw: Floats, cuts: Floats) -> f
     if np.count_nonzero(~on_cut) > 2:
         return np.inf
     return float(on_next.mean() ** max(on_cut.sum() - 8, 0)) if len(on_next) else 1.0
-
-
-def _is_near_float16(thresholds: Floats) -> Flags:
-    """Whether each is on a float16 or halfway between two, to within a float32's last bit."""
-    digits = np.ldexp(np.frexp(thresholds)[0], _FLOAT16_BITS + 2)
-    is_near: Flags = (np.abs(digits - digits.round()) < 2**-10) & (np.abs(thresholds) > 1e-30)
-    return is_near
 
 
 def _next_float32(values: Floats) -> Floats:

@@ -123,9 +123,9 @@ def _read(
         named.setdefault(index, Lookup.positions(categories, pandas_dtype="object"))
     nodes.check_columns(n_inputs)
     is_from_frame = bool(names) and not _FRAME_TYPES.isdisjoint(types)
-    # In a file, codes look just like categories that are whole numbers.
-    is_shown = hints.options.category_codes or (examples and not examples.is_file)
-    if names and "q" not in types and not is_shown:
+    if hints.options.category_codes:
+        named = {}
+    elif names and "q" not in types:
         check_categories_are_named(nodes, named, names)
     missing, is_sparse, assumed = find_missing(nodes, hints, examples, missing, is_from_frame)
     has_classes = role == "classifier" if role else objective in ("binary:logistic", "binary:hinge")

@@ -37,12 +37,14 @@ def read_columns(
 
 def check_categories_are_named(nodes: RawTrees, named: dict[int, Lookup], names: list[str]) -> None:
     """For a model of a data frame. It keeps no names before XGBoost 3.1, or once it is sliced."""
-    if unnamed := [names[at] for at in sorted(set(nodes.set_columns) - named.keys())]:
+    sizes = {at: len(lookup.categories) for at, lookup in named.items()}
+    unnamed = [names[at] for at in nodes.set_columns if nodes.codes_in(at)[-1] >= sizes.get(at, 0)]
+    if unnamed:
         raise ModelError(
             f"XGBoost did not keep the names of the categories of {', '.join(map(repr, unnamed))}. "
-            "Give a pandas frame with the categories of training as data=, or if they are text, "
-            "its Parquet file as --data. Or give --category-codes if rows will hold their codes: "
-            "0, 1, ..."
+            "Give a pandas frame with all the categories of training as data=, or if they are "
+            "text, its Parquet file as --data. Or give --category-codes if rows will hold their "
+            "codes: 0, 1, ..."
         )
 
 

@@ -38,15 +38,15 @@ def find_missing(
     has_gaps = examples is not None and examples.has_gaps
     assumed: dict[Assumption, Collection[int]] = {}
     if code is None and examples and not has_gaps:
-        code = _missing_code(examples, splits, hints.options.sparse is None)
+        may_be_zero = hints.options.sparse is None and not splits.n_columns_with_zeros
+        code = _missing_code(examples, splits, may_be_zero)
     if code is None:
         suspects = splits.columns if len(splits.cut) < FEWEST_SPLITS else splits.gap_columns
         assumed[Assumption.NO_CODE] = splits.features_of(suspects)
     # A frame is never sparse, but it may be given with missing=0.
     if is_sparse is None and not (has_gaps or code == 0 or (is_from_frame and code is not None)):
         is_sparse = _judge_zeros(splits, is_from_frame)
-        # Nobody gives missing=0 for the sake of one column of a frame.
-        if is_sparse is None and len(splits.gap_columns) > is_from_frame:
+        if is_sparse is None:
             assumed[Assumption.REAL_ZEROS] = splits.features_of(splits.gap_columns)
     if code != 0 and is_sparse:
         assumed[Assumption.NO_STORED_ZEROS] = ()
