@@ -100,7 +100,7 @@ def test_a_frame_whose_zeros_were_missing_in_one_column_is_caught_by_its_rows():
 
 def test_complete_rows_are_good_examples_if_the_splits_show_zeros():
     frame = pd.DataFrame({"count": IS_HOT @ [0, 1, 2], "b": VALUES[:, 1]})
-    fitted = fit(frame.mask(IS_GAP[:, :2] & IS_GAP[:, 2:] & [True, False]), frame.sum(axis=1))
+    fitted = fit(frame.mask(IS_GAP[:, :2] & [True, False]), frame.sum(axis=1))
     assert_alike(treegen.convert(fitted.get_booster(), data=frame), frame, fitted.predict(frame))
 
 

@@ -106,7 +106,9 @@ class Splits:
             return bool(cuts.min() == 0.5 and (cuts % 1 == 0.5).all())
         counts_from_zero = cuts.min() == 1 and not (cuts % 1).any()
         # A sparse column of -1 and 1 has that cut too, but most of its rows are missing.
-        is_filled = self._least_default_share(own) < _MOST_GAP_SHARE
+        is_filled = (
+            min([self._least_default_share(own), *self._paired_shares(own)]) < _MOST_GAP_SHARE
+        )
         return bool((cuts == 0).any() or (counts_from_zero and is_filled))
 
     def _least_default_share(self, own: Indexes) -> float:
@@ -141,22 +143,26 @@ class Splits:
         ]
         return bool(sum(is_flag) > max(1, len(pairs) / 2))
 
-    def _gap_share(self) -> float:
-        """An estimate of the share of missing values in the columns that have any.
+    def _paired_shares(self, own: Indexes) -> list[float]:
+        """An estimate of a column's share of gaps, if it has a pair of splits to give one.
 
         Take two splits at neighbouring cuts that send missing values opposite ways. Their sides for
         missing values hold each present row once between them, and each missing row twice.
         """
+        first = own[self.is_first[own]]
+        first = first[np.argsort(self.cut[first], kind="stable")]
+        shares, sides = self.default_share[first], self.missing_left[first]
+        twice = (shares[:-1] + shares[1:] - 1)[sides[:-1] != sides[1:]]
+        return [float(np.median(twice))] if len(twice) else []
+
+    def _gap_share(self) -> float:
+        """An estimate of the share of missing values in the columns that have any."""
         total, n_splits = 0.0, _PRIOR_SPLITS
         for own in self.gap_columns:
-            first = own[self.is_first[own]]
-            first = first[np.argsort(self.cut[first], kind="stable")]
-            shares, sides = self.default_share[first], self.missing_left[first]
-            twice = (shares[:-1] + shares[1:] - 1)[sides[:-1] != sides[1:]]
-            # Without such a pair, take it that gaps join the larger part of the other rows.
-            share = np.median(twice) if len(twice) else 2 * self._least_default_share(own) - 1
-            total += len(first) * float(share)
-            n_splits += len(first)
+            # Without a pair, take it that gaps join the larger part of the other rows.
+            (share,) = self._paired_shares(own) or [2 * self._least_default_share(own) - 1]
+            total += self.is_first[own].sum() * share
+            n_splits += self.is_first[own].sum()
         return total / n_splits
 
     def _low_share(self) -> float:
