@@ -412,3 +412,11 @@ def test_raw_scores_are_not_taken_for_a_member_s_probabilities():
     member = xgboost.XGBClassifier(n_estimators=2, objective="binary:logitraw", n_jobs=1)
     with pytest.raises(treegen.ModelError, match="logitraw"):
         treegen.convert(OneVsRestClassifier(member).fit(frame, np.arange(len(labels)) % 3))
+
+
+def test_large_doubles_are_not_taken_for_narrow_integers():
+    frame, labels = measurements(0)
+    frame = frame.abs().assign(people=np.resize([5e6, 20_000_031], len(frame)))
+    fitted = make_pipeline(FunctionTransformer(np.log1p), clone(FINALS["xgboost"]))
+    fitted.fit(frame, labels + 9 * (frame.people > 1e7))
+    assert treegen.convert(fitted).fingerprint == treegen.convert(fitted, data=frame).fingerprint

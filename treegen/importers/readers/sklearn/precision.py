@@ -24,6 +24,8 @@ _FEWEST_VOTES, _LEAST_SHARE, _LEAST_LEAD = 3, 0.05, 10
 _SHORT_SUM_BITS = 41
 _LEAST_GAP = 1000  # in steps from one float32 to the next
 _MOST_CHANCE = 1e-6
+# The logarithms of larger whole numbers lie so close that one is on any threshold by chance.
+_LARGEST_TELLING = 1000
 
 
 def with_shown_types(
@@ -113,7 +115,8 @@ def _narrow_integers(
         by_doubles, by_narrow = (
             _from_short_decimals(ensemble.library, x, raw, thresholds, 0) for x in (wide, narrow)
         )
-        if not by_doubles.all() and (by_narrow & ~by_doubles).sum() > (~by_narrow).sum():
+        is_telling = by_narrow & ~by_doubles & (np.abs(raw) < _LARGEST_TELLING)
+        if is_telling.sum() > (~by_narrow).sum():
             yield as_doubles[position].source
 
 

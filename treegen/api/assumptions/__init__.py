@@ -1,0 +1,75 @@
+"""Stop where the rows being scored speak against what a model's import had to assume."""
+
+from typing import Any
+
+import numpy as np
+
+from treegen.api.assumptions.dtypes import (
+    check_doubles,
+    check_integers,
+    check_names,
+    narrow_columns,
+    narrow_float,
+)
+from treegen.api.assumptions.gaps import check_codes, check_sparse, check_zeros
+from treegen.importers.assumptions import TELLING_CODES, USUAL_CODES, Assumption
+from treegen.ir import Floats, Model
+
+# A smaller table may lack gaps by chance.
+_FEWEST_ROWS = 100
+
+
+def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
+    """`matrix`, which was read from `table`, unless the library may read those rows otherwise."""
+    if not model.assumed:
+        return matrix
+    if columns := _columns(model, Assumption.NO_CATEGORY_CODES):
+        check_names(model, columns, table)
+    if Assumption.NO_INTEGER_ARRAY in model.assumed:
+        check_integers(model, matrix, table)
+    if hasattr(type(table), "toarray"):
+        check_sparse(model, matrix, table)
+    coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)
+    lacks_gaps = (
+        bool(coded or zeroed) and len(matrix) >= _FEWEST_ROWS and not has_gaps(model, matrix)
+    )
+    if coded:
+        check_codes(model, matrix, coded, USUAL_CODES if lacks_gaps else TELLING_CODES)
+    if zeroed and lacks_gaps:
+        check_zeros(model, matrix, zeroed)
+    if columns := _columns(model, Assumption.DOUBLES):
+        dtype = narrow_float(table, model.assumed[Assumption.DOUBLES])
+        check_doubles(model, matrix, dict.fromkeys(columns, dtype) if dtype else {})
+    if columns := _columns(model, Assumption.WIDE_COLUMNS):
+        check_doubles(model, matrix, narrow_columns(model, columns, table))
+    return matrix
+
+
+def has_gaps(model: Model, matrix: Floats) -> bool:
+    return bool(np.take(np.isnan(matrix).any(axis=0), model.used_inputs).any())
+
+
+def settled(model: Model, examples: Floats) -> dict[str, tuple[str, ...]]:
+    """What is left to assume once `examples` have passed: gaps in them show how gaps are given."""
+    shown = (Assumption.NO_CODE, Assumption.REAL_ZEROS) if has_gaps(model, examples) else ()
+    return {name: columns for name, columns in model.assumed.items() if name not in shown}
+
+
+def open_question(model: Model) -> str:
+    """What the user should confirm about missing values before deploying code, if anything."""
+    confirmations = {
+        Assumption.NO_CODE: "--missing-value nan",
+        Assumption.REAL_ZEROS: "--no-sparse",
+    }
+    if not (options := [option for each, option in confirmations.items() if _columns(model, each)]):
+        return ""
+    return (
+        "XGBoost does not record whether a code such as -999, or the zeros of a sparse matrix, "
+        "stood for missing values. They are taken for numbers here. Import the model with --data "
+        f"that has gaps to check that, or with {' '.join(options)} to confirm it."
+    )
+
+
+def _columns(model: Model, assumption: Assumption) -> list[int]:
+    names = set(model.assumed.get(assumption, ()))
+    return [at for at in model.used_inputs if model.inputs[at].name in names]
