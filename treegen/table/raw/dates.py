@@ -21,11 +21,13 @@ def in_calendar(cells: NDArray[Any], is_shifted: bool = False) -> NDArray[Any]:
     """
     dtype = cells.dtype if cells.dtype == _DAYS else _ENDS.dtype
     ticks, (low, high) = cells.astype(np.int64), _bounds(cells.dtype, is_shifted)
-    result = cells.astype(dtype)
-    if np.count_nonzero(is_beyond := (ticks < low) | (ticks > high)):
-        is_beyond &= ~np.isnat(cells)
-        ends = (_ENDS + _MARGIN * is_shifted).astype(dtype)
-        result[is_beyond] = np.where(ticks[is_beyond] < 0, *ends)
+    if not np.count_nonzero(is_beyond := (ticks < low) | (ticks > high)):
+        return cells.astype(dtype)
+    is_beyond &= ~np.isnat(cells)
+    # NumPy refuses to convert a date that would overflow the new unit.
+    result = np.where(is_beyond, 0, ticks).astype(cells.dtype).astype(dtype)
+    ends = (_ENDS + _MARGIN * is_shifted).astype(dtype)
+    result[is_beyond] = np.where(ticks[is_beyond] < 0, *ends)
     return result
 
 
