@@ -4,14 +4,15 @@ import traceback
 from contextlib import closing
 from datetime import time
 
+import numpy as np
 import polars as pl
 import pytest
 
 import treegen
-from tests.support.engines import SERVERS, Database, on
+from tests.support.engines import MARIADB, MYSQL, SERVERS, Database, on
 from tests.support.models import Split, model_of
 from treegen.api.predicting import predict_to_file
-from treegen.databases import QueryError, is_url, read_columns, read_query
+from treegen.databases import QueryError, connect, is_url, read_columns, read_query
 from treegen.errors import FileError, OptionError, TreegenError, hide_passwords
 from treegen.ir import Feature
 from treegen.options import CompileOptions
@@ -187,3 +188,37 @@ def test_a_four_byte_float_has_the_value_that_a_query_computes_with(database, be
     assert treegen.predict(model, database.url, query=query)[0] == 2
     predict_to_file(model, database.url, tmp_path / "out.csv", CompileOptions(), query=query)
     assert pl.read_csv(tmp_path / "out.csv", infer_schema=False)["x"].to_list() == ["1.1", None]
+
+
+@pytest.fixture
+def floats_url(database):
+    """A table of FLOATs that need more than the six digits which the server sends."""
+    with closing(connect(database.url)) as connection, connection.driver.cursor() as cursor:
+        cursor.execute("CREATE TABLE places (id INT, x FLOAT)")
+        cursor.execute("INSERT INTO places VALUES (1, 37.774929), (3, 1234567), (2, NULL)")
+        yield database.url
+        cursor.execute("DROP TABLE places")
+
+
+@on(MYSQL, MARIADB)
+@pytest.mark.parametrize(
+    ("query", "ids"),
+    [
+        ("SELECT id, x FROM places ORDER BY id DESC;", [3, 2, 1]),
+        ("SELECT id, x FROM places ORDER BY id DESC LIMIT 2", [3, 2]),
+        ("(SELECT id, x FROM places ORDER BY id LIMIT 2) -- the first", [1, 2]),
+        ("WITH p AS (SELECT * FROM places) SELECT id, x, x, '5%' FROM p ORDER BY id", [1, 2, 3]),
+    ],
+)
+def test_a_mysql_float_keeps_all_its_digits_and_the_rows_their_order(floats_url, query, ids):
+    ((names, columns),) = read_columns(floats_url, query)
+    stored = {1: float(np.float32(37.774929)), 2: None, 3: 1234567.0}
+    assert names[:2] == ["id", "x"]
+    assert list(columns[0]) == ids
+    assert list(columns[1]) == [stored[each] for each in ids]
+
+
+@on(MYSQL, MARIADB)
+def test_a_mysql_float_that_cannot_be_read_whole_is_an_error(floats_url):
+    with pytest.raises(QueryError, match=r"six digits of a FLOAT, such as column 2\. Select it"):
+        list(read_columns(floats_url, "SELECT id, x FROM places; -- all"))

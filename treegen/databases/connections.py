@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -27,6 +27,7 @@ _ROWS_PER_BATCH = 50_000
 _ROWS_PER_FRAME = 250_000
 _SECONDS_TO_CONNECT = 10
 _LONGEST_MESSAGE = 600
+_QUERY_ENDS = "; \t\r\n"
 _FIRST_AND_LAST = {
     "date": (date.min, date.max),
     "timestamp": (datetime.min, datetime.max),
@@ -176,7 +177,7 @@ class PostgresConnection(Connection):
             cursor = self.attempt(lambda: self._read(query))
             described = cursor.description or []
             self.attempt(cursor.close)
-        readers, bare = copied.readers_of(described), query.rstrip("; \t\r\n")
+        readers, bare = copied.readers_of(described), query.rstrip(_QUERY_ENDS)
         if not readers or ";" in bare:  # which might end the statement before a comment
             self.attempt(self.driver.rollback)
             yield from super().columns(query)
@@ -276,7 +277,30 @@ class MySQLConnection(Connection):
         cursor = self.driver.cursor(self._streaming)
         cursor.execute("SET SESSION TRANSACTION READ ONLY")
         cursor.execute(query)
+        described = cursor.description or ()
+        is_narrow = [column[1] in self.float32_codes for column in described]
+        if any(is_narrow):
+            cursor.close()
+            cursor = self._with_whole_floats(query, is_narrow)
+            cursor.description = described
         return cursor
+
+    def _with_whole_floats(self, query: str, is_narrow: Sequence[bool]) -> Any:
+        """Runs the query again, since the server sends only six digits of a FLOAT."""
+        names = [f"c{at}" for at in range(len(is_narrow))]
+        cells = [f"CAST({x} AS DOUBLE)" if is_narrow[at] else x for at, x in enumerate(names)]
+        opening = f"WITH treegen_rows ({', '.join(names)}) AS (\n{query.rstrip(_QUERY_ENDS)}\n"
+        # MariaDB ignores a subquery's ORDER BY unless it has a LIMIT, and refuses a second LIMIT.
+        is_mariadb = "MariaDB" in self.driver.get_server_info()
+        for limit in [f"LIMIT {2**64 - 1}", ""] if is_mariadb else [""]:
+            cursor = self.driver.cursor(self._streaming)
+            with suppress(self.driver.ProgrammingError):
+                cursor.execute(f"{opening}{limit}) SELECT {', '.join(cells)} FROM treegen_rows")
+                return cursor
+        raise QueryError(
+            "the server sends only six digits of a FLOAT, such as column "
+            f"{is_narrow.index(True) + 1}. Select it as CAST(column AS DOUBLE)."
+        )
 
 
 _CONNECTIONS = {
