@@ -12,6 +12,10 @@ SELECT
       -- SQLite would read stray text as 0. This is its way to raise an error instead.
       SELECT 0 LIMIT NULL
     ),
+    tg_ascii AS (
+      -- Any other character, such as a no-break space, may hide a known value.
+      SELECT ('abcdefghijklmnopqrstuvwxyz0123456789 !"#$%&''()*+,-./:;<=>?@[' || SUBSTR('\\', 1, 1) || ']^_`{|}~')
+    ),
     tg_missing AS (
       VALUES
         (''), ('?'), ('NA'), ('N/A'), ('n/a'), ('#N/A'), ('<NA>'), ('NaN'), ('nan'), ('NaT'),
@@ -19,7 +23,8 @@ SELECT
     ),
     tg_inputs AS (
       SELECT
-        CASE WHEN t."cylinders" <= CAST(t."cylinders" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."cylinders" AS DOUBLE PRECISION), 'NaN') END AS "cylinders",
+        CASE WHEN t."cylinders" <= CAST(t."cylinders" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."cylinders" AS DOUBLE PRECISION), 'NaN')
+          WHEN LTRIM(LOWER(CAST(t."cylinders" AS VARCHAR)), (SELECT * FROM tg_ascii)) <> '' THEN (SELECT * FROM tg_error) END AS "cylinders",
         CASE WHEN t."displacement" <= CAST(t."displacement" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."displacement" AS DOUBLE PRECISION), 'NaN')
           WHEN TRIM(CAST(t."displacement" AS VARCHAR)) NOT IN (SELECT * FROM tg_missing) THEN (SELECT * FROM tg_error) END AS "displacement",
         CASE WHEN t."horsepower" <= CAST(t."horsepower" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."horsepower" AS DOUBLE PRECISION), 'NaN')
@@ -30,7 +35,8 @@ SELECT
           WHEN TRIM(CAST(t."acceleration" AS VARCHAR)) NOT IN (SELECT * FROM tg_missing) THEN (SELECT * FROM tg_error) END AS "acceleration",
         CASE WHEN t."model" <= CAST(t."model" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."model" AS DOUBLE PRECISION), 'NaN')
           WHEN TRIM(CAST(t."model" AS VARCHAR)) NOT IN (SELECT * FROM tg_missing) THEN (SELECT * FROM tg_error) END AS "model",
-        CASE WHEN t."origin" <= CAST(t."origin" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."origin" AS DOUBLE PRECISION), 'NaN') END AS "origin"
+        CASE WHEN t."origin" <= CAST(t."origin" AS DOUBLE PRECISION) THEN NULLIF(CAST(t."origin" AS DOUBLE PRECISION), 'NaN')
+          WHEN LTRIM(LOWER(CAST(t."origin" AS VARCHAR)), (SELECT * FROM tg_ascii)) <> '' THEN (SELECT * FROM tg_error) END AS "origin"
     )
     SELECT
       CAST(CASE

@@ -167,11 +167,7 @@ def is_documented(database, group, text):
     is_code = group.endswith("code")
     if database in (POSTGRES, BIGQUERY) and (is_code or group in ("plain", "flag")):
         return "0x" in text.lower() or text == "nan(1)" or (is_code and text in ("NAN", "-nan"))
-    if database.dialect == "mysql" and is_code and text == "\t4":
-        return True
-    if database.dialect == "clickhouse" and is_code and text == "-nan":
-        return True
-    return is_code and text in ("4\u00a0", "NA\t")
+    return database.dialect == "clickhouse" and is_code and text == "-nan"
 
 
 def readings(database, cells):

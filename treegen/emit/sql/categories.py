@@ -33,12 +33,8 @@ def boolean_category(cell: Cell, tells_missing: bool) -> str:
     arms = [
         (cell.dialect.is_in(word, TRUE_WORDS), "1"),
         (cell.dialect.is_in(word, FALSE_WORDS), "0"),
+        cell.stray_arm(),
     ]
-    # `predict` trims every kind of space, such as the carriage return that an import left.
-    is_stray = cell.dialect.has_rare_character(cell.text)
-    if not all(text.isascii() and text.isprintable() for text in cell.feature.missing):
-        is_stray += AND + cell.is_present(cell.text)
-    arms += [(is_stray, cell.failure(f"stray characters in {cell.name}: "))]
     return packed_case([*arms, (cell.is_present(cell.text), "-1")] if tells_missing else arms)
 
 

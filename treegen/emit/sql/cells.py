@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from treegen.display import printable
 from treegen.emit.sql.dialects import Dialect
+from treegen.emit.sql.formatting import AND
 from treegen.emit.sql.plan import Plan, Role
 from treegen.ir import Feature, Kind
 
@@ -64,6 +65,18 @@ class Cell:
     def failure(self, message: str = "") -> str:
         """An error that ends with the cell."""
         return self.dialect.fail(message or self.problem, self.sql, self.plan)
+
+    def stray_arm(self, error: str | None = None) -> tuple[str, str]:
+        """Refuses text that might pass for unseen only because of a tab or a no-break space.
+
+        `predict` trims every kind of space, such as the carriage return that an import left.
+        """
+        # DuckDB's plain TRIM would hide a no-break space.
+        text = self.text if self.feature.padding else self.dialect.as_text(self.sql)
+        is_stray = self.dialect.has_rare_character(text, self.plan)
+        if not all(each.isascii() and each.isprintable() for each in self.feature.missing):
+            is_stray += AND + self.is_present(self.text)
+        return is_stray, error or self.failure(f"stray characters in {self.name}: ")
 
     def local_time_arms(self) -> list[tuple[str, str]]:
         """Refuses a moment that the engine shows in a zone other than UTC. The errors are text.

@@ -32,8 +32,11 @@ def number(cell: Cell, is_flag: bool, other: str | None = None) -> str:
         arms = [(dialect.is_typed(cell.sql), dialect.without_nan(typed))]
         arms += [(AND.join(conditions), dialect.as_double(digits))]
     arms += [(f"LOWER({cell.text}) = {word}", value) for word, value in words if has_words]
+    last_resort = dialect.last_resort(cell.sql, cell.plan) if is_usual else None
+    if other is not None:
+        arms += [cell.stray_arm(last_resort)]
     if other != "NULL":
-        last = other or (is_usual and dialect.last_resort(cell.sql, cell.plan)) or cell.failure()
+        last = other or last_resort or cell.failure()
         arms += [(cell.is_present(cell.text, or_nan=is_usual), last)]
     return packed_case(arms) if is_usual else case(arms)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
+from treegen.emit.sql.dialects.base import PRINTABLE, Dialect, are_short_decimals
 from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import (
     SQLite,
@@ -20,6 +20,7 @@ from treegen.emit.sql.plan import Plan, Role
 _TYPE_ERROR = """\
 -- SQLite would read stray text as 0. This is its way to raise an error instead.
 SELECT 0 LIMIT NULL"""
+_ASCII_NOTE = "-- Any other character, such as a no-break space, may hide a known value."
 
 
 def _only_on_sqlite(sql: str) -> str:
@@ -46,7 +47,6 @@ class Ansi(SQLite):
 
     folded = Postgres.folded
     boolean = Dialect.boolean
-    has_rare_character = Dialect.has_rare_character
     utc_text = Dialect.utc_text
     usual_date_arms = Dialect.usual_date_arms
     shows_iso_dates = (
@@ -107,6 +107,10 @@ class Ansi(SQLite):
             f"({rest} = ''\nOR {has_exponent}\nAND RTRIM({text}, '0123456789') <> {text})",
         ]
         return AND.join(conditions)
+
+    def has_rare_character(self, text: str, plan: Plan) -> str:
+        listed = plan.add("ascii", f"{_ASCII_NOTE}\nSELECT {self.string(PRINTABLE)}", Role.TABLE)
+        return f"LTRIM(LOWER({text}), (SELECT * FROM {listed})) <> ''"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         # SQLite casts any text to a number, but sorts it after that number unless it was one.

@@ -27,7 +27,7 @@ _CONTROL = re.compile(r"([\x01-\x1f\x7f])")
 _UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 _SHORT_NUMBER = re.compile(r"(?=-?.{3,16}$)-?\d+\.\d+")
-_PRINTABLE = f"{string.ascii_lowercase}{string.digits} {string.punctuation}"
+PRINTABLE = f"{string.ascii_lowercase}{string.digits} {string.punctuation}"
 _LONGEST_PLAIN_LOOK_UP = 8
 
 Item = tuple[str, str, bool]
@@ -229,11 +229,11 @@ class Dialect:
         """Whether all of `text` is a plain number. Needed if there is no `regex_test`."""
         raise NotImplementedError
 
-    def has_rare_character(self, text: str) -> str:
+    def has_rare_character(self, text: str, plan: Plan) -> str:
         """Whether `text` holds a tab, a line break or anything else that is not plain ASCII."""
         if self.regex_test:
             return self.regex_test.format(text, self.string("(?s).*[^ -~].*"))
-        return f"{self.trim(f'LOWER({text})', _PRINTABLE, 'L')} <> ''"
+        return f"{self.trim(f'LOWER({text})', PRINTABLE, 'L')} <> ''"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         """Arms of a CASE that give a number or its plain text as a double, but never NaN.

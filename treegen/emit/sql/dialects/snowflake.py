@@ -59,7 +59,7 @@ class Snowflake(Dialect):
     def is_unlisted(self, text: str, listed: str) -> str:
         return f"NOT ARRAY_CONTAINS(TO_VARIANT({text}), {listed})"
 
-    def has_rare_character(self, text: str) -> str:
+    def has_rare_character(self, text: str, plan: Plan) -> str:
         return f"REGEXP_INSTR({text}, '[^ -~]') > 0"  # its patterns take no flags
 
     def is_typed(self, cell: str) -> str:

@@ -98,7 +98,7 @@ class SQLite(Dialect):
         # The comparison turns the text into a number only if all of it is one.
         return f"{text} = CAST({text} AS NUMERIC)"
 
-    def has_rare_character(self, text: str) -> str:
+    def has_rare_character(self, text: str, plan: Plan) -> str:
         return f"{text} GLOB '*[^ -~]*'"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:

@@ -82,7 +82,7 @@ class TransactSQL(Dialect):
         casts = f"TRY_CAST({text} AS {self.double_type}) IS NOT NULL"
         return f"{casts} AND {self.as_text(text)} LIKE '%[0-9]%'"
 
-    def has_rare_character(self, text: str) -> str:
+    def has_rare_character(self, text: str, plan: Plan) -> str:
         return f"{text} COLLATE Latin1_General_BIN2 LIKE '%[^ -~]%'"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
