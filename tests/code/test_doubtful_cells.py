@@ -19,8 +19,10 @@ from tests.support.code import (
     python_module,
     thorough,
 )
+from tests.support.models import Split, model_of
 from treegen import TableError
 from treegen.emit.job import Job
+from treegen.ir import Feature, Kind, Match
 from treegen.options import CompileOptions
 from treegen.table import RawRows
 from treegen.table.raw.converting import column_of
@@ -77,6 +79,18 @@ def test_code_refuses_what_predict_refuses(target, cells, cell, words):
     job = Job(model, CompileOptions(target=target), "data")
     given = RawRows({"x": column_of([cell])}, np.zeros((1, 1)))
     assert words in check(job, treegen.compile(model, target), given=given).failure
+
+
+@pytest.mark.parametrize("target", [*TARGETS[:2], *SLOW])
+@pytest.mark.parametrize("match", [Match.TRUNCATED, Match.FLOORED])
+def test_a_name_is_an_error_for_a_model_that_knows_only_codes(target, match):
+    model = model_of([Feature("x", Kind.CATEGORY, (1, 2), match)], Split("x", [1], 1.0, 2.0))
+    with pytest.raises(TableError, match="'red' in row 1 is not a number"):
+        treegen.predict(model, [{"x": "red"}])
+    job = Job(model, CompileOptions(target=target), "data")
+    given = RawRows({"x": column_of(["red"])}, np.zeros((1, 1)))
+    assert "cannot hold" in check(job, treegen.compile(model, target), given=given).failure
+    assert_verifies(model, target, data={"x": ["1", "1.5", "7", "inf", "1e300", "NAN", ""]})
 
 
 @pytest.mark.parametrize("target", thorough(EXCEL))

@@ -124,6 +124,7 @@ GROUPS = {
     "seconds": (dated(Kind.DATETIME, "%d.%m.%Y %H:%M:%S"), SECONDS),
     "packed": (dated(Kind.DATE, "%Y%m%d"), PACKED),
     "code": (categorical("x", 4, 16, 6), CODES),
+    "rounded": (Feature("x", Kind.CATEGORY, (4, 16, 6), Match.TRUNCATED), CODES),
     "flag code": (categorical("x", 0, 1), WORDS),
     "boolean": (Feature("x", Kind.CATEGORY, (False, True), Match.BOOLEAN), WORDS),
     "text": (categorical("x", "a", "4", "c"), TEXTS),
@@ -165,7 +166,7 @@ def is_documented(database, group, text):
     if group == "datetime":
         return text in ("0001-01-01 00:30+01:00", "9999-12-31 23:30-01:00")
     is_code = group.endswith("code")
-    if database in (POSTGRES, BIGQUERY) and (is_code or group in ("plain", "flag")):
+    if database in (POSTGRES, BIGQUERY) and (is_code or group in ("plain", "flag", "rounded")):
         return "0x" in text.lower() or text == "nan(1)" or (is_code and text in ("NAN", "-nan"))
     return database.dialect == "clickhouse" and is_code and text == "-nan"
 

@@ -202,7 +202,12 @@ def _read_category(feature: Feature, cell: object) -> float:
     if feature.has_text and not isinstance(cell, str) and category in feature.lost_spellings:
         known = feature.lost_spellings[category]
         raise TableError(f"Column {feature.name!r}: the number {cell} may be the text {known!r}.")
-    return math.nan if cell in feature.missing else float(UNSEEN)
+    if cell in feature.missing:
+        return math.nan
+    if category is None and feature.match.is_rounded:
+        # Its library takes only numbers, so a name here stands for a code that nobody gave.
+        return math.nan if math.isnan(read_cell(Feature(feature.name), cell)) else float(UNSEEN)
+    return float(UNSEEN)
 
 
 def _category_of(feature: Feature, cell: object) -> Category | None:
@@ -215,7 +220,8 @@ def _category_of(feature: Feature, cell: object) -> Category | None:
     if feature.match is Match.BOOLEAN:
         word = str(cell).lower()
         return feature.categories[word in TRUE_WORDS] if word in TRUE_WORDS + FALSE_WORDS else None
-    if feature.has_flag_codes and str(cell).lower() in ("false", "true"):
+    takes_flags = feature.has_flag_codes or feature.match.is_rounded
+    if takes_flags and str(cell).lower() in ("false", "true"):
         return int(str(cell).lower() == "true")
     if isinstance(cell, str) and ("_" in cell or not cell.isascii()):  # as in `read_number`
         return None

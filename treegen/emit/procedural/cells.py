@@ -23,8 +23,8 @@ class RowReader:
         self.has_text = any(column.has_text for column in columns)
         self.has_only_text = all(column.has_text for column in columns)
         self.has_dates = self.needs("date", "datetime", "time")
-        self.has_codes = self.needs("whole", "truncated", "floored")
-        self.parses_numbers = self.has_codes or self.needs("number", "formatted", "flag")
+        self.has_plain_numbers = self.needs("number", "truncated", "floored")
+        self.parses_numbers = self.has_plain_numbers or self.needs("whole", "formatted", "flag")
         self.is_lenient = any(column.feature.number_format.lenient for column in columns)
         self.has_boolean_texts = any(column.boolean_texts for column in columns)
         self.refused_numbers = {

@@ -197,8 +197,10 @@ class TypedRowReader(RowReader):
             if numbers := self.refused_numbers.get(feature.name):
                 converter = "spelling"
                 details.insert(0, self.constant(each, "lost", language.text_set(numbers)))
-        elif converter in ("whole", "truncated", "floored"):
+        elif converter == "whole":
             converter = "code"
+        elif feature.match.is_rounded:
+            converter = "number"
         elif converter == "formatted":
             details.append(self.constant(each, "format", language.number_format(feature)))
             if largest := feature.number_format.largest_fraction:

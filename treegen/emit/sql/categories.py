@@ -1,6 +1,7 @@
 """SQL that reads a category from a raw cell."""
 
 from collections.abc import Collection
+from itertools import count
 
 from treegen.emit.sql.cells import Cell
 from treegen.emit.sql.formatting import AND, case, packed_case
@@ -12,13 +13,11 @@ from treegen.ir.feature import FALSE_WORDS, FLOAT32_SPLITTER, TRUE_WORDS
 
 def whole_category(cell: Cell, tells_missing: bool) -> str:
     """A double that equals the category, if the cell is one."""
-    feature = cell.feature
-    unseen = next(n for n in range(-1, -len(feature.categories) - 2, -1) if n not in feature.codes)
-    otherwise = str(unseen) if tells_missing else "NULL"
-    value = number(cell, set(feature.categories) <= {0, 1}, otherwise)
+    feature, is_flag = cell.feature, set(cell.feature.categories) <= {0, 1}
     if feature.match is Match.WHOLE:
-        return value
-    value = cell.staged("number", value, is_text=False)
+        unseen = next(n for n in count(-1, -1) if n not in feature.codes)
+        return number(cell, is_flag, str(unseen) if tells_missing else "NULL")
+    value = cell.staged("number", number(cell, is_flag), is_text=False)
     if feature.match is Match.FLOORED:
         # XGBoost rounds to float32 first. No code is past 2^24, where the product could overflow.
         split = f"{value} * {FLOAT32_SPLITTER}"

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 
@@ -229,8 +230,11 @@ class Encoder:
             and self.model.origin != "treegen"
         ):
             self._check_missing_words(index, column, codes)
-        if feature.match.is_rounded and column.is_text:
-            _check_are_codes(column, codes)
+        if feature.match.is_rounded and (is_name := is_refused & (codes == UNSEEN)).any():
+            raise TableError(
+                f"Column {column.name!r}: {column.first(is_name)} is not a number, but the model "
+                "knows its categories only by their codes. Give the same codes as in training."
+            )
         if feature.has_text and column.values.dtype == np.float32:
             # As a float32, the category 1.1 is 1.10000002.
             for at in np.flatnonzero(codes == UNSEEN).tolist():
@@ -269,15 +273,6 @@ class Encoder:
             )
 
 
-def _check_are_codes(column: Column, codes: Floats) -> None:
-    is_name = (codes == UNSEEN) & ~np.array(list(map(is_finite_number, column.texts)))
-    if is_name.any():
-        raise TableError(
-            f"Column {column.name!r}: {column.first(is_name)} is not a number, but the model knows "
-            "its categories only by their codes. Give the same codes as in training."
-        )
-
-
 def _short_years(feature: Feature, years: Floats) -> tuple[int, int]:
     """For a model that learned years in full, those of its thresholds show which are meant."""
     if not len(years):
@@ -300,8 +295,11 @@ def _respelled_category(feature: Feature, text: str) -> float:
     elif feature.lost_spellings:
         plain = re.sub(r"^(-?\d+)\.0$", r"\1", text)  # as pandas saves whole numbers beside a gap
         spellings += [plain, feature.lost_spellings.get(plain, plain)]
-    codes = (read_cell(feature, spelling) for spelling in spellings)
-    return next((code for code in codes if code != UNSEEN), UNSEEN)
+    for spelling in spellings:
+        with suppress(TableError):
+            if (code := read_cell(feature, spelling)) != UNSEEN:
+                return code
+    return UNSEEN
 
 
 def _shifted(numbers: Floats, n_places: int) -> Floats:
