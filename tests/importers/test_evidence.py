@@ -153,6 +153,16 @@ def test_catboost_predicts_counts_only_through_its_regressor(loss):
         assert_predicts_alike(treegen.convert(fitted), fitted, frame)
 
 
+def test_a_catboost_file_of_counts_warns_that_it_has_two_readings(tmp_path, caplog):
+    frame, labels = measurements(5)
+    fitted = catboost.CatBoostRegressor(loss_function="Poisson", iterations=5, **QUIET_CATBOOST)
+    fitted.fit(frame, labels).save_model(path := tmp_path / "m.cbm")
+    treegen.convert(fitted)
+    assert not caplog.text
+    assert_predicts_alike(treegen.load(path), fitted, frame)
+    assert "WARNING" in caplog.text and "catboost.train" in caplog.text
+
+
 @pytest.mark.parametrize("library", ["catboost", "lightgbm"])
 def test_a_library_s_own_training_rows_have_no_unseen_categories(library, caplog):
     frame, labels = measurements(6)
@@ -314,6 +324,15 @@ def test_lightgbm_may_have_names_for_an_array_of_integers():
     with pytest.raises(treegen.ModelError, match="array of integers"):
         treegen.convert(booster)
     assert_predicts_alike(treegen.convert(booster, data=rows), booster, rows)
+
+
+def test_lightgbm_makes_an_array_of_a_list_of_integers():
+    days = 20240101 + np.arange(400)[:, None] % 28
+    fitted = clone(FINALS["lightgbm"]).fit(days, days[:, 0] % 7)
+    assert_predicts_alike(treegen.convert(fitted, data=days.tolist()), fitted, days.tolist())
+    model = treegen.convert(fitted.fit(days + 0.0, days[:, 0] % 7))
+    with pytest.raises(treegen.TableError, match="rounds an array of integers"):
+        treegen.predict(model, days.tolist())
 
 
 def test_lightgbm_gets_integers_from_an_encoder_that_gives_them():

@@ -31,6 +31,7 @@ class Examples:
     @classmethod
     def read(cls, source: Any, options: ReadOptions) -> "Examples":
         table = library_table(source)
+        table = array_of_numbers(source) if table is None else table
         if hasattr(table, "toarray"):
             source = table.tocsr()[:1]  # a sparse matrix is needed only for its shape
         with open_table(source, options, ()) as opened:
@@ -87,6 +88,14 @@ class Examples:
             names=[self.names[position] for position in found],
             columns=[self.columns[position] for position in found],
         )
+
+
+def array_of_numbers(source: Any) -> Any:
+    """Such an array, or the one that a library makes of a list of rows. Otherwise None."""
+    if isinstance(source, list | tuple) and source and type(source[0]) in (list, tuple, np.ndarray):
+        with suppress(ValueError):  # for rows of several lengths, which the reader explains
+            source = np.array(source)
+    return source if isinstance(source, np.ndarray) and source.dtype.kind in "fiu" else None
 
 
 def library_table(source: Any) -> Any:

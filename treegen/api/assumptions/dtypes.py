@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TableError
+from treegen.importers.examples import array_of_numbers
 from treegen.interpret import batch
 from treegen.ir import Floats, Model
 
@@ -14,9 +15,7 @@ _NARROW_TYPES = {"float16", "float32", "bool", "int8", "uint8", "int16", "uint16
 
 
 def check_names(model: Model, columns: list[int], table: Any) -> None:
-    if isinstance(table, list | tuple) and table and type(table[0]) in (list, tuple):
-        table = np.array(table)
-    if not isinstance(table, np.ndarray) or table.dtype.kind not in "fiu" or not table.size:
+    if (table := array_of_numbers(table)) is None or not table.size:
         return
     for at in columns:
         cells = table[:, at][table[:, at] >= 0]
@@ -29,7 +28,7 @@ def check_names(model: Model, columns: list[int], table: Any) -> None:
 
 
 def check_integers(model: Model, matrix: Floats, table: Any) -> None:
-    if not isinstance(table, np.ndarray) or table.dtype.kind not in "iu":
+    if (table := array_of_numbers(table)) is None or table.dtype.kind == "f":
         return
     rounded = matrix.astype(np.float32).astype(np.float64)
     if not np.array_equal(batch.scores(model, matrix), batch.scores(model, rounded)):

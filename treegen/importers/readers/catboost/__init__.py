@@ -47,15 +47,15 @@ def read_json(content: bytes, hints: InputHints) -> Ensemble:
     tests_categories = b'"OneHotFeature"' in content or b'"OnlineCtr"' in content
     lacks_names = tests_categories and b'"cat_features_hash"' not in content
     if hints.options.categories or (hints.examples and lacks_names):
-        return _with_names(model(), hints, is_raw=False)
-    return _read(content, model, hints, is_guessed=False, is_raw=False)
+        return _with_names(model(), hints, is_raw=None)
+    return _read(content, model, hints, is_guessed=False, is_raw=None)
 
 
 def read_binary(content: bytes, hints: InputHints) -> Ensemble:
-    return _with_names(_loaded(content, "cbm"), hints, is_raw=False)
+    return _with_names(_loaded(content, "cbm"), hints, is_raw=None)
 
 
-def _with_names(model: Any, hints: InputHints, is_raw: bool) -> Ensemble:
+def _with_names(model: Any, hints: InputHints, is_raw: bool | None) -> Ensemble:
     names, categories = model.feature_names_, list(hints.options.categories)
     if examples := hints.examples_of(() if _are_numbered(names) else names, len(names)):
         for index in model.get_cat_feature_indices():
@@ -101,8 +101,13 @@ def _catboost() -> Any:
 
 
 def _read(
-    content: bytes, model: Callable[[], Any], hints: InputHints, is_guessed: bool, is_raw: bool
+    content: bytes,
+    model: Callable[[], Any],
+    hints: InputHints,
+    is_guessed: bool,
+    is_raw: bool | None,
 ) -> Ensemble:
+    """`is_raw` is None for a file, which does not say what kind of object saved it."""
     document = parse_json(content)
     info = document["model_info"]
     if "loss_function" in info:  # as a sum of models has it, which even a regressor leaves raw
@@ -118,8 +123,12 @@ def _read(
     classes, link = _classes(info, loss), _LINKS[loss]
     if link is Link.EXP and is_raw:
         link = Link.IDENTITY
-    elif link is Link.EXP:
-        logger.info("Applying exp, as CatBoostRegressor does and a plain CatBoost object does not.")
+    elif link is Link.EXP and is_raw is None:
+        logger.warning(
+            f"This {loss} model will predict exp(score), as a CatBoostRegressor does. The file is "
+            "the same if catboost.train made it, which predicts the score itself. For that, give "
+            "treegen.convert the object from catboost.CatBoost().load_model()."
+        )
     n_scores = len(classes) if loss.startswith("MultiClass") else 1
     features = Features(document["features_info"], document.get("ctr_data", {}), is_guessed)
     counts_all = "ctr_leaf_count_limit" not in info.get("params", {}).get("flat_params", {})
