@@ -158,6 +158,12 @@ def test_rows_of_a_product_called_total_are_data(step, tmp_path):
     assert dataset(saved(tmp_path, as_text([HEADER, *rows]))).n_rows == len(ROWS)
 
 
+def test_a_film_called_mean_girls_is_no_average(tmp_path):
+    rows = [[f"Film {at}", 1995 + at, 90 + at * 7 % 60] for at in range(19)]
+    table = [["film", "year", "minutes"], *rows, ["Mean Girls", 2004, 97]]
+    assert dataset(saved(tmp_path, as_text(table))).n_rows == 20
+
+
 def test_a_subtotal_that_is_kept_is_mentioned(tmp_path, notes):
     dataset(
         saved(tmp_path, as_text([*TEXT_FIRST[:4], ["Oslo Total", 12, 4, "a"], *TEXT_FIRST[4:]]))

@@ -426,7 +426,24 @@ def test_a_single_column_without_a_header_keeps_its_missing_cells(tmp_path):
 
 def test_a_last_row_of_empty_cells_is_mentioned(tmp_path, caplog):
     assert len(matrix(saved(tmp_path, "size,town,y\n1,Oslo,1\n,,\n"), MODEL)) == 1
-    assert "skipped blank rows from line 3" in caplog.text
+    assert "skipped blank rows (--no-footer) from line 3" in caplog.text
+
+
+def test_rows_of_empty_cells_can_be_scored(tmp_path):
+    path = saved(tmp_path, "size,town,y\n1,Oslo,1\n,,\n\n2,Oslo,1\n,,\n")
+    assert_array_equal(matrix(path, MODEL, footer=False)[:, 0], [1, np.nan, 2, np.nan])
+
+
+def test_prose_with_as_many_commas_as_rows_would_have_is_one_cell(tmp_path):
+    text = 'size,note,y\n1,"Rye, oats, and\nmaize\nbut not rice, nor soy, ever",1\n2,none,1\n'
+    assert matrix(saved(tmp_path, text), model_using(SIZE))[:, 0].tolist() == [1, 2]
+    with pytest.raises(TableError, match="line 2 opens a quote that takes whole rows"):
+        matrix(saved(tmp_path, 'size,note,y\n1,",1\n2,x,1\n3,",1\n'), model_using(SIZE))
+
+
+def test_a_column_without_a_name_is_found_as_pandas_reads_it(tmp_path):
+    frame = pd.read_csv(saved(tmp_path, ",y\n7,1\n8,2\n"))
+    assert matrix(frame, model_using(Feature("column 1")))[:, 0].tolist() == [7, 8]
 
 
 @pytest.mark.parametrize(("other", "expected"), [("1.5", [1500, 1.5]), ("2,25", [1.5, 2.25])])

@@ -455,7 +455,6 @@ def test_a_merge_over_a_row_with_nothing_else_is_refused(tmp_path):
 
 @pytest.mark.parametrize("engine", ["xlsxwriter", "openpyxl"])
 def test_a_formula_that_was_never_calculated_is_refused(engine, tmp_path):
-    pytest.importorskip(engine)
     frame = pd.DataFrame({"pay": [1, 2], "age": [20, "=B2+1"]})
     frame.to_excel(tmp_path / "t.xlsx", index=False, engine=engine)
     with pytest.raises(TreegenError, match="formula in B3 has no saved value"):
@@ -614,6 +613,16 @@ def test_an_unsaved_formula_matters_only_in_a_column_that_is_read(tmp_path):
     assert dataset(path, ignore=["link"]).n_rows == 9
     assert matrix(path, model_using(Feature("x")))[:, 0].tolist() == list(range(9))
     with pytest.raises(TreegenError, match="formula in B2 has no saved value"):
+        dataset(path)
+
+
+@pytest.mark.parametrize(
+    ("names", "first", "cell"), [(['="x"', "y"], [1, 2], "A1"), (["x", "y"], ["=1", "=2"], "A2")]
+)
+def test_an_unsaved_formula_is_neither_a_name_nor_a_unit(names, first, cell, tmp_path):
+    frame = pd.DataFrame([first, *([at * 7 % 13, at % 5] for at in range(20))], columns=names)
+    frame.to_excel(path := tmp_path / "t.xlsx", index=False, engine="xlsxwriter")
+    with pytest.raises(TreegenError, match=f"formula in {cell} has no saved value"):
         dataset(path)
 
 

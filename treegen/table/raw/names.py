@@ -114,6 +114,8 @@ class NameIndex:
                 self._loose.setdefault(loosely(known), set()).add(position)
                 if known == unnamed(position):  # which a library's model may know as ""
                     self._loose.setdefault("", set()).add(position)
+                if known == f"Unnamed: {position}":  # as pandas reads it
+                    self._loose.setdefault(unnamed(position), set()).add(position)
         positions = self._loose.get(loosely(name), set())
         return min(positions) if len(positions) == 1 else None
 

@@ -80,8 +80,7 @@ class Rows:
         column.name, column.lines = name or self.names[position], self.lines
         column.is_saved_as_text = bool(self.separator)
         if column.is_text and self.is_workbook:
-            for text in (x for x in column.texts if x.startswith(UNSAVED)):
-                raise unsaved_formula(self.source, text.removeprefix(UNSAVED))
+            check_saved(self.source, column.texts)
         if column.is_text:
             lengths = [len(x) if isinstance(x, str) else 0 for x in column.values.tolist()]
             if max(lengths) > MAX_CELL_CHARACTERS:
@@ -91,6 +90,12 @@ class Rows:
                     f"limit of {MAX_CELL_CHARACTERS:,} characters."
                 )
         return column
+
+
+def check_saved(source: str, cells: Iterable[str]) -> None:
+    for cell in cells:
+        if cell.startswith(UNSAVED):
+            raise unsaved_formula(source, cell.removeprefix(UNSAVED))
 
 
 def unsaved_formula(source: str, cell: str) -> TableError:

@@ -9,6 +9,7 @@ from treegen.display import counted
 from treegen.errors import OptionError, TableError
 from treegen.options.tables import ReadOptions
 from treegen.table.raw.names import check_width
+from treegen.table.raw.rows import check_saved
 from treegen.table.text.blocks import Block
 from treegen.table.text.headers import HeaderSearch
 from treegen.table.text.records import is_figure, median, split_records
@@ -89,6 +90,11 @@ def find_layout(
         n_more = search.count_more_rows(below, is_predicting)
         n_more = n_more if options.header_rows is None else options.header_rows - 1
         first_line, below = [top, *below][: n_more + 1][-1].end, below[n_more:]
+    if file.is_workbook:
+        # Such a cell could pass for a name or a unit.
+        check_saved(
+            source, (x for r in records if top.line <= r.line < first_line for x in r.cells)
+        )
     if has_header and first_line > top.end and options.header_rows is None:
         notes.append(f"skipped more of the header, up to line {first_line} (--header-rows)")
     is_open = has_header and options.header_rows is None and not is_predicting

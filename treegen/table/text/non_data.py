@@ -138,8 +138,8 @@ def _is_total(cells: list[str], frame: pl.DataFrame, row: int, width: int) -> bo
             fits.append(abs(last - above.mean()) <= above.std() / 10)
     if not fits or shares_a_word(cells, frame.head(row)):
         return False
-    is_bare = position == 0 and " " not in cells[0]  # unlike the film Total Recall
-    return any(fits) if match["mean"] else all(fits) or (is_bare and not all(cells[:width]))
+    is_bare = position == 0 and " " not in cells[0]  # unlike Total Recall or Mean Girls
+    return all(fits) or (is_bare and (any(fits) if match["mean"] else not all(cells[:width])))
 
 
 def _adds_up(cells: list[str], frame: pl.DataFrame, row: int, has_all_rows: bool) -> bool:

@@ -1,6 +1,7 @@
 """Keep the parsed rows that are data, and tell of those that are dropped or look wrong."""
 
 import logging
+import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import starmap
@@ -172,14 +173,16 @@ class RowFilter:
         has_only_inputs = names <= set(map(loosely, self.expected))
         if self.width == 1 and (has_only_inputs or self.inputs is not None):
             return self._is_padding(is_last & frame.to_series(0).is_null().to_numpy(), lines)
-        if has_only_inputs:
+        if has_only_inputs or (self.inputs is not None and self.options.footer is False):
             # With nothing but a model's inputs in the table, ",," is a row of missing cells.
             is_blank &= block.cell_counts == 1
         is_told = is_blank & ~is_last
         if self.inputs is not None and block.text.rstrip(b"\r\n ").endswith(block.separator):
             is_told |= is_blank & (block.cell_counts > 1)
         if is_told.any():
-            self._note("skipped blank rows", int(lines[is_told.argmax()]))
+            has_cells = self.inputs is not None and (block.cell_counts[is_told] > 1).any()
+            what = "skipped blank rows" + " (--no-footer)" * bool(has_cells)
+            self._note(what, int(lines[is_told.argmax()]))
         return is_blank
 
     def _is_padding(self, is_last: Mask, lines: Positions) -> Mask:
@@ -207,13 +210,21 @@ class RowFilter:
     ) -> None:
         """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
         n_gaps = self.width - 1
-        for cells, n_breaks in zip(frame, breaks, strict=True) if n_gaps > 1 else ():
+        for at, (cells, n_breaks) in enumerate(
+            zip(frame, breaks, strict=True) if n_gaps > 1 else ()
+        ):
             n_separators = cells.str.count_matches(self.layout.separator, literal=True)
             # An address may have one break and as many commas, but it does not start with one.
             edges = [self.layout.separator, "\n", "\r"]
             is_bare = cells.str.head(1).is_in(edges) | cells.str.tail(1).is_in(edges)
             is_rows = ((n_breaks > 1) | is_bare) & (n_separators == n_breaks * n_gaps)
-            if (rows := (is_rows & (n_breaks > 0)).arg_true()).len():
+            # Prose may have that many commas by chance, but not the right number on each line.
+            rows = [
+                row
+                for row in (is_rows & (n_breaks > 0)).arg_true()
+                if self._has_lines_like_rows(cells[row], at)
+            ]
+            if rows:
                 problem = (
                     "opens a quote that takes whole rows into one cell. "
                     'If it is a stray quote, write that cell as """".'
@@ -221,6 +232,11 @@ class RowFilter:
                 if self.inputs is not None:  # those rows would get no prediction
                     raise TableError(f"{self.file.name}: line {lines[rows[0]]} {problem}")
                 self._warn(lines[rows[0]], problem)
+
+    def _has_lines_like_rows(self, cell: str, position: int) -> bool:
+        """Whether it holds the rest of one row, any whole rows, and the start of another."""
+        first, *whole, last = (x.count(self.layout.separator) for x in re.split(r"\r\n?|\n", cell))
+        return last == position and {first + last, *whole} == {self.width - 1}
 
     def _note(self, what: str, line: int, words: str = "") -> None:
         if not any(note.startswith(what) for note in self.file.notes):
