@@ -1,7 +1,8 @@
 """The SQL target.
 
 `inputs` cleans each column, `cases` writes each tree, and `outputs` combines them. All three add
-helper columns to a `plan`, which `queries` arranges in stages and `forms` wraps up.
+helper columns to a `plan`, which `queries` arranges in stages. The `writer` runs those steps for
+one of the `forms`.
 """
 
 import logging
@@ -9,8 +10,9 @@ from dataclasses import replace
 
 from treegen.emit.job import Job
 from treegen.emit.sql.dialects import Dialect, dialect_named
-from treegen.emit.sql.forms import Forms
+from treegen.emit.sql.forms import FORMS, script
 from treegen.emit.sql.queries import outputs_share_work
+from treegen.emit.sql.writer import Writer
 from treegen.errors import LimitError, OptionError
 from treegen.ir import Model, shap
 from treegen.options import CompileOptions, flag
@@ -35,13 +37,13 @@ def generate(job: Job) -> str:
         raise OptionError("--top ranks the amounts of --shap or --reasons. Give one of them too.")
     if options.shap:
         shap.require_shap(job.original)
-    forms_of_job = Forms(job, dialect)
+    writer = Writer(job, dialect)
     try:
-        text: str = getattr(forms_of_job, form)()
+        text = FORMS[form](writer)
     except LimitError as error:
         raise LimitError(f"{error} {_ways_out(job, dialect)}") from None
-    _warn_if_slow(forms_of_job.model, dialect)
-    _advise_a_quicker_form(forms_of_job.model, dialect, job.options)
+    _warn_if_slow(writer.model, dialect)
+    _advise_a_quicker_form(writer.model, dialect, job.options)
     return text
 
 
@@ -50,7 +52,7 @@ def _ways_out(job: Job, dialect: Dialect) -> str:
     smaller = _smaller(job.original)
     if job.options.form not in ("script", "dbt"):
         try:
-            Forms(replace(job, options=replace(job.options, form="script")), dialect).script()
+            script(Writer(replace(job, options=replace(job.options, form="script")), dialect))
         except (LimitError, OptionError):
             pass
         else:
