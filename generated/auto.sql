@@ -14,7 +14,7 @@ SELECT
     ),
     tg_ascii AS (
       -- Any other character, such as a no-break space, may hide a known value.
-      SELECT ('abcdefghijklmnopqrstuvwxyz0123456789 !"#$%&''()*+,-./:;<=>?@[' || SUBSTR('\\', 1, 1) || ']^_`{|}~')
+      SELECT ('abcdefghijklmnopqrstuvwxyz0123456789 #+-./<>?_' || SUBSTR('\\', 1, 1))
     ),
     tg_missing AS (
       VALUES

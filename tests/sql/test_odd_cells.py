@@ -128,6 +128,10 @@ GROUPS = {
     "flag code": (categorical("x", 0, 1), WORDS),
     "boolean": (Feature("x", Kind.CATEGORY, (False, True), Match.BOOLEAN), WORDS),
     "text": (categorical("x", "a", "4", "c"), TEXTS),
+    "padded": (
+        categorical("x", "a", "b", "c", padding=" "),
+        each(" a |a\t|a\n|a\u00a0|\u00a0a|a\u2009|a\u3000|NA\u00a0"),
+    ),
 }
 
 
@@ -208,3 +212,19 @@ def test_the_usual_cells_among_them_are_read(database):
         cells += [("date", "2020-01-02 23:30:45-05:00"), ("time", "23:30:45-05:00")]
         cells += [("code", "4\r")]
     assert [x for x in readings(database, cells) if not x[2] == x[3] != ERROR] == []
+
+
+@on(*ALL, *WAREHOUSES)
+def test_a_category_loses_only_the_padding_that_training_trimmed(database):
+    cells = [("padded", text) for text in GROUPS["padded"][1]]
+    assert [x for x in readings(database, cells) if not x[2] == x[3] != ERROR] == []
+
+
+@on(POSTGRES)
+def test_a_default_query_has_no_mark_that_a_driver_takes_for_a_placeholder(database):
+    model = telling_model("code", "4")
+    with database.opened() as engine:
+        engine.load("data", {"x": [4]})
+        sql = treegen.compile(model, "sql", table="data")
+        # pandas passes empty parameters like these, through SQLAlchemy.
+        assert engine.connection.driver.execute(sql, ()).fetchone()[-1] == 1

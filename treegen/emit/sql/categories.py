@@ -60,7 +60,9 @@ def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> s
     text = dialect.as_exact_text(cell.sql)
     if feature.padding:
         is_exact = dialect.trim_drops_collation
-        text = dialect.trim(dialect.as_text(cell.sql) if is_exact else text, feature.padding)
+        text = dialect.trim_exactly(
+            dialect.as_text(cell.sql) if is_exact else text, feature.padding
+        )
     if arms := _boolean_arms(cell, text, tested):
         text = packed_case(arms, text)
         text = cell.staged("word", text) if tells_missing else text

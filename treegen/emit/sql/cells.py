@@ -74,7 +74,7 @@ class Cell:
         # DuckDB's plain TRIM would hide a no-break space.
         text = self.text if self.feature.padding else self.dialect.as_text(self.sql)
         is_stray = self.dialect.has_rare_character(text, self.plan)
-        if not all(each.isascii() and each.isprintable() for each in self.feature.missing):
+        if not set("".join(self.feature.missing).lower()) <= set(self.dialect.usual_characters):
             is_stray += AND + self.is_present(self.text)
         return is_stray, error or self.failure(f"stray characters in {self.name}: ")
 

@@ -1,10 +1,11 @@
 """What SQLite, DuckDB and PostgreSQL all read, and read alike."""
 
 import re
+import string
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treegen.emit.sql.dialects.base import PRINTABLE, Dialect, are_short_decimals
+from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
 from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import (
     SQLite,
@@ -36,6 +37,9 @@ class Ansi(SQLite):
     double_type = "DOUBLE PRECISION"
     text_type = "VARCHAR"
     trim_drops_collation = False
+    trims_other_spaces = True  # on DuckDB
+    # The query lists these, and a driver may take a mark such as % for a placeholder.
+    usual_characters = f"{string.ascii_lowercase}{string.digits} #+-./<>?_\\"
     has_booleans = compares_booleans_to_words = True
     greatest = "CASE WHEN {0} >= {1} THEN {0} ELSE {1} END"  # the three share no GREATEST
 
@@ -109,7 +113,8 @@ class Ansi(SQLite):
         return AND.join(conditions)
 
     def has_rare_character(self, text: str, plan: Plan) -> str:
-        listed = plan.add("ascii", f"{_ASCII_NOTE}\nSELECT {self.string(PRINTABLE)}", Role.TABLE)
+        query = f"{_ASCII_NOTE}\nSELECT {self.string(self.usual_characters)}"
+        listed = plan.add("ascii", query, Role.TABLE)
         return f"LTRIM(LOWER({text}), (SELECT * FROM {listed})) <> ''"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:

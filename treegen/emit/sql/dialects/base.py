@@ -27,7 +27,6 @@ _CONTROL = re.compile(r"([\x01-\x1f\x7f])")
 _UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 _SHORT_NUMBER = re.compile(r"(?=-?.{3,16}$)-?\d+\.\d+")
-PRINTABLE = f"{string.ascii_lowercase}{string.digits} {string.punctuation}"
 _LONGEST_PLAIN_LOOK_UP = 8
 
 Item = tuple[str, str, bool]
@@ -55,6 +54,8 @@ class Dialect:
     reads_missing_text = True
     """False where a number column is simply cast, so that text such as '?' is an error."""
     trim_drops_collation = False
+    trims_other_spaces = False
+    """Whether a plain TRIM also removes a tab or a no-break space."""
     has_booleans = True
     """Whether a boolean column is 'true' or 'false' as text, and not 1 or 0."""
     compares_booleans_to_words = False
@@ -68,6 +69,8 @@ class Dialect:
     """Whether the text {0} has a match of the pattern {1}. Empty if the engine cannot tell."""
     regex_group = ""
     """What the one group of that pattern matches."""
+    usual_characters = f"{string.ascii_lowercase}{string.digits} {string.punctuation}"
+    """Those that `has_rare_character` lets pass, in either case."""
     space_pattern = " "
     """Any one character that TRIM removes."""
     calendar: Calendar | None = None
@@ -233,7 +236,7 @@ class Dialect:
         """Whether `text` holds a tab, a line break or anything else that is not plain ASCII."""
         if self.regex_test:
             return self.regex_test.format(text, self.string("(?s).*[^ -~].*"))
-        return f"{self.trim(f'LOWER({text})', PRINTABLE, 'L')} <> ''"
+        return f"{self.trim(f'LOWER({text})', self.usual_characters, 'L')} <> ''"
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         """Arms of a CASE that give a number or its plain text as a double, but never NaN.
@@ -276,6 +279,12 @@ class Dialect:
         """`side` is "L", "R", or empty for both."""
         rest = "" if characters == " " else f", {self.string(characters)}"
         return f"{side}TRIM({text}{rest})"
+
+    def trim_exactly(self, text: str, characters: str) -> str:
+        """As `trim`, where no other kind of space may go with the plain one."""
+        if self.trims_other_spaces:
+            return f"TRIM({text}, {self.string(characters)})"
+        return self.trim(text, characters)
 
     def concat(self, *texts: str) -> str:
         return " || ".join(texts)

@@ -32,6 +32,7 @@ def _with_seconds(text: str) -> str:
 class BigQuery(Dialect):
     name = "bigquery"
     is_run = False
+    trims_other_spaces = True
     longest_name = 300
 
     double_type = "FLOAT64"

@@ -58,7 +58,7 @@ class DuckDB(Dialect):
     longest_name = 10_000
 
     nan_texts = ("nan",)
-    compares_booleans_to_words = True
+    compares_booleans_to_words = trims_other_spaces = True
     regex_test = "{0} ~ {1}"
     space_pattern = r"\pZ"
     regex_group = "regexp_extract({0}, {1}, 1)"

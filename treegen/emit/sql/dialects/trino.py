@@ -62,6 +62,7 @@ class TrinoCalendar(Calendar):
 class Trino(JvmDialect):
     name = "trino"
     nan_texts = ("NaN",)
+    trims_other_spaces = True
     calendar = TrinoCalendar()
     local_time = LocalTime(
         "typeof({0}) LIKE 'timestamp%zone' AND NOT regexp_like({text}, '(UTC|[+]00:00)$')",
