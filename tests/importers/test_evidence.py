@@ -335,6 +335,17 @@ def test_lightgbm_makes_an_array_of_a_list_of_integers():
         treegen.predict(model, days.tolist())
 
 
+def test_a_lightgbm_booster_rounds_rows_that_hold_a_none():
+    days = 20240101.0 + np.arange(400)[:, None] % 28
+    booster = clone(FINALS["lightgbm"]).fit(days, days[:, 0] % 7).booster_
+    rows = [[None], *days.tolist()]
+    for table in (rows, np.array(rows)):
+        with pytest.raises(treegen.TableError, match="holds a None"):
+            treegen.predict(treegen.convert(booster), table)
+        rounded = treegen.predict(treegen.convert(booster, dtype="float32"), table)
+        assert rounded == pytest.approx(booster.predict(table))
+
+
 def test_lightgbm_gets_integers_from_an_encoder_that_gives_them():
     frame = pd.DataFrame({"day": 20240101 + np.arange(400) % 28, "kind": ["p", "q"] * 200})
     for dtype in (float, int):

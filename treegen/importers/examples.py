@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,12 @@ def array_of_numbers(source: Any) -> Any:
     if isinstance(source, list | tuple) and source and type(source[0]) in (list, tuple, np.ndarray):
         with suppress(ValueError):  # for rows of several lengths, which the reader explains
             source = np.array(source)
-    return source if isinstance(source, np.ndarray) and source.dtype.kind in "fiu" else None
+    if not isinstance(source, np.ndarray):
+        return None
+    if source.dtype == object:  # as a None among numbers makes it
+        types = set(map(type, source.flat)) - {type(None)}
+        return source if all(issubclass(each, Real) for each in types) else None
+    return source if source.dtype.kind in "fiu" else None
 
 
 def library_table(source: Any) -> Any:

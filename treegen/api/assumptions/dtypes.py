@@ -18,7 +18,8 @@ def check_names(model: Model, columns: list[int], table: Any) -> None:
     if (table := array_of_numbers(table)) is None or not table.size:
         return
     for at in columns:
-        cells = table[:, at][table[:, at] >= 0]
+        cells = table[:, at].astype(np.float64)
+        cells = cells[cells >= 0]
         if len(cells) and np.isin(cells, range(len(model.inputs[at].categories))).all():
             raise TableError(
                 f"The model knows the categories of {model.features[at]!r} by name, but its "
@@ -33,9 +34,9 @@ def check_integers(model: Model, matrix: Floats, table: Any) -> None:
     rounded = matrix.astype(np.float32).astype(np.float64)
     if not np.array_equal(batch.scores(model, matrix), batch.scores(model, rounded)):
         raise TableError(
-            "LightGBM rounds an array of integers to float32, which moves some of these rows "
-            "across a threshold. Import the model with --dtype float32 to do the same, or with "
-            "--dtype float64 to keep them."
+            "LightGBM rounds an array of integers to float32, and a Booster also rounds one that "
+            "holds a None. That moves some of these rows across a threshold. Import the model with "
+            "--dtype float32 to do the same, or with --dtype float64 to keep them."
         )
 
 
