@@ -219,6 +219,16 @@ def test_a_mysql_float_keeps_all_its_digits_and_the_rows_their_order(floats_url,
 
 
 @on(MYSQL, MARIADB)
-def test_a_mysql_float_that_cannot_be_read_whole_is_an_error(floats_url):
+@pytest.mark.parametrize("rest", ["; -- all", " WHERE (@n := COALESCE(@n, 0) + 1) < 5"])
+def test_a_mysql_float_that_cannot_be_read_whole_is_an_error(floats_url, rest):
     with pytest.raises(QueryError, match=r"six digits of a FLOAT, such as column 2\. Select it"):
-        list(read_columns(floats_url, "SELECT id, x FROM places; -- all"))
+        list(read_columns(floats_url, f"SELECT id, x FROM places{rest}"))
+
+
+@on(MARIADB)
+def test_an_offset_is_never_dropped_to_read_a_float_whole(floats_url):
+    query = "SELECT id, x FROM places ORDER BY id DESC OFFSET 1 ROWS"
+    with pytest.raises(QueryError, match="six digits of a FLOAT"):
+        list(read_columns(floats_url, query))
+    ((_, columns),) = read_columns(floats_url, f"{query} FETCH NEXT 5 ROWS ONLY")
+    assert list(columns[0]) == [2, 1]

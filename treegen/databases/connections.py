@@ -228,6 +228,8 @@ class PostgresConnection(Connection):
 
 class MySQLConnection(Connection):
     float32_codes = (4,)
+    # A variable keeps its value from the first run, and a LIMIT would cancel a lone OFFSET.
+    _NOT_REPEATABLE = re.compile(r"(?i):=|\bOFFSET\s+\w+\s+ROWS?\b(?!\s+FETCH)")
     _SETTINGS = frozenset(
         [
             "user",
@@ -292,9 +294,10 @@ class MySQLConnection(Connection):
         opening = f"WITH treegen_rows ({', '.join(names)}) AS (\n{query.rstrip(_QUERY_ENDS)}\n"
         # MariaDB ignores a subquery's ORDER BY unless it has a LIMIT, and refuses a second LIMIT.
         is_mariadb = "MariaDB" in self.driver.get_server_info()
-        for limit in [f"LIMIT {2**64 - 1}", ""] if is_mariadb else [""]:
+        limits = [f"LIMIT {2**64 - 1}", ""] if is_mariadb else [""]
+        for limit in [] if self._NOT_REPEATABLE.search(query) else limits:
             cursor = self.driver.cursor(self._streaming)
-            with suppress(self.driver.ProgrammingError):
+            with suppress(self.driver.ProgrammingError, self.driver.NotSupportedError):
                 cursor.execute(f"{opening}{limit}) SELECT {', '.join(cells)} FROM treegen_rows")
                 return cursor
         raise QueryError(
