@@ -391,9 +391,20 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
     assert len(treegen.predict(model, tmp_path / "old.csv")) == 60
 
 
-def test_ditto_marks_on_neighbouring_lines_do_not_merge_rows(tmp_path):
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x,note,z\n1,a,b\n2,",b\n3,",b\n4,a,b\n',
+        'x,note,z\n1,a,b\n2,",b\n\n3,a,b\n4,",b\n',
+        'x,note,z\n1,a,b\n2,",b\n3,a\n3,a,b,c\n4,",b\n',
+        'x,note,z\r\n1,a,b\r\n2,"so,b\r\n\r\n3,a,b\r\n4,5",b\r\n',
+        'note,x\na,1\n",2\nb,3\n",4\n',
+        'x,note\n1,a\n2,"\n3,"\n',
+    ],
+)
+def test_ditto_marks_do_not_merge_rows(text, tmp_path):
     model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, numeric=["x"])
-    (tmp_path / "new.csv").write_text('x,note,z\n1,a,b\n2,",b\n3,",b\n4,a,b\n')
+    (tmp_path / "new.csv").write_bytes(text.encode())
     with pytest.raises(TableError, match="line 3 opens a quote"):
         treegen.predict(model, tmp_path / "new.csv")
 
@@ -444,6 +455,8 @@ def test_prose_with_as_many_commas_as_rows_would_have_is_one_cell(tmp_path):
 def test_a_column_without_a_name_is_found_as_pandas_reads_it(tmp_path):
     frame = pd.read_csv(saved(tmp_path, ",y\n7,1\n8,2\n"))
     assert matrix(frame, model_using(Feature("column 1")))[:, 0].tolist() == [7, 8]
+    path = saved(tmp_path, ",y\n7,1\n8,2\n")
+    assert matrix(path, model_using(Feature("Unnamed: 0")))[:, 0].tolist() == [7, 8]
 
 
 @pytest.mark.parametrize(("other", "expected"), [("1.5", [1500, 1.5]), ("2,25", [1.5, 2.25])])

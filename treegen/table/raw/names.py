@@ -112,10 +112,10 @@ class NameIndex:
         if not self._loose:
             for known, position in self.exact.items():
                 self._loose.setdefault(loosely(known), set()).add(position)
-                if known == unnamed(position):  # which a library's model may know as ""
-                    self._loose.setdefault("", set()).add(position)
-                if known == f"Unnamed: {position}":  # as pandas reads it
-                    self._loose.setdefault(unnamed(position), set()).add(position)
+                # A column without a name has one from treegen, and another from pandas.
+                if known in (stand_ins := (unnamed(position), f"Unnamed: {position}")):
+                    for each in ("", *stand_ins):
+                        self._loose.setdefault(loosely(each), set()).add(position)
         positions = self._loose.get(loosely(name), set())
         return min(positions) if len(positions) == 1 else None
 

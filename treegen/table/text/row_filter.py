@@ -1,7 +1,6 @@
 """Keep the parsed rows that are data, and tell of those that are dropped or look wrong."""
 
 import logging
-import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import starmap
@@ -19,6 +18,7 @@ from treegen.table.text import non_data
 from treegen.table.text.blocks import Block
 from treegen.table.text.layout import Layout
 from treegen.table.text.repeats import repeated_headers
+from treegen.table.text.stray_quotes import first_with_stray_quotes
 from treegen.table.text.streams import TableFile
 from treegen.table.text.subtotals import find_subtotals
 from treegen.table.text.summaries import Summaries, find_summaries, may_sum_up, word_for_total
@@ -70,7 +70,7 @@ class RowFilter:
             mark = block.line_end.decode()
             breaks = frame.select(pl.all().str.count_matches(mark, literal=True).fill_null(0))
             lines[1:] += breaks.sum_horizontal().cum_sum().to_numpy()[:-1]
-            self._check_line_breaks(frame, breaks, lines)
+            self._check_quotes(frame, lines)
         return lines
 
     def _is_data(self, frame: pl.DataFrame, block: Block, lines: Positions) -> Mask:
@@ -205,38 +205,17 @@ class RowFilter:
             self._warned.add(problem)
             logger.warning(f"{self.file.name}: line {line} {problem}")
 
-    def _check_line_breaks(
-        self, frame: pl.DataFrame, breaks: pl.DataFrame, lines: Positions
-    ) -> None:
-        """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
-        n_gaps = self.width - 1
-        for at, (cells, n_breaks) in enumerate(
-            zip(frame, breaks, strict=True) if n_gaps > 1 else ()
-        ):
-            n_separators = cells.str.count_matches(self.layout.separator, literal=True)
-            # An address may have one break and as many commas, but it does not start with one.
-            edges = [self.layout.separator, "\n", "\r"]
-            is_bare = cells.str.head(1).is_in(edges) | cells.str.tail(1).is_in(edges)
-            is_rows = ((n_breaks > 1) | is_bare) & (n_separators == n_breaks * n_gaps)
-            # Prose may have that many commas by chance, but not the right number on each line.
-            rows = [
-                row
-                for row in (is_rows & (n_breaks > 0)).arg_true()
-                if self._has_lines_like_rows(cells[row], at)
-            ]
-            if rows:
-                problem = (
-                    "opens a quote that takes whole rows into one cell. "
-                    'If it is a stray quote, write that cell as """".'
-                )
-                if self.inputs is not None:  # those rows would get no prediction
-                    raise TableError(f"{self.file.name}: line {lines[rows[0]]} {problem}")
-                self._warn(lines[rows[0]], problem)
-
-    def _has_lines_like_rows(self, cell: str, position: int) -> bool:
-        """Whether it holds the rest of one row, any whole rows, and the start of another."""
-        first, *whole, last = (x.count(self.layout.separator) for x in re.split(r"\r\n?|\n", cell))
-        return last == position and {first + last, *whole} == {self.width - 1}
+    def _check_quotes(self, frame: pl.DataFrame, lines: Positions) -> None:
+        row = first_with_stray_quotes(frame[:, : self.width], self.layout.separator)
+        if row is None:
+            return
+        problem = (
+            "opens a quote that takes whole rows into one cell. "
+            'If it is a stray quote, write that cell as """".'
+        )
+        if self.inputs is not None:  # those rows would get no prediction
+            raise TableError(f"{self.file.name}: line {lines[row]} {problem}")
+        self._warn(lines[row], problem)
 
     def _note(self, what: str, line: int, words: str = "") -> None:
         if not any(note.startswith(what) for note in self.file.notes):
