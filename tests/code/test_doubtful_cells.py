@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
@@ -91,6 +93,15 @@ def test_a_name_is_an_error_for_a_model_that_knows_only_codes(target, match):
     given = RawRows({"x": column_of(["red"])}, np.zeros((1, 1)))
     assert "cannot hold" in check(job, treegen.compile(model, target), given=given).failure
     assert_verifies(model, target, data={"x": ["1", "1.5", "7", "inf", "1e300", "NAN", ""]})
+    imported = replace(model, origin="lightgbm")
+    assert_verifies(imported, target, data={"x": ["True", "false", "2"]})
+
+
+@pytest.mark.parametrize("cells", [["red", 2], [1.0, "n.a."], [date(2020, 1, 2)]])
+def test_a_name_among_numeric_codes_is_named_in_the_error(cells):
+    model = model_of([Feature("x", Kind.CATEGORY, (1, 2), Match.TRUNCATED)], Split("x", [1], 1, 2))
+    with pytest.raises(TableError, match="only by their codes"):
+        treegen.predict(model, [{"x": cell} for cell in cells])
 
 
 @pytest.mark.parametrize("target", thorough(EXCEL))

@@ -35,8 +35,8 @@ class RowReader:
         self.has_fractions = any(x.feature.number_format.largest_fraction for x in columns)
         self.has_short_years = any(column.feature.has_short_years for column in columns)
         self.date_codes = "".join(form for x in columns for form in x.feature.date_formats)
-        # Other libraries do not record that a number was a boolean.
-        self.may_have_flags = original.origin != "treegen" and self.needs("number")
+        # Other libraries do not record that a number or a code was a boolean.
+        self.may_have_flags = original.origin != "treegen" and self.has_plain_numbers
 
         counts = Counter(column.missing_texts for column in columns)
         self.missing_sets = {

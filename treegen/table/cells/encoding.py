@@ -249,7 +249,8 @@ class Encoder:
         is_odd = codes == UNSEEN
         if feature.match is not Match.TEXT:
             cells = zip(column.values.tolist(), column.texts, strict=True)
-            is_odd |= [(cell or "").strip(feature.padding or " ") != text for cell, text in cells]
+            padding = feature.padding or " "
+            is_odd |= [type(cell) is str and cell.strip(padding) != text for cell, text in cells]
         for position in np.flatnonzero(is_odd).tolist():
             codes[position] = _respelled_category(feature, column.texts[position])
         if (is_matched := is_odd & (codes >= 0)).any() and not self.options.tidy:
@@ -257,7 +258,7 @@ class Encoder:
             raise TableError(
                 f"Column {column.name!r}: {column.first(is_matched)} is padded or spelled unlike "
                 f"{feature.categories[int(codes[first])]!r}, which the model knows, so generated "
-                "code would not match it. Give --tidy to match it here, or --no-tidy if it is "
+                "code may not match it. Give --tidy to match it here, or --no-tidy if it is "
                 "another category."
             )
 
