@@ -108,6 +108,8 @@ def check_writable(path: StrPath) -> None:
         os.stat(path)  # which refuses a loop of links
         if not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        if not is_device(path) and not os.access(Path(path).resolve().parent, os.W_OK):
+            raise OSError("its folder is not writable, which replacing it safely needs")
 
 
 @contextmanager
@@ -124,10 +126,20 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         try:
             with draft.open("xb") as stream:
                 if destination.exists():
-                    shutil.copymode(destination, draft)
+                    _copy_rights(destination, draft)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
             draft.replace(destination)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _copy_rights(old: Path, new: Path) -> None:
+    """As far as this user may. The permissions would mean something else under another group."""
+    if sys.platform != "win32":
+        status = old.stat()
+        with suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    shutil.copymode(old, new)

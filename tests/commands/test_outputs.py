@@ -77,8 +77,9 @@ def test_an_unknown_ending_needs_a_target(run_treegen, tmp_path):
     assert not (tmp_path / "model.rb").exists()
 
 
-def test_no_output_holds_the_values_of_a_column_that_no_split_tests(tmp_path):
-    rows = [{"x": at % 9, "owner": f"private-{at % 2}", "y": at % 9 * 1.5} for at in range(180)]
+@pytest.mark.parametrize("owner", ["private-{}", "{}.5 private"])
+def test_no_output_holds_the_values_of_a_column_that_no_split_tests(owner, tmp_path):
+    rows = [{"x": at % 9, "owner": owner.format(at % 2), "y": at % 9 * 1.5} for at in range(180)]
     model = treegen.train(rows, label="y")
     treegen.save(model, tmp_path / "m.json")
     assert model.features == ("x", "owner")
@@ -125,3 +126,17 @@ def test_an_output_does_not_replace_a_file_that_duckdb_reads(run_treegen, tmp_pa
 )
 def test_a_mistyped_url_keeps_its_password(run_treegen, source):
     assert "SEC1" not in run_treegen("train", source).stderr
+
+
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(
+    "rest", ["-- most\nWHERE x > 2", "WHERE 'a$b' > ''", "WHERE \"x\" > '\\'=0"]
+)
+def test_bash_takes_a_query_back_from_the_opening_comment(rest, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as database, database:
+        database.execute("CREATE TABLE t (x, y)")
+        database.executemany("INSERT INTO t VALUES (?, ?)", [(n, n * 1.5) for n in range(30)])
+    query = f"SELECT * FROM t {rest}"
+    code = treegen.compile(treegen.train(f"sqlite:///{tmp_path / 't.db'}", query=query))
+    listed = code.partition("# Options: --query ")[2].partition("\n")[0]
+    assert subprocess.check_output(["bash", "-c", f"printf %s {listed}"], text=True) == query

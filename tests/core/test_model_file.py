@@ -188,3 +188,11 @@ def test_saving_keeps_a_link_and_the_permissions(path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert treegen.load(path).n_leaves > 1
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root gives files away")
+def test_saving_keeps_the_owner_and_the_group(path):
+    path.touch()
+    os.chown(path, 1234, 5678)
+    treegen.save(random_model(), path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)

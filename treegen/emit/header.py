@@ -112,7 +112,16 @@ def _option(name: str, value: object) -> str:
     if isinstance(value, bool):
         return printable(flag(name if value else f"no_{name}"))
     values = value if isinstance(value, tuple) else (value,)
-    return f"{printable(flag(name))} {','.join(map(shown, values))}"
+    return f"{printable(flag(name))} {','.join(map(_argument, values))}"
+
+
+def _argument(value: object) -> str:
+    """As a shell takes it back. Only in $'...' does a backslash mean what it does to Python."""
+    text = shown(value)
+    if "\\" in text or (text.startswith('"') and not set(text).isdisjoint("$`!")):
+        escaped = text[1:-1].replace("'", "\\'") if text.startswith('"') else text[1:-1]
+        return f"$'{escaped}'"
+    return text
 
 
 def _wrapped(title: str, items: Sequence[str], separator: str = ",") -> list[str]:

@@ -181,11 +181,14 @@ class Feature:
         categories = self.categories if self.match is Match.BOOLEAN else ()
         missing = tuple(text for text in self.missing if text in USUAL_MISSING)
         form = self.number_format
+        units = tuple(unit for unit in form.units if unit in PERCENT_SIGNS)
         return replace(
             self,
             categories=categories,
             missing=missing,
-            number_format=replace(form, largest_fraction=min(form.largest_fraction, 1.0)),
+            number_format=replace(
+                form, units=units, largest_fraction=min(form.largest_fraction, 1.0)
+            ),
             short_years=USUAL_SHORT_YEARS,
         )
 

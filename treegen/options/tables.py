@@ -34,8 +34,8 @@ class ReadOptions(OptionGroup):
         "cell that the model reads."
     )
     footer: bool | None = option(
-        "Whether to skip footnotes, rows of totals, and blank lines that end a single column. "
-        "Default: as for --comments."
+        "Whether to skip footnotes, rows of totals, blank lines that end a single column, and in "
+        "predict rows of empty cells. Default: as for --comments."
     )
     missing: Names = option(
         "More words that mean a missing value.", "WORDS", default=(), section=_CELLS
