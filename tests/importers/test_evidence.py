@@ -346,6 +346,24 @@ def test_a_lightgbm_booster_rounds_rows_that_hold_a_none():
         assert rounded == pytest.approx(booster.predict(table))
 
 
+def test_lightgbm_rounds_decimals_in_lists_that_hold_a_none():
+    places = (52.52 + np.random.default_rng(0).random((300, 1)) / 1000).round(6)
+    fitted = clone(FINALS["lightgbm"]).fit(places, places[:, 0].argsort().argsort() * 1.0)
+    rows, clean = [[None], *places.tolist()], [[np.nan], *places.tolist()]
+    for each in (fitted, fitted.booster_):
+        model = treegen.convert(each)
+        assert treegen.predict(model, clean) == pytest.approx(each.predict(clean))
+        with pytest.raises(treegen.TableError, match="holds a None"):
+            treegen.predict(model, rows)
+        with pytest.raises(treegen.TableError, match="holds a None"):
+            treegen.convert(each, data=rows)
+        for dtype, same in (("float32", rows), ("float64", clean)):
+            found = treegen.predict(treegen.convert(each, dtype=dtype), rows)
+            assert found == pytest.approx(each.predict(same))
+    far = [[None], [52.1], [52.9]]
+    assert treegen.predict(model, far) == pytest.approx(fitted.booster_.predict(far))
+
+
 def test_lightgbm_gets_integers_from_an_encoder_that_gives_them():
     frame = pd.DataFrame({"day": 20240101 + np.arange(400) % 28, "kind": ["p", "q"] * 200})
     for dtype in (float, int):

@@ -26,8 +26,9 @@ def profiled_by_examples(model: Model, data: object, reading: ReadOptions) -> Mo
     from treegen.showing.profile import measure
     from treegen.table import read_matrix
 
+    rows = _thinned(data)
     with without_notes():
-        matrix = checked(model, read_matrix(_thinned(data), model, reading))
+        matrix = checked(model, read_matrix(rows, model, reading), rows)
     if not len(matrix):
         return model
     columns = list(matrix.T.astype(float, copy=False))

@@ -18,7 +18,7 @@ class Assumption(StrEnum):
     NO_STORED_ZEROS = "no_stored_zeros"  # a sparse matrix leaves out all its zeros
     DOUBLES = "doubles"  # a step that scales these columns is not given float32
     WIDE_COLUMNS = "wide_columns"  # nor is a NumPy function given one such column, or int8
-    NO_INTEGER_ARRAY = "no_integer_array"  # LightGBM would round these columns in one
+    FLOAT_ARRAY = "float_array"  # LightGBM rounds any other, even the integers of these columns
     NO_CATEGORY_CODES = "no_category_codes"  # these categories come by name, not by position
 
 

@@ -1,4 +1,8 @@
-"""LightGBM rounds an array of integers to float32, which changes numbers such as 20240131."""
+"""LightGBM rounds an array to float32 unless it holds floats.
+
+In an array of integers, that changes numbers such as 20240131. In an array of objects, as rows with
+a None make, it changes decimals too.
+"""
 
 from typing import Any
 
@@ -20,15 +24,11 @@ def with_evidence(ensemble: Ensemble, sources: Indexes, thresholds: Floats) -> E
     sizes = np.abs(np.nextafter(thresholds, -np.inf))
     sizes[(sizes < 1e-30) | (sizes > 2.0**63)] = 0
     columns = np.unique(sources[sizes > _LAST_EXACT]).tolist()
-    if not columns:
-        return ensemble
     seems_rounded = not (2 * sizes % 1).any() and any(
         _follows_float32(np.unique(sizes[(sources == at) & (sizes > _LAST_EXACT)]))
         for at in columns
     )
-    return ensemble._replace(
-        assumed={Assumption.NO_INTEGER_ARRAY: columns}, seems_rounded=seems_rounded
-    )
+    return ensemble._replace(assumed={Assumption.FLOAT_ARRAY: columns}, seems_rounded=seems_rounded)
 
 
 def _follows_float32(thresholds: Floats) -> bool:
@@ -54,9 +54,11 @@ def is_rounded(ensemble: Ensemble, dtype: Any, hints: InputHints) -> bool | None
 
 def as_given(ensemble: Ensemble, hints: InputHints) -> Ensemble:
     """The ensemble as it acts on the user's own table, with no steps between them."""
-    if Assumption.NO_INTEGER_ARRAY not in ensemble.assumed:
+    if Assumption.FLOAT_ARRAY not in ensemble.assumed:
         return ensemble
     dtype: Any = hints.options.dtype
+    if dtype is None and not ensemble.assumed[Assumption.FLOAT_ARRAY]:
+        return ensemble  # the integers that it tests are too small to change
     # A file may stand for an array or for a frame, whose large integers LightGBM takes as doubles.
     examples = hints.examples
     if dtype is None and examples and examples.table is not None and not examples.is_file:

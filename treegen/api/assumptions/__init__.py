@@ -6,7 +6,7 @@ import numpy as np
 
 from treegen.api.assumptions.dtypes import (
     check_doubles,
-    check_integers,
+    check_floats,
     check_names,
     narrow_columns,
     narrow_float,
@@ -25,8 +25,8 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
         return matrix
     if columns := _columns(model, Assumption.NO_CATEGORY_CODES):
         check_names(model, columns, table)
-    if Assumption.NO_INTEGER_ARRAY in model.assumed:
-        check_integers(model, matrix, table)
+    if Assumption.FLOAT_ARRAY in model.assumed:
+        check_floats(model, matrix, table)
     if hasattr(type(table), "toarray"):
         check_sparse(model, matrix, table)
     coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)

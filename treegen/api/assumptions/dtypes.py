@@ -28,14 +28,18 @@ def check_names(model: Model, columns: list[int], table: Any) -> None:
             )
 
 
-def check_integers(model: Model, matrix: Floats, table: Any) -> None:
+def check_floats(model: Model, matrix: Floats, table: Any) -> None:
     if (table := array_of_numbers(table)) is None or table.dtype.kind == "f":
         return
-    rounded = matrix.astype(np.float32).astype(np.float64)
-    if not np.array_equal(batch.scores(model, matrix), batch.scores(model, rounded)):
+    with np.errstate(over="ignore"):
+        rounded = matrix.astype(np.float32)
+    moves = ((rounded < matrix) | (rounded > matrix)).any(axis=1)
+    if moves.any() and not np.array_equal(
+        batch.scores(model, matrix[moves]), batch.scores(model, rounded[moves].astype(np.float64))
+    ):
         raise TableError(
-            "LightGBM rounds an array of integers to float32, and a Booster also rounds one that "
-            "holds a None. That moves some of these rows across a threshold. Import the model with "
+            "LightGBM rounds an array of integers to float32, and any array or list that holds a "
+            "None. That moves some of these rows across a threshold. Import the model with "
             "--dtype float32 to do the same, or with --dtype float64 to keep them."
         )
 

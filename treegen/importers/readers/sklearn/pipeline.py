@@ -108,7 +108,7 @@ def behind_steps(
     float32_inputs |= {at for at, dtype in enumerate(dtypes) if dtype == np.dtype(np.float32)}
     rounds: bool | None = False
     # LightGBM has names if the steps hand it a frame, whose integers it keeps.
-    if Assumption.NO_INTEGER_ARRAY in ensemble.assumed and not ensemble.names:
+    if ensemble.assumed.get(Assumption.FLOAT_ARRAY) and not ensemble.names:
         handed_on = transformed([each or np.int64 for each in dtypes]).dtype
         is_open = handed_on.kind != "f" and any(each is None for each in dtypes)
         rounds = is_rounded(ensemble, None if is_open else handed_on, hints)
@@ -123,7 +123,7 @@ def behind_steps(
         last = (Fill(0.0, math.nan),)
     assumed = {key: {given[at].source for at in own} for key, own in ensemble.assumed.items()}
     if rounds is not None:
-        assumed.pop(Assumption.NO_INTEGER_ARRAY, None)
+        assumed.pop(Assumption.FLOAT_ARRAY, None)
     if untyped := {source for _, sources in matrix.untyped_steps for source in sources}:
         assumed[Assumption.DOUBLES] = untyped
     if called := matrix.untyped_arguments:
