@@ -400,6 +400,9 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
         'x,note,z\r\n1,a,b\r\n2,"so,b\r\n\r\n3,a,b\r\n4,5",b\r\n',
         'note,x\na,1\n",2\nb,3\n",4\n',
         'x,note\n1,a\n2,"\n3,"\n',
+        'x,note\n1,a\n2," \n3,b\n4," \n5,c\n',
+        'x,note,z\n1,a,b\n2,"\n3,a,b\n4,",b\n5,a,b\n',
+        'x,note,z\n1,a,b\n2,",b\n3,a,b\n4,a,"\n5,a,b\n',
     ],
 )
 def test_ditto_marks_do_not_merge_rows(text, tmp_path):

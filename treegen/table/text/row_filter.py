@@ -211,7 +211,8 @@ class RowFilter:
             return
         problem = (
             "opens a quote that takes whole rows into one cell. "
-            'If it is a stray quote, write that cell as """".'
+            'If it is a stray quote, write that cell as """". If it is meant, take the line '
+            "breaks out of the cell, or give the table as Parquet."
         )
         if self.inputs is not None:  # those rows would get no prediction
             raise TableError(f"{self.file.name}: line {lines[row]} {problem}")
