@@ -130,7 +130,8 @@ def test_a_mistyped_url_keeps_its_password(run_treegen, source):
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize(
-    "rest", ["-- most\nWHERE x > 2", "WHERE 'a$b' > ''", "WHERE \"x\" > '\\'=0"]
+    "rest",
+    ["-- most\nWHERE x > 2", "WHERE 'a$b' > ''", "WHERE \"x\" > '\\'=0", "-- no\xa0data \\xa0"],
 )
 def test_bash_takes_a_query_back_from_the_opening_comment(rest, tmp_path):
     with closing(sqlite3.connect(tmp_path / "t.db")) as database, database:
@@ -139,4 +140,5 @@ def test_bash_takes_a_query_back_from_the_opening_comment(rest, tmp_path):
     query = f"SELECT * FROM t {rest}"
     code = treegen.compile(treegen.train(f"sqlite:///{tmp_path / 't.db'}", query=query))
     listed = code.partition("# Options: --query ")[2].partition("\n")[0]
-    assert subprocess.check_output(["bash", "-c", f"printf %s {listed}"], text=True) == query
+    command, locale = ["bash", "-c", f"printf %s {listed}"], os.environ | {"LC_ALL": "C.UTF-8"}
+    assert subprocess.check_output(command, env=locale) == query.encode()

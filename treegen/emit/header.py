@@ -1,5 +1,6 @@
 """The comment that opens every generated file."""
 
+import re
 from collections.abc import Sequence
 
 from treegen.display import counted, printable, shown
@@ -116,10 +117,12 @@ def _option(name: str, value: object) -> str:
 
 
 def _argument(value: object) -> str:
-    """As a shell takes it back. Only in $'...' does a backslash mean what it does to Python."""
+    """As bash takes it back. Only in $'...' does a backslash start an escape."""
     text = shown(value)
     if "\\" in text or (text.startswith('"') and not set(text).isdisjoint("$`!")):
         escaped = text[1:-1].replace("'", "\\'") if text.startswith('"') else text[1:-1]
+        # Python's \xa0 is a character, but that of bash is a byte.
+        escaped = re.sub(r"\\.", lambda each: each[0].replace("x", "u00"), escaped)
         return f"$'{escaped}'"
     return text
 
