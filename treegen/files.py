@@ -136,10 +136,12 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
 
 
 def _copy_rights(old: Path, new: Path) -> None:
-    """As far as this user may. The permissions would mean something else under another group."""
+    """The owner and the group, as far as this user may, and the mode and any access list."""
+    status = old.stat()
     if sys.platform != "win32":
-        status = old.stat()
         with suppress(OSError):
             os.chown(new, -1, status.st_gid)
             os.chown(new, status.st_uid, -1)
-    shutil.copymode(old, new)
+    shutil.copystat(old, new)
+    if new.stat().st_gid != status.st_gid:  # this group had only the rights of everyone else
+        new.chmod(status.st_mode & (~0o070 | status.st_mode << 3))

@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import random
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -196,3 +197,32 @@ def test_saving_keeps_the_owner_and_the_group(path):
     os.chown(path, 1234, 5678)
     treegen.save(random_model(), path)
     assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root gives files away")
+@pytest.mark.parametrize(("before", "after"), [(0o640, 0o600), (0o664, 0o644)])
+def test_a_group_that_cannot_be_kept_passes_on_no_rights(before, after, path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    path.touch()
+    path.chmod(before)
+    os.chown(path, -1, 5678)
+    monkeypatch.setattr(os, "chown", refuse)
+    treegen.save(random_model(), path)
+    assert path.stat().st_mode & 0o777 == after
+
+
+def test_saving_keeps_an_access_list_but_not_the_time(path):
+    # As Linux stores one: the owner writes, user 1234 reads, and the group has no rights.
+    entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+    path.touch()
+    try:
+        os.setxattr(path, "system.posix_acl_access", access)
+    except (AttributeError, OSError):
+        pytest.skip("needs a file system with access lists")
+    os.utime(path, (1, 1))
+    treegen.save(random_model(), path)
+    assert os.getxattr(path, "system.posix_acl_access") == access
+    assert path.stat().st_mtime > 1
