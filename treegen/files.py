@@ -143,5 +143,7 @@ def _copy_rights(old: Path, new: Path) -> None:
             os.chown(new, -1, status.st_gid)
             os.chown(new, status.st_uid, -1)
     shutil.copystat(old, new)
-    if new.stat().st_gid != status.st_gid:  # this group had only the rights of everyone else
-        new.chmod(status.st_mode & (~0o070 | status.st_mode << 3))
+    if new.stat().st_gid != status.st_gid:
+        # The new group had only the rights of everyone else, and must not gain any.
+        others = status.st_mode & 0o007
+        new.chmod(status.st_mode & (~0o070 | others << 3))

@@ -18,7 +18,7 @@ class Assumption(StrEnum):
     NO_STORED_ZEROS = "no_stored_zeros"  # a sparse matrix leaves out all its zeros
     DOUBLES = "doubles"  # a step that scales these columns is not given float32
     WIDE_COLUMNS = "wide_columns"  # nor is a NumPy function given one such column, or int8
-    FLOAT_ARRAY = "float_array"  # LightGBM rounds any other, even the integers of these columns
+    FLOAT_ARRAY = "float_array"  # an array holds floats; these columns test integers past 2^24
     NO_CATEGORY_CODES = "no_category_codes"  # these categories come by name, not by position
 
 
