@@ -23,7 +23,6 @@ from treegen.ir import Feature, Kind, Match, NumberFormat
 from treegen.ir.feature import ALWAYS_MISSING
 
 MISSING, LOW, HIGH = 0.0, 1.0, 2.0
-READS_TEXT = [ANSI[0], *(database for database in NAMED if database is not POSTGRES)]
 
 _TYPES = {
     "INTEGER": {"zetasql": "INT64"},
@@ -118,7 +117,7 @@ def test_a_collation_does_not_change_which_category_matches(database):
     assert database.predictions(model, kind, ["'a'", "'á'", "'A'", "'a '"]) == [LOW, HIGH, 3, 3]
 
 
-@on(*READS_TEXT)
+@on(ANSI[0], *NAMED, *WAREHOUSES)
 def test_numbers_as_text(database):
     cells = ["'9'", "' 10.5 '", "'1e1'", "''", "'?'", "'NA'", "'nan'", "NULL"]
     assert predictions(database, cut_at(10.0), "TEXT", cells) == [LOW, HIGH, LOW] + [MISSING] * 5

@@ -4,7 +4,7 @@ import math
 import random
 
 import treegen
-from tests.support.engines import ALL, BIGQUERY, POSTGRES, SPARK, WAREHOUSES, on
+from tests.support.engines import ALL, ANSI, POSTGRES, SPARK, WAREHOUSES, on
 from tests.support.models import Split, categorical, model_of
 from treegen.databases import QueryError
 from treegen.errors import TableError
@@ -57,9 +57,9 @@ CLOCKS = each(
 )
 MOMENTS = [f"2020-01-02 {clock}" for clock in CLOCKS] + each(
     "2020-01-02T12:30|2020-01-02t12:30|2020-01-02  12:30|2021-02-29 12:30|"
-    "2021-02-29 12:30+01:00|0001-01-01 00:30+01:00|9999-12-31 23:30-01:00|"
-    "1800-01-02 12:30+01:00|2400-01-02 12:30+01:00"
+    "2021-02-29 12:30+01:00|1800-01-02 12:30+01:00|2400-01-02 12:30+01:00"
 )
+PAST_THE_CALENDAR = each("0001-01-01 00:30+01:00|9999-12-31 23:30-01:00")
 SLASHED = each(
     "1/2/2020|01/02/2020|29/02/2020|29/02/2021|29/02/1900|31/04/2020|32/01/2020|0/1/2020|"
     "1/0/2020|1/13/2020|1/2/20|1/2/0000|1/2/0020|1/2/02020|001/2/2020|1/2/2020 x|"
@@ -111,7 +111,7 @@ GROUPS = {
     "spaced": (formatted(",", " ", ("€",)), EUROPEAN),
     "units": (formatted(units=("kg", "g")), UNITS),
     "percent": (formatted(units=("%",), largest_fraction=1.0), PERCENT),
-    "date": (dated(Kind.DATE), DATES + MOMENTS),
+    "date": (dated(Kind.DATE), DATES + MOMENTS + PAST_THE_CALENDAR),
     "datetime": (dated(Kind.DATETIME), DATES + MOMENTS),
     "time": (
         dated(Kind.TIME),
@@ -165,16 +165,6 @@ def predicted(model, cell):
         return ERROR
 
 
-def is_documented(database, group, text):
-    """Whether docs/sql-cells.md lists the cell among those that SQL reads otherwise."""
-    if group == "datetime":
-        return text in ("0001-01-01 00:30+01:00", "9999-12-31 23:30-01:00")
-    is_code = group.endswith("code")
-    if database in (POSTGRES, BIGQUERY) and (is_code or group in ("plain", "flag", "rounded")):
-        return "0x" in text.lower() or text == "nan(1)" or (is_code and text in ("NAN", "-nan"))
-    return database.dialect == "clickhouse" and is_code and text == "-nan"
-
-
 def readings(database, cells):
     """For each group and text, what SQL gives and what `predict` gives."""
     with database.opened() as engine:
@@ -196,10 +186,24 @@ def readings(database, cells):
 @on(*ALL, *WAREHOUSES)
 def test_an_odd_cell_has_the_value_that_predict_gives_or_is_an_error(database):
     cells = [(group, text) for group, (_, texts) in GROUPS.items() for text in texts]
-    cells = [cell for cell in cells if not is_documented(database, *cell)]
     if database in (SPARK, *WAREHOUSES):  # where a query takes a good part of a second
         cells = random.Random(0).sample(cells, 60)
     assert [x for x in readings(database, cells) if x[2] not in (x[3], ERROR)] == []
+
+
+@on(*ALL, *WAREHOUSES)
+def test_a_moment_that_is_too_far_off_for_predict_is_on_its_own_side_or_an_error(database):
+    early, late = readings(database, [("datetime", text) for text in PAST_THE_CALENDAR])
+    assert early[2] in (1.0, ERROR)
+    assert late[2] in (3.0, ERROR)
+
+
+@on(*ALL, *WAREHOUSES)
+def test_text_that_only_a_cast_takes_for_a_number_is_unseen_or_an_error(database):
+    cells = [("plain", "0x10"), ("plain", "nan(1)"), ("flag", "0x1"), ("rounded", "0x10")]
+    cells += [("code", "0x10"), ("code", "NAN"), ("code", "-nan")]
+    wrong = [x for x in readings(database, cells) if x[2] != x[3]]
+    assert [x for x in wrong if database not in ANSI or x[2] != ERROR] == []
 
 
 @on(*ALL, *WAREHOUSES)

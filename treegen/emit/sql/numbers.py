@@ -12,16 +12,11 @@ def number(cell: Cell, is_flag: bool, other: str | None = None) -> str:
     dialect, feature = cell.dialect, cell.feature
     has_missing_number = any(map(is_finite_number, feature.missing))
     is_plain = feature.number_format.is_plain and not has_missing_number
-    typed = dialect.typed_number(cell.sql)
     if cell.is_typed:
-        return dialect.without_nan(typed)
-    # A column of booleans may be saved as text, and some engines cast one only by way of text.
+        return dialect.without_nan(dialect.typed_number(cell.sql))
+    # A column of booleans may be saved as text.
     has_words = is_flag and (other is None or feature.has_flag_codes)
     words = [("'true'", "1"), ("'false'", "0")]
-    if is_flag and not dialect.reads_missing_text:
-        typed = case(words, dialect.as_double(dialect.as_text(cell.sql)), f"LOWER({cell.text})")
-    if is_plain and not dialect.reads_missing_text:
-        return dialect.without_nan(typed)
 
     is_usual = is_plain and not feature.padding
     if is_usual:
@@ -29,15 +24,19 @@ def number(cell: Cell, is_flag: bool, other: str | None = None) -> str:
     else:
         digits, conditions = _by_pattern(cell) if dialect.regex_test else _by_hand(cell)
         conditions += [cell.is_present(cell.text)] * has_missing_number
+        typed = dialect.typed_flag(cell.sql) if is_flag else dialect.typed_number(cell.sql)
         arms = [(dialect.is_typed(cell.sql), dialect.without_nan(typed))]
         arms += [(AND.join(conditions), dialect.as_double(digits))]
     arms += [(f"LOWER({cell.text}) = {word}", value) for word, value in words if has_words]
     last_resort = dialect.last_resort(cell.sql, cell.plan) if is_usual else None
     if other is not None:
         arms += [cell.stray_arm(last_resort)]
-    if other != "NULL":
-        last = other or last_resort or cell.failure()
-        arms += [(cell.is_present(cell.text, or_nan=is_usual), last)]
+    if other is None:
+        arms += [(cell.is_present(cell.text, or_nan=is_usual), last_resort or cell.failure())]
+    elif other != "NULL":
+        if not set(dialect.nan_texts) <= set(feature.missing):
+            arms += [(dialect.is_typed(cell.sql), "NULL")]  # a NaN, whose text would be unseen
+        arms += [(cell.is_present(cell.text), other)]
     return packed_case(arms) if is_usual else case(arms)
 
 

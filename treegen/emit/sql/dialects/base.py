@@ -51,8 +51,6 @@ class Dialect:
     nan_texts: tuple[str, ...] = ()
     """What the engine makes of a NaN as text. Empty if it has no NaN."""
     has_backslash_escapes = False
-    reads_missing_text = True
-    """False where a number column is simply cast, so that text such as '?' is an error."""
     trim_drops_collation = False
     trims_other_spaces = False
     """Whether a plain TRIM also removes a tab or a no-break space."""
@@ -242,7 +240,7 @@ class Dialect:
         """Arms of a CASE that give a number or its plain text as a double, but never NaN.
 
         If it `is_flag`, the column may be a boolean one. Unless it `is_code`, text that is not
-        missing goes on to `last_resort`. Needed if the dialect `reads_missing_text`.
+        missing goes on to `last_resort`.
         """
         raise NotImplementedError
 
@@ -256,6 +254,10 @@ class Dialect:
     def typed_number(self, cell: str) -> str:
         """A cell that is not text, as a double that `without_nan` can clean."""
         return self.as_double(cell)
+
+    def typed_flag(self, cell: str) -> str:
+        """As `typed_number`, for a column that may be a boolean one."""
+        return self.typed_number(cell)
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, {self.as_double(repr('NaN'))})" if self.nan_texts else number
@@ -352,22 +354,6 @@ class Dialect:
 
     def comment(self, text: str) -> str:
         return f"-- {text}"
-
-
-class JvmDialect(Dialect):
-    """An engine that is written in Java, whose cast would take "5d" and "0x1p3" for numbers."""
-
-    regex_test = "regexp_like({0}, {1})"
-    regex_group = "regexp_extract({0}, {1}, 1)"
-
-    def casts_to_a_number(self, cell: str) -> str:
-        """Whether the engine's own cast gives a double other than NaN."""
-        raise NotImplementedError
-
-    def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
-        is_java_literal = f"regexp_like({self.as_text(cell)}, '[0-9.][dfDF]|[xX]')"
-        is_sound = f"{self.is_typed(cell)} OR NOT {is_java_literal}"
-        return [(f"{self.casts_to_a_number(cell)} AND ({is_sound})", self.as_double(cell))]
 
 
 def are_short_decimals(values: Sequence[float]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from treegen.emit.sql.dialects.base import Dialect
+from treegen.emit.sql.dialects.casting import CastingDialect
 from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, LocalTime, Tables
 from treegen.ir import Kind
 
@@ -29,7 +29,7 @@ def _with_seconds(text: str) -> str:
     return rf"REGEXP_REPLACE({text}, r'^(.{{16}})([^:]|$)', r'\1:00\2')"
 
 
-class BigQuery(Dialect):
+class BigQuery(CastingDialect):
     name = "bigquery"
     is_run = False
     trims_other_spaces = True
@@ -38,7 +38,6 @@ class BigQuery(Dialect):
     double_type = "FLOAT64"
     text_type = "STRING"
     has_backslash_escapes = True
-    reads_missing_text = False
     nan_texts = ("nan",)
     regex_test = "REGEXP_CONTAINS({0}, {1})"
     regex_group = "REGEXP_EXTRACT({0}, {1})"

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
+from treegen.emit.sql.dialects.base import are_short_decimals
+from treegen.emit.sql.dialects.casting import CastingDialect
 from treegen.emit.sql.dialects.traits import (
     Calendar,
     CategoryFlags,
@@ -13,7 +14,6 @@ from treegen.emit.sql.dialects.traits import (
     Tables,
 )
 from treegen.emit.sql.formatting import Outline
-from treegen.emit.sql.plan import Plan
 from treegen.ir import Kind
 
 _LONGEST_PLAIN_LIST = 4
@@ -53,11 +53,12 @@ def _in_utc(moment: str) -> str:
     return f"make_timestamp(epoch_us({moment}::TIMESTAMPTZ))"
 
 
-class DuckDB(Dialect):
+class DuckDB(CastingDialect):
     name = "duckdb"
     longest_name = 10_000
 
     nan_texts = ("nan",)
+    too_lenient = r"[_(]|\+-"  # as in "1_0", "nan(1)" and "+-1"
     compares_booleans_to_words = trims_other_spaces = True
     regex_test = "{0} ~ {1}"
     space_pattern = r"\pZ"
@@ -113,18 +114,11 @@ class DuckDB(Dialect):
     def as_double(self, cell: str) -> str:
         return f"{cell}::DOUBLE"
 
-    def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
-        # The planner sees the type, and for a column of numbers keeps only the first arm.
-        arms = [(self.is_typed(cell), self.without_nan(self.as_double(cell)))]
-        code = (f"TRY_CAST({self._spoiled(cell)} AS DOUBLE) <> 'NaN'", self.as_double(cell))
-        return [*arms, code] if is_code else arms
+    def typed_flag(self, cell: str) -> str:
+        return self.as_double(cell)
 
-    def last_resort(self, cell: str, plan: Plan) -> str:
-        return self.without_nan(self.as_double(self._spoiled(cell)))
-
-    def _spoiled(self, cell: str) -> str:
-        """The text, changed so that no cast reads "1_0", "+-1" or "nan(1)" as a number."""
-        return rf"regexp_replace({self.as_text(cell)}, '[_(]|\+-', '?')"
+    def code_arm(self, cell: str) -> tuple[str, str]:
+        return f"TRY_CAST({self.spoiled(cell)} AS DOUBLE) <> 'NaN'", self.as_double(cell)
 
     def without_nan(self, number: str) -> str:
         return f"NULLIF({number}, 'NaN')"

@@ -4,7 +4,7 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from treegen.emit.sql.dialects.base import Dialect
+from treegen.emit.sql.dialects.casting import CastingDialect
 from treegen.emit.sql.dialects.traits import (
     BY_DROPPING,
     Calendar,
@@ -63,7 +63,7 @@ def _in_utc(moment: str) -> str:
     return f"{moment}::timestamptz AT TIME ZONE 'UTC'"
 
 
-class Postgres(Dialect):
+class Postgres(CastingDialect):
     name = "postgres"
     ignores_case = False
     longest_name = 63
@@ -71,7 +71,6 @@ class Postgres(Dialect):
 
     double_type = "float8"
     text_type = "text"
-    reads_missing_text = False
     compares_booleans_to_words = True
     regex_test = "{0} ~ {1}"
     regex_group = "substring({0} FROM {1})"
@@ -115,6 +114,11 @@ class Postgres(Dialect):
 
     def is_typed(self, cell: str) -> str:
         return f"pg_typeof({cell}) NOT IN ('text', 'varchar', 'bpchar')"
+
+    def is_typed_number(self, cell: str) -> str:
+        # The literal takes the column's type, and only text keeps its space. The planner works
+        # this out once, while `pg_typeof` costs as much for each row as a small tree does.
+        return f"COALESCE(' 0', {cell})::text <> ' 0'"
 
     def as_text(self, cell: str) -> str:
         return f"{cell}::text"

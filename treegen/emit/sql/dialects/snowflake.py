@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from treegen.emit.sql.dialects.base import Dialect
+from treegen.emit.sql.dialects.casting import CastingDialect
 from treegen.emit.sql.dialects.traits import Calendar, Except, Limits, LocalTime, Tables
 from treegen.emit.sql.plan import Plan
 from treegen.ir import Kind
@@ -31,14 +31,13 @@ class SnowflakeCalendar(Calendar):
         return f"DATE_TRUNC('second', {moment}::TIMESTAMP_NTZ)"
 
 
-class Snowflake(Dialect):
+class Snowflake(CastingDialect):
     name = "snowflake"
     is_run = False
     ignores_case = False
 
     double_type = "FLOAT"
     has_backslash_escapes = True
-    reads_missing_text = False
     nan_texts = ("NaN",)
     regex_test = "{0} RLIKE {1}"
     regex_group = "REGEXP_SUBSTR({0}, {1}, 1, 1, 'e')"

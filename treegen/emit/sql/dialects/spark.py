@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from treegen.emit.sql.dialects.base import JvmDialect
+from treegen.emit.sql.dialects.casting import JvmDialect
 from treegen.emit.sql.dialects.traits import (
     BY_RENAMING,
     Calendar,

@@ -95,8 +95,6 @@ def _texts(feature: Feature, texts: list[Any], dialect: Dialect, engine: Engine)
         return [None] * len(texts)  # which does not compare text with a number
     if dialect.name == "ansi" and engine.dialect.name == "duckdb" and is_plain:
         return [None] * len(texts)  # nor does this, and only formatted numbers are cast to text
-    if not dialect.reads_missing_text and is_plain:
-        texts = [None if text in feature.missing else text for text in texts]
     if engine.dialect.name == "sqlite" and feature.kind is Kind.NUMBER:
         numbers = [read_cell(feature, text) for text in texts]
         is_safe = [math.isnan(number) or is_read_exactly(number) for number in numbers]
