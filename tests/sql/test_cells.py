@@ -1,6 +1,8 @@
 """Columns of every type, and cells as a careless import leaves them."""
 
-from contextlib import nullcontext
+import math
+import random
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -121,6 +123,37 @@ def test_a_collation_does_not_change_which_category_matches(database):
 def test_numbers_as_text(database):
     cells = ["'9'", "' 10.5 '", "'1e1'", "''", "'?'", "'NA'", "'nan'", "NULL"]
     assert predictions(database, cut_at(10.0), "TEXT", cells) == [LOW, HIGH, LOW] + [MISSING] * 5
+
+
+@on(SQLITE, ANSI[0])
+def test_text_that_sqlite_may_misround_takes_its_own_side_of_a_threshold(database):
+    rng = random.Random(0)
+    texts = [f"{rng.uniform(-180, 180):.6f}" for _ in range(20_000)]
+    with database.opened() as engine:
+        engine.load("data", {"x": texts})
+        read = engine.query("SELECT x, CAST(x AS REAL) FROM data")[1]
+    misread = [text for text, number in read if number != float(text)]
+    for text in ["0.656028", "4.3e-200", *misread]:
+        on_it, below = float(text), math.nextafter(float(text), -math.inf)
+        cells = [f"'{text}'", f"' {text} '"]
+        assert predictions(database, cut_at(on_it), "TEXT", cells) == [LOW, LOW]
+        assert predictions(database, cut_at(below), "TEXT", cells) == [HIGH, HIGH]
+
+
+@on(SQLITE, *ANSI)
+def test_the_guard_against_misrounded_text_leaves_numbers_alone(database):
+    model = cut_at(0.656028)
+    assert "round these texts" in database.compile(model)
+    assert predictions(database, model, "INTEGER", ["0", "1", "NULL"]) == [LOW, HIGH, MISSING]
+    database.verify(model)
+    database.verify(model, form="expression")
+    database.verify(cut_at(0.656028, number_format=NumberFormat(".", ",", ("$",))))
+
+
+@on(SQLITE, ANSI[0])
+def test_another_spelling_of_misrounded_text_is_right_or_an_error(database):
+    with suppress(QueryError):
+        assert predictions(database, cut_at(0.656028), "TEXT", ["'6.56028e-1'"]) == [LOW]
 
 
 @on(*ANSI[1:])

@@ -21,12 +21,14 @@ _MOST_FLAGS_PER_CATEGORY = 64
 class OrderedInput:
     """A number, date or time."""
 
-    def __init__(self, cell: Cell, is_flag: bool, is_model_large: bool) -> None:
+    def __init__(self, cell: Cell, thresholds: Floats, is_model_large: bool) -> None:
         self.cell, self._is_model_large = cell, is_model_large
         if cell.feature.kind.is_temporal:
             self.value = datetimes.cleaned(cell)
         else:
-            number = numbers.without_fractions(cell, numbers.number(cell, is_flag))
+            number = numbers.number(cell, _parts_0_from_1(thresholds))
+            number = numbers.without_misreadings(cell, number, set(thresholds.tolist()))
+            number = numbers.without_fractions(cell, number)
             self.value = cell.cleaned(_outside_gap(cell, number))
         self.literal = cache(self._literal)
 
@@ -103,8 +105,7 @@ def read_inputs(model: Model, raw: Sequence[Cell]) -> list[Input]:
             tested, tells_missing = sorted(set().union(*listed)), nodes.missing_left[splits].any()
             inputs.append(CategoryInput(cell, tested, bool(tells_missing), is_large))
         else:
-            is_flag = _parts_0_from_1(nodes.threshold[splits])
-            inputs.append(OrderedInput(cell, is_flag, is_large))
+            inputs.append(OrderedInput(cell, nodes.threshold[splits], is_large))
     return inputs
 
 

@@ -1,10 +1,14 @@
 """SQL that reads a number from a raw cell, or fails."""
 
+from collections.abc import Iterable
+
 from treegen.emit.sql.cells import Cell
-from treegen.emit.sql.formatting import AND, as_pattern, case, packed_case
+from treegen.emit.sql.formatting import AND, as_pattern, case, listed, packed_case
 from treegen.ir import NumberFormat
 from treegen.ir.cells import is_finite_number
 from treegen.ir.feature import PERCENT_SIGNS
+
+_MISREAD_NOTE = "/* Some releases of SQLite round these texts to the wrong side of a threshold. */"
 
 
 def number(cell: Cell, is_flag: bool, other: str | None = None) -> str:
@@ -51,6 +55,22 @@ def without_fractions(cell: Cell, number: str) -> str:
     conditions += [f"{_replaced(cell, text, sign)} = {text}" for sign in signs]
     problem = f"{cell.name} is in percent, and this may be a fraction: "
     return case([(AND.join(conditions), cell.failure(problem))], value)
+
+
+def without_misreadings(cell: Cell, number: str, thresholds: Iterable[float]) -> str:
+    """`number`, put right where the engine rounds a cell's text across one of the thresholds."""
+    dialect = cell.dialect
+    misread = sorted({x for threshold in thresholds for x in dialect.misread_beside(threshold)})
+    if not misread:
+        return number
+    value = cell.staged("number", number, is_text=False)
+    exact = {dialect.string(repr(x)): dialect.double(x) for x in misread}
+    # Each of these is NULL on an engine that reads the text rightly.
+    wrong = [f"NULLIF({dialect.as_double(text)}, {right})" for text, right in exact.items()]
+    is_wrong = f"{value} IN ({listed(wrong)}){AND}NOT ({dialect.is_typed(cell.sql)})"
+    error = cell.failure(f"upgrade SQLite, which may misround this text in {cell.name}: ")
+    mended = case(list(exact.items()), error, cell.text)
+    return f"{_MISREAD_NOTE}\n{case([(is_wrong, mended)], value)}"
 
 
 def _replaced(cell: Cell, text: str, old: str, new: str = "") -> str:

@@ -10,10 +10,10 @@ from treegen.emit.sql.dialects.postgres import Postgres
 from treegen.emit.sql.dialects.sqlite import (
     SQLite,
     has_foreign_key,
-    is_read_exactly,
     values,
     with_rollback,
 )
+from treegen.emit.sql.dialects.sqlite_numbers import is_read_exactly, long_number
 from treegen.emit.sql.dialects.traits import Tables
 from treegen.emit.sql.formatting import AND, Outline
 from treegen.emit.sql.plan import Plan, Role
@@ -69,10 +69,10 @@ class Ansi(SQLite):
         return f"({self.concat(*(x for x in pieces if x != repr('')))})" if rest else first
 
     def number(self, value: float) -> str:
-        return Dialect.number(self, value) if is_read_exactly(value) else self.long_number(value)
+        return Dialect.number(self, value) if is_read_exactly(value) else long_number(value)
 
     def leaf(self, value: float) -> str:
-        return Dialect.leaf(self, value) if is_read_exactly(value) else self.long_number(value)
+        return Dialect.leaf(self, value) if is_read_exactly(value) else long_number(value)
 
     def double(self, value: float) -> str:
         return self.as_double(self.leaf(value))  # PostgreSQL reads even 1e0 as NUMERIC

@@ -159,6 +159,10 @@ class Dialect:
         """A threshold of `value`, in a model that has thousands."""
         return self.threshold(threshold)
 
+    def misread_beside(self, threshold: float) -> list[float]:
+        """The doubles whose shortest text the engine may put on the wrong side of `threshold`."""
+        return []
+
     def boolean(self, value: bool) -> str:
         return "TRUE" if value else "FALSE"
 

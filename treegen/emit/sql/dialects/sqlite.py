@@ -1,28 +1,13 @@
 """SQLite 3.35 or later. https://sqlite.org/limits.html"""
 
-import math
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 
 from treegen.emit.sql.dialects.base import Dialect
+from treegen.emit.sql.dialects.sqlite_numbers import is_read_exactly, long_number, misread_beside
 from treegen.emit.sql.dialects.traits import BY_DROPPING, Limits, Tables
 from treegen.emit.sql.formatting import listed
 from treegen.emit.sql.plan import Plan
 from treegen.ir import Kind
-
-_SMALLEST_READ_EXACTLY = 1e-280
-_SCALE = 2.0**600
-
-
-def is_read_exactly(value: float) -> bool:
-    """Whether SQLite reads `repr(value)` as `value`.
-
-    Before 3.43 it rounds twice, which goes wrong near the middle between two doubles.
-    """
-    if not math.isfinite(value) or 0 < abs(value) < _SMALLEST_READ_EXACTLY:
-        return False
-    gap = math.ulp(math.nextafter(value, 0))
-    return not value or abs(float(Decimal(repr(value)) - Decimal(value))) < 0.49 * gap
 
 
 def values(literals: Iterable[str]) -> str:
@@ -71,7 +56,7 @@ class SQLite(Dialect):
         return f"CHAR({code})"
 
     def number(self, value: float) -> str:
-        return repr(value) if is_read_exactly(value) else self.long_number(value)
+        return repr(value) if is_read_exactly(value) else long_number(value)
 
     def leaf(self, value: float) -> str:
         return self.number(value)
@@ -80,10 +65,8 @@ class SQLite(Dialect):
         # SQLite compares each constant with all before it, so this one is made to look variable.
         return f"COALESCE({self.threshold(threshold)}, {value})"
 
-    def long_number(self, value: float) -> str:
-        if abs(value) < _SMALLEST_READ_EXACTLY:
-            return f"({value * _SCALE:.19e} * {1 / _SCALE:.19e})"
-        return f"{value:.17e}"
+    def misread_beside(self, threshold: float) -> list[float]:
+        return misread_beside(threshold)
 
     def boolean(self, value: bool) -> str:
         return str(int(value))

@@ -11,7 +11,7 @@ import numpy as np
 
 from treegen.emit.sql.date_texts import sql_format
 from treegen.emit.sql.dialects import Dialect
-from treegen.emit.sql.dialects.sqlite import is_read_exactly
+from treegen.emit.sql.dialects.sqlite_numbers import misread_beside
 from treegen.errors import TableError
 from treegen.ir import Feature, Kind, Match
 from treegen.ir.cells import read_cell
@@ -96,10 +96,13 @@ def _texts(feature: Feature, texts: list[Any], dialect: Dialect, engine: Engine)
     if dialect.name == "ansi" and engine.dialect.name == "duckdb" and is_plain:
         return [None] * len(texts)  # nor does this, and only formatted numbers are cast to text
     if engine.dialect.name == "sqlite" and feature.kind is Kind.NUMBER:
-        numbers = [read_cell(feature, text) for text in texts]
-        is_safe = [math.isnan(number) or is_read_exactly(number) for number in numbers]
-        return [text if safe else None for text, safe in zip(texts, is_safe, strict=True)]
+        return [None if _may_be_refused(read_cell(feature, text)) else text for text in texts]
     return texts
+
+
+def _may_be_refused(number: float) -> bool:
+    """Whether some SQLite cannot tell this number's text from that of the next double."""
+    return bool(misread_beside(number) or misread_beside(math.nextafter(number, -math.inf)))
 
 
 def _is_iso(feature: Feature, text: str | None) -> bool:

@@ -1,0 +1,54 @@
+"""The decimals that some releases of SQLite read as a neighbouring double.
+
+Before 3.47 it rounds more than once, which goes wrong near the middle between two doubles.
+Some later releases are off for numbers below 1e-83, or as far above 1.
+"""
+
+import math
+import sys
+from decimal import Decimal
+
+_SAFE_EXPONENT = 200
+"""A power of two. Numbers within it, either way, are not extreme."""
+_SAFE_LITERAL, _SAFE_CELL = 0.49, 0.498
+"""How far a decimal may lie from its double, as a share of the gap to the next.
+
+The nearest that was misread, of three million on 3.40 and 3.45, lay at 0.4984. A literal has the
+wider margin because writing it in full costs nothing.
+"""
+
+
+def is_read_exactly(value: float) -> bool:
+    """Whether SQLite reads the literal `repr(value)` as `value`."""
+    return not _n_factors(value) and abs(_offset(value)) < _SAFE_LITERAL
+
+
+def long_number(value: float) -> str:
+    """An expression that every release reads as exactly `value`."""
+    if not (count := _n_factors(value)):
+        return f"{value:.17e}"
+    scale = 2.0 ** math.copysign(_SAFE_EXPONENT, count)
+    factors = [math.ldexp(value, -count * _SAFE_EXPONENT), *[scale] * abs(count)]
+    return f"({' * '.join(f'{factor:.19e}' for factor in factors)})"
+
+
+def misread_beside(threshold: float) -> list[float]:
+    """The doubles whose shortest text SQLite may put on the wrong side of `threshold`."""
+    if not sys.float_info.min < abs(threshold) < sys.float_info.max:
+        return []  # No cell is rounded across zero or infinity.
+    sides = ((threshold, 1), (math.nextafter(threshold, math.inf), -1))
+    return [
+        value
+        for value, towards in sides
+        if _n_factors(value) or towards * _offset(value) > _SAFE_CELL
+    ]
+
+
+def _n_factors(value: float) -> int:
+    """How many powers of two bring `value` into the safe range. Negative for a tiny one."""
+    return int(math.frexp(value)[1] / _SAFE_EXPONENT)
+
+
+def _offset(value: float) -> float:
+    """How far `repr(value)` lies above `value`, as a share of the gap between doubles there."""
+    return float(Decimal(repr(value)) - Decimal(value)) / math.ulp(math.nextafter(value, 0))
