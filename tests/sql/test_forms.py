@@ -138,6 +138,16 @@ def test_a_function_gives_formatted_text_its_value_or_an_error(database):
             assert call("TRUE") in (predicted(model, True), ERROR)
 
 
+@on(DUCKDB, *SERVERS)
+def test_a_function_never_takes_a_number_for_an_unseen_category(database):
+    feature = categorical("x", "4", "007", "9.0", "n")
+    model = model_of([feature], Split("x", ["4", "007"], 1.0, 2.0))
+    with function_of(database, model) as call:
+        assert [call(x) for x in ("'4'", "'007'", "'9.0'", "'8'", "NULL")] == [1, 1, 2, 2, 2]
+        assert call("7") == ERROR
+        assert call("4.0") in (1, ERROR)
+
+
 @on(POSTGRES)
 def test_each_date_of_a_function_may_be_text(database):
     inputs = [Feature(name, Kind.DATE, date_formats=("%d/%m/%Y",)) for name in "abc"]

@@ -1,5 +1,6 @@
 """SQL that reads a category from a raw cell."""
 
+import re
 from collections.abc import Collection
 from itertools import count
 
@@ -9,6 +10,8 @@ from treegen.emit.sql.numbers import number
 from treegen.ir import Match
 from treegen.ir.cells import is_finite_number
 from treegen.ir.feature import FALSE_WORDS, FLOAT32_SPLITTER, TRUE_WORDS
+
+_WHOLE_DECIMAL = "-?[0-9]+[.]0+"
 
 
 def whole_category(cell: Cell, tells_missing: bool) -> str:
@@ -66,13 +69,26 @@ def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> s
     if arms := _boolean_arms(cell, text, tested):
         text = packed_case(arms, text)
         text = cell.staged("word", text) if tells_missing else text
-    if _has_whole_number(tested):
-        # The number 4.0 is the category "4", though the text "4.0" is not.
-        text = cell.staged("text", text)
-        text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
+    lost, refused = feature.refused_numbers(tested), []
+    if cell.was_made_text:
+        refused += [dialect.is_in(text, lost)] * bool(lost)
+        refused += [_is_unseen_whole_decimal(cell, text)] if _has_whole_number(tested) else []
+        problem = f"{cell.name} may be a number that stands for another category: "
+    else:
+        if _has_whole_number(tested):
+            # The number 4.0 is the category "4", though the text "4.0" is not.
+            text = cell.staged("text", text)
+            text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
+        refused += [AND.join([dialect.is_in(text, lost), dialect.is_typed(cell.sql)])] * bool(lost)
+        problem = f"{cell.name} must be text, since a number drops its zeros: "
     arms = [(cell.is_present(text), text)] if tells_missing else []
-    if lost := feature.refused_numbers(tested):
-        is_lost = AND.join([dialect.is_in(text, lost), dialect.is_typed(cell.sql)])
-        error = cell.failure(f"{cell.name} must be text, since a number drops its zeros: ")
-        return case([(is_lost, dialect.as_text(error)), *arms], "NULL" if tells_missing else text)
+    if refused:
+        errors = [(condition, dialect.as_text(cell.failure(problem))) for condition in refused]
+        return case([*errors, *arms], "NULL" if tells_missing else text)
     return packed_case(arms) if arms else text
+
+
+def _is_unseen_whole_decimal(cell: Cell, text: str) -> str:
+    known = [x for x in map(str, cell.feature.categories) if re.fullmatch(_WHOLE_DECIMAL, x)]
+    is_unseen = cell.dialect.is_in(text, known, negated=True)
+    return AND.join([cell.dialect.matches(text, _WHOLE_DECIMAL), is_unseen])

@@ -25,6 +25,12 @@ class Cell:
     """Whether it is a function's argument, which has the engine's own type for its kind."""
 
     @property
+    def was_made_text(self) -> bool:
+        """Whether it is an argument of text that may have been a number when it was passed."""
+        function = self.dialect.function
+        return self.is_typed and function is not None and not function.has_overloads
+
+    @property
     def text(self) -> str:
         return self.trimmed(self.dialect.as_text(self.sql))
 
