@@ -13,10 +13,8 @@ from treegen.ir import Feature
 
 
 def test_every_module_is_listed_under_its_own_name():
-    modules = {module.name for module in pkgutil.iter_modules(dialects.__path__)} - {
-        "base",
-        "traits",
-    }
+    shared = {"base", "casting", "sqlite_numbers", "traits"}
+    modules = {module.name for module in pkgutil.iter_modules(dialects.__path__)} - shared
     assert {dialects.dialect_named(name).name for name in dialects.DIALECTS} == modules
 
 
