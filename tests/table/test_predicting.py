@@ -403,6 +403,8 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
         'x,note\n1,a\n2," \n3,b\n4," \n5,c\n',
         'x,note,z\n1,a,b\n2,"\n3,a,b\n4,",b\n5,a,b\n',
         'x,note,z\n1,a,b\n2,",b\n3,a,b\n4,a,"\n5,a,b\n',
+        'x,item\n0,pipe\n1,"\n2,rod\n3,pipe 12"\n4,rod\n',
+        'x,item,note\n0,rod,a\n1,",a\n2,rod\n3,rod,"\n4,rod,a',
     ],
 )
 def test_ditto_marks_do_not_merge_rows(text, tmp_path):

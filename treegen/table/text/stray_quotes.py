@@ -32,10 +32,10 @@ def _holds_rows(cell: str, ends_fit: bool, separator: str, n_separators: int) ->
     """
     # A ditto mark is a cell of its own, so a separator or a line break stands beside it.
     is_bare = [end in (separator, "\r", "\n") for end in (cell[:1], cell[-1:])]
-    whole = [line for line in re.split(r"\r\n?|\n", cell)[1:-1] if line]
-    are_rows = all(line.count(separator) == n_separators for line in whole)
+    counts = [line.count(separator) for line in re.split(r"\r\n?|\n", cell)[1:-1] if line]
     if not ends_fit:  # as when the marks are in different columns, or one is in a short row
-        return all(is_bare) and are_rows
-    if not whole and n_separators > 1:
-        return any(is_bare)
-    return all(is_bare) or (n_separators > 1 and are_rows)
+        return all(is_bare) and all(0 < count <= n_separators for count in counts)
+    # A line with one separator is common in prose, so in two columns it counts for less.
+    if n_separators == 1:
+        return all(is_bare) or (any(is_bare) and set(counts) == {1})
+    return all(is_bare) or set(counts) == {n_separators} or (any(is_bare) and not counts)
