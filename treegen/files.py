@@ -142,6 +142,9 @@ def _copy_rights(old: Path, new: Path) -> None:
         with suppress(OSError):
             os.chown(new, -1, status.st_gid)
             os.chown(new, status.st_uid, -1)
+    if sys.platform == "linux":
+        with suppress(OSError):  # The folder may have given it a list that the old file lacked.
+            os.removexattr(new, "system.posix_acl_access")
     shutil.copystat(old, new)
     if new.stat().st_gid != status.st_gid:
         # The new group had only the rights of everyone else, and must not gain any.

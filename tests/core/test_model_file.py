@@ -213,16 +213,28 @@ def test_a_group_that_cannot_be_kept_passes_on_no_rights(before, after, path, mo
     assert path.stat().st_mode & 0o777 == after
 
 
-def test_saving_keeps_an_access_list_but_not_the_time(path):
+def give_access_list(path, kind):
     # As Linux stores one: the owner writes, user 1234 reads, and the group has no rights.
     entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
     access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
-    path.touch()
     try:
-        os.setxattr(path, "system.posix_acl_access", access)
+        os.setxattr(path, f"system.posix_acl_{kind}", access)
     except (AttributeError, OSError):
         pytest.skip("needs a file system with access lists")
+    return access
+
+
+def test_saving_keeps_an_access_list_but_not_the_time(path):
+    path.touch()
+    access = give_access_list(path, "access")
     os.utime(path, (1, 1))
     treegen.save(random_model(), path)
     assert os.getxattr(path, "system.posix_acl_access") == access
     assert path.stat().st_mtime > 1
+
+
+def test_a_replaced_file_inherits_no_access_list_from_its_folder(path):
+    path.touch()
+    give_access_list(path.parent, "default")
+    treegen.save(random_model(), path)
+    assert "system.posix_acl_access" not in os.listxattr(path)
