@@ -140,5 +140,5 @@ def test_bash_takes_a_query_back_from_the_opening_comment(rest, tmp_path):
     query = f"SELECT * FROM t {rest}"
     code = treegen.compile(treegen.train(f"sqlite:///{tmp_path / 't.db'}", query=query))
     listed = code.partition("# Options: --query ")[2].partition("\n")[0]
-    command, locale = ["bash", "-c", f"printf %s {listed}"], os.environ | {"LC_ALL": "C.UTF-8"}
+    command, locale = ["bash", "-c", f"printf %s {listed}"], os.environ | {"LC_ALL": "C"}
     assert subprocess.check_output(command, env=locale) == query.encode()

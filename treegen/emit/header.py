@@ -1,6 +1,5 @@
 """The comment that opens every generated file."""
 
-import re
 from collections.abc import Sequence
 
 from treegen.display import counted, printable, shown
@@ -120,11 +119,15 @@ def _argument(value: object) -> str:
     """As bash takes it back. Only in $'...' does a backslash start an escape."""
     text = shown(value)
     if "\\" in text or (text.startswith('"') and not set(text).isdisjoint("$`!")):
-        escaped = text[1:-1].replace("'", "\\'") if text.startswith('"') else text[1:-1]
-        # Python's \xa0 is a character, but that of bash is a byte.
-        escaped = re.sub(r"\\.", lambda each: each[0].replace("x", "u00"), escaped)
-        return f"$'{escaped}'"
+        return f"$'{''.join(map(_escaped, str(value)))}'"
     return text
+
+
+def _escaped(character: str) -> str:
+    """An invisible character becomes its bytes, which bash reads alike in every locale."""
+    if not character.isprintable():
+        return repr(character.encode(errors="backslashreplace"))[2:-1]
+    return f"\\{character}" if character in "\\'" else character
 
 
 def _wrapped(title: str, items: Sequence[str], separator: str = ",") -> list[str]:
