@@ -18,7 +18,9 @@ class Assumption(StrEnum):
     NO_STORED_ZEROS = "no_stored_zeros"  # a sparse matrix leaves out all its zeros
     DOUBLES = "doubles"  # a step that scales these columns is not given float32
     WIDE_COLUMNS = "wide_columns"  # nor is a NumPy function given one such column, or int8
-    FLOAT_ARRAY = "float_array"  # an array holds floats; these columns test integers past 2^24
+    # An array holds floats, which LightGBM does not round. Rows are checked in every column, and
+    # the list has just those that test integers past 2^24, so it may be empty.
+    FLOAT_ARRAY = "float_array"
     NO_CATEGORY_CODES = "no_category_codes"  # these categories come by name, not by position
 
 

@@ -38,9 +38,10 @@ def check_floats(model: Model, matrix: Floats, table: Any) -> None:
         batch.scores(model, matrix[moves]), batch.scores(model, rounded[moves].astype(np.float64))
     ):
         raise TableError(
-            "LightGBM rounds an array of integers to float32, and any array or list that holds a "
-            "None. That moves some of these rows across a threshold. Import the model with "
-            "--dtype float32 to do the same, or with --dtype float64 to keep them."
+            "LightGBM rounds an array of integers to float32, and a list that holds a None. That "
+            "moves some of these rows across a threshold. Import the model with --dtype float32 to "
+            "do the same, or with --dtype float64 to keep them. A Booster also rounds an array of "
+            "objects, but LGBMRegressor and LGBMClassifier do not."
         )
 
 
