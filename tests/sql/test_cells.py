@@ -11,6 +11,8 @@ from tests.support.engines import (
     ANSI,
     CLICKHOUSE,
     DUCKDB,
+    MARIADB,
+    MYSQL,
     NAMED,
     POSTGRES,
     SPARK,
@@ -93,6 +95,13 @@ def test_a_boolean_saved_as_text_is_a_code(database):
     assert predictions(database, model, "TEXT", ["'False'", "'TRUE'", "'1'"]) == [LOW, HIGH, HIGH]
 
 
+@on(MARIADB, MYSQL)
+def test_a_number_that_is_shown_with_leading_zeros_matches_its_category(database):
+    model = model_of([categorical("x", "0", "40", "n")], Split("x", ["0", "40"], LOW, HIGH))
+    for kind in ("INT(4) ZEROFILL", "DECIMAL(6, 2) ZEROFILL"):
+        assert predictions(database, model, kind, ["0", "40", "4"]) == [LOW, LOW, HIGH]
+
+
 @on(*ALL)
 def test_whole_numbers_match_categories_of_text(database):
     model = model_of([categorical("x", "40", "4.5", "n")], Split("x", ["40"], LOW, HIGH))
@@ -138,6 +147,13 @@ def test_text_that_sqlite_may_misround_takes_its_own_side_of_a_threshold(databas
         cells = [f"'{text}'", f"' {text} '"]
         assert predictions(database, cut_at(on_it), "TEXT", cells) == [LOW, LOW]
         assert predictions(database, cut_at(below), "TEXT", cells) == [HIGH, HIGH]
+
+
+@on(SQLITE, ANSI[0])
+def test_formatted_text_and_the_next_double_are_put_right_too(database):
+    model = cut_at(0.656028, number_format=NumberFormat(",", ".", ("€",)))
+    cells = ["'0,656028 €'", "'0,6560280000000001'"]
+    assert predictions(database, model, "TEXT", cells) == [LOW, HIGH]
 
 
 @on(SQLITE, *ANSI)

@@ -146,6 +146,10 @@ def test_a_function_never_takes_a_number_for_an_unseen_category(database):
         assert [call(x) for x in ("'4'", "'007'", "'9.0'", "'8'", "NULL")] == [1, 1, 2, 2, 2]
         assert call("7") == ERROR
         assert call("4.0") in (1, ERROR)
+        assert [call("'008'"), call("'8.0'")] == [2, 2]
+    model = model_of([categorical("x", "4", "4.0", "n")], Split("x", ["4"], 1.0, 2.0))
+    with function_of(database, model) as call:
+        assert call("4.0") in (1, ERROR)
 
 
 @on(POSTGRES)

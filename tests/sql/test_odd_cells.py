@@ -201,7 +201,7 @@ def test_a_moment_that_is_too_far_off_for_predict_is_on_its_own_side_or_an_error
 @on(*ALL, *WAREHOUSES)
 def test_text_that_only_a_cast_takes_for_a_number_is_unseen_or_an_error(database):
     cells = [("plain", "0x10"), ("plain", "nan(1)"), ("flag", "0x1"), ("rounded", "0x10")]
-    cells += [("code", "0x10"), ("code", "NAN"), ("code", "-nan")]
+    cells += [("code", "0x10"), ("code", "NAN"), ("code", "-nan"), ("code", "4-5")]
     wrong = [x for x in readings(database, cells) if x[2] != x[3]]
     assert [x for x in wrong if database not in ANSI or x[2] != ERROR] == []
 

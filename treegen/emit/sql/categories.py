@@ -11,8 +11,6 @@ from treegen.ir import Match
 from treegen.ir.cells import is_finite_number
 from treegen.ir.feature import FALSE_WORDS, FLOAT32_SPLITTER, TRUE_WORDS
 
-_WHOLE_DECIMAL = "-?[0-9]+[.]0+"
-
 
 def whole_category(cell: Cell, tells_missing: bool) -> str:
     """A double that equals the category, if the cell is one."""
@@ -69,26 +67,35 @@ def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> s
     if arms := _boolean_arms(cell, text, tested):
         text = packed_case(arms, text)
         text = cell.staged("word", text) if tells_missing else text
-    lost, refused = feature.refused_numbers(tested), []
-    if cell.was_made_text:
-        refused += [dialect.is_in(text, lost)] * bool(lost)
-        refused += [_is_unseen_whole_decimal(cell, text)] if _has_whole_number(tested) else []
-        problem = f"{cell.name} may be a number that stands for another category: "
-    else:
-        if _has_whole_number(tested):
-            # The number 4.0 is the category "4", though the text "4.0" is not.
-            text = cell.staged("text", text)
-            text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
-        refused += [AND.join([dialect.is_in(text, lost), dialect.is_typed(cell.sql)])] * bool(lost)
-        problem = f"{cell.name} must be text, since a number drops its zeros: "
+    if _has_whole_number(tested) and not cell.was_made_text:
+        # The number 4.0 is the category "4", though the text "4.0" is not.
+        text = cell.staged("text", text)
+        text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
     arms = [(cell.is_present(text), text)] if tells_missing else []
-    if refused:
-        errors = [(condition, dialect.as_text(cell.failure(problem))) for condition in refused]
+    refusals = _made_text_arms if cell.was_made_text else _lost_zeros_arms
+    if errors := refusals(cell, text, tested):
         return case([*errors, *arms], "NULL" if tells_missing else text)
     return packed_case(arms) if arms else text
 
 
-def _is_unseen_whole_decimal(cell: Cell, text: str) -> str:
-    known = [x for x in map(str, cell.feature.categories) if re.fullmatch(_WHOLE_DECIMAL, x)]
-    is_unseen = cell.dialect.is_in(text, known, negated=True)
-    return AND.join([cell.dialect.matches(text, _WHOLE_DECIMAL), is_unseen])
+def _lost_zeros_arms(cell: Cell, text: str, tested: Collection[str]) -> list[tuple[str, str]]:
+    """Refuses the number 7, which may be the category 007."""
+    dialect = cell.dialect
+    if not (lost := cell.feature.refused_numbers(tested)):
+        return []
+    error = cell.failure(f"{cell.name} must be text, since a number drops its zeros: ")
+    is_lost = AND.join([dialect.is_in(text, lost), dialect.is_typed(cell.sql)])
+    return [(is_lost, dialect.as_text(error))]
+
+
+def _made_text_arms(cell: Cell, text: str, tested: Collection[str]) -> list[tuple[str, str]]:
+    """Refuses a text that would be another category, or an error, if it had been a number."""
+    dialect, feature = cell.dialect, cell.feature
+    digits, doubts = dialect.digits(text), []
+    if lost := feature.refused_numbers(tested):
+        spelled = [x for x in map(str, feature.categories) if is_finite_number(x)]
+        doubts += [dialect.is_in(digits, lost) + AND + dialect.is_in(text, spelled, negated=True)]
+    if plain := sorted(x for x in tested if re.fullmatch("0|-?[1-9][0-9]*", x)):
+        doubts += [dialect.is_in(digits, plain) + AND + dialect.is_in(text, plain, negated=True)]
+    error = cell.failure(f"{cell.name} may be a number that stands for another category: ")
+    return [(doubt, dialect.as_text(error)) for doubt in doubts]

@@ -28,7 +28,7 @@ class Cell:
     def was_made_text(self) -> bool:
         """Whether it is an argument of text that may have been a number when it was passed."""
         function = self.dialect.function
-        return self.is_typed and function is not None and not function.has_overloads
+        return self.is_typed and function is not None and function.takes_numbers_as_text
 
     @property
     def text(self) -> str:

@@ -1,5 +1,6 @@
 """SQL that reads a number from a raw cell, or fails."""
 
+import math
 from collections.abc import Iterable
 
 from treegen.emit.sql.cells import Cell
@@ -60,16 +61,17 @@ def without_fractions(cell: Cell, number: str) -> str:
 def without_misreadings(cell: Cell, number: str, thresholds: Iterable[float]) -> str:
     """`number`, put right where the engine rounds a cell's text across one of the thresholds."""
     dialect = cell.dialect
-    misread = sorted({x for threshold in thresholds for x in dialect.misread_beside(threshold)})
-    if not misread:
+    if not (doubtful := sorted(filter(dialect.misreads_across, thresholds))):
         return number
     value = cell.staged("number", number, is_text=False)
-    exact = {dialect.string(repr(x)): dialect.double(x) for x in misread}
+    sides = [x for threshold in doubtful for x in (threshold, math.nextafter(threshold, math.inf))]
+    exact = {dialect.string(repr(x)): dialect.double(x) for x in sides}
     # Each of these is NULL on an engine that reads the text rightly.
     wrong = [f"NULLIF({dialect.as_double(text)}, {right})" for text, right in exact.items()]
     is_wrong = f"{value} IN ({listed(wrong)}){AND}NOT ({dialect.is_typed(cell.sql)})"
     error = cell.failure(f"upgrade SQLite, which may misround this text in {cell.name}: ")
-    mended = case(list(exact.items()), error, cell.text)
+    digits = _without_marks(cell, cell.trimmed(_without_units(cell, dialect.as_text(cell.sql))))
+    mended = case(list(exact.items()), error, digits)
     return f"{_MISREAD_NOTE}\n{case([(is_wrong, mended)], value)}"
 
 

@@ -159,9 +159,9 @@ class Dialect:
         """A threshold of `value`, in a model that has thousands."""
         return self.threshold(threshold)
 
-    def misread_beside(self, threshold: float) -> list[float]:
-        """The doubles whose shortest text the engine may put on the wrong side of `threshold`."""
-        return []
+    def misreads_across(self, threshold: float) -> bool:
+        """Whether the engine may read a number's text to the wrong side of `threshold`."""
+        return False
 
     def boolean(self, value: bool) -> str:
         return "TRUE" if value else "FALSE"
@@ -254,6 +254,10 @@ class Dialect:
         return [
             (f"{stripped} LIKE '%.' AND {self.is_typed(cell)}", f"REPLACE({stripped}, '.', '')")
         ]
+
+    def digits(self, text: str) -> str:
+        """A number's text without needless zeros. Needed if a function `takes_numbers_as_text`."""
+        raise NotImplementedError
 
     def typed_number(self, cell: str) -> str:
         """A cell that is not text, as a double that `without_nan` can clean."""

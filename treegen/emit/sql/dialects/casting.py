@@ -4,7 +4,7 @@ from treegen.emit.sql.dialects.base import Dialect
 from treegen.emit.sql.formatting import case
 from treegen.emit.sql.plan import Plan
 
-_LIKE_A_NUMBER = " *[-+]?[.]?[0-9][-+.0-9eE]* *"
+_NUMBER = " *[-+]?([0-9]+[.]?|[0-9]*[.][0-9]+)([eE][-+]?[0-9]+)? *"
 
 
 class CastingDialect(Dialect):
@@ -13,7 +13,7 @@ class CastingDialect(Dialect):
     too_lenient = "[xX(]"
     """A pattern that is found in each text that only the cast reads, such as "0x10" or "nan(1)"."""
 
-    def is_typed_number(self, cell: str) -> str:
+    def is_number_or_boolean(self, cell: str) -> str:
         """As `is_typed`, for a column that must hold numbers, booleans or text."""
         return self.is_typed(cell)
 
@@ -25,11 +25,11 @@ class CastingDialect(Dialect):
     def code_arm(self, cell: str) -> tuple[str, str]:
         """An arm of a CASE that reads the text of a number, and passes over a word."""
         text = self.as_text(cell)
-        return self.matches(text, _LIKE_A_NUMBER), self.as_double(text)
+        return self.matches(text, _NUMBER), self.as_double(text)
 
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         typed = self.typed_flag(cell) if is_flag else self.typed_number(cell)
-        arms = [(self.is_typed_number(cell), self.without_nan(typed))]
+        arms = [(self.is_number_or_boolean(cell), self.without_nan(typed))]
         return [*arms, self.code_arm(cell)] if is_code else arms
 
     def last_resort(self, cell: str, plan: Plan) -> str:

@@ -24,7 +24,7 @@ class MySQL(Dialect):
     regex_test = "{0} REGEXP {1}"
 
     hiding = Lateral("CROSS JOIN")
-    function = Function("mysql_function", 1_000, returns_json=True)
+    function = Function("mysql_function", 1_000, returns_json=True, takes_numbers_as_text=True)
     # A query joins at most 61 tables, and MariaDB's max_allowed_packet is 16 MiB.
     limits = Limits(terms_per_sum=200, terms=400, stages=50, bytes=16_000_000, script_leaves=20_000)
     tables = Tables(
@@ -65,6 +65,13 @@ class MySQL(Dialect):
     def number_arms(self, cell: str, is_flag: bool, is_code: bool) -> list[tuple[str, str]]:
         is_number = f"{self.trim(self.as_text(cell))} REGEXP '{_NUMBER}'"
         return [(f"{self.is_typed(cell)} OR {is_number}", self.as_double(cell))]
+
+    def digits_arms(self, cell: str, text: str) -> list[tuple[str, str]]:
+        return [(f"{self.is_typed(cell)} AND {text} REGEXP '^[-.0-9]+$'", self.digits(text))]
+
+    def digits(self, text: str) -> str:
+        # A ZEROFILL column has leading zeros as text.
+        return f"REGEXP_REPLACE({text}, '^0+(?=[0-9])|[.]0+$', '')"
 
     def matches(self, text: str, pattern: str) -> str:
         return super().matches(text, f"(?-i){pattern}")  # or the collation would ignore case

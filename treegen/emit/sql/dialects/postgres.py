@@ -115,7 +115,7 @@ class Postgres(CastingDialect):
     def is_typed(self, cell: str) -> str:
         return f"pg_typeof({cell}) NOT IN ('text', 'varchar', 'bpchar')"
 
-    def is_typed_number(self, cell: str) -> str:
+    def is_number_or_boolean(self, cell: str) -> str:
         # The literal takes the column's type, and only text keeps its space. The planner works
         # this out once, while `pg_typeof` costs as much for each row as a small tree does.
         return f"COALESCE(' 0', {cell})::text <> ' 0'"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from treegen.emit.sql.dialects.base import Dialect
-from treegen.emit.sql.dialects.sqlite_numbers import is_read_exactly, long_number, misread_beside
+from treegen.emit.sql.dialects.sqlite_numbers import is_read_exactly, long_number, misreads_across
 from treegen.emit.sql.dialects.traits import BY_DROPPING, Limits, Tables
 from treegen.emit.sql.formatting import listed
 from treegen.emit.sql.plan import Plan
@@ -65,8 +65,8 @@ class SQLite(Dialect):
         # SQLite compares each constant with all before it, so this one is made to look variable.
         return f"COALESCE({self.threshold(threshold)}, {value})"
 
-    def misread_beside(self, threshold: float) -> list[float]:
-        return misread_beside(threshold)
+    def misreads_across(self, threshold: float) -> bool:
+        return misreads_across(threshold)
 
     def boolean(self, value: bool) -> str:
         return str(int(value))

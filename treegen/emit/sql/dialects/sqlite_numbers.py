@@ -1,7 +1,7 @@
 """The decimals that some releases of SQLite read as a neighbouring double.
 
 Before 3.47 it rounds more than once, which goes wrong near the middle between two doubles.
-Some later releases are off for numbers below 1e-83, or as far above 1.
+Some later releases are off for numbers below 1e-83 or above 1e83.
 """
 
 import math
@@ -20,7 +20,7 @@ wider margin because writing it in full costs nothing.
 
 def is_read_exactly(value: float) -> bool:
     """Whether SQLite reads the literal `repr(value)` as `value`."""
-    return not _n_factors(value) and abs(_offset(value)) < _SAFE_LITERAL
+    return not _is_extreme(value) and abs(_offset(value)) < _SAFE_LITERAL
 
 
 def long_number(value: float) -> str:
@@ -32,16 +32,16 @@ def long_number(value: float) -> str:
     return f"({' * '.join(f'{factor:.19e}' for factor in factors)})"
 
 
-def misread_beside(threshold: float) -> list[float]:
-    """The doubles whose shortest text SQLite may put on the wrong side of `threshold`."""
+def misreads_across(threshold: float) -> bool:
+    """Whether the shortest text of `threshold`, or of the next double, may be read as the other."""
     if not sys.float_info.min < abs(threshold) < sys.float_info.max:
-        return []  # No cell is rounded across zero or infinity.
-    sides = ((threshold, 1), (math.nextafter(threshold, math.inf), -1))
-    return [
-        value
-        for value, towards in sides
-        if _n_factors(value) or towards * _offset(value) > _SAFE_CELL
-    ]
+        return False  # No cell is rounded across zero or infinity.
+    above = math.nextafter(threshold, math.inf)
+    return _is_extreme(threshold) or max(_offset(threshold), -_offset(above)) > _SAFE_CELL
+
+
+def _is_extreme(value: float) -> bool:
+    return _n_factors(value) != 0
 
 
 def _n_factors(value: float) -> int:

@@ -68,6 +68,8 @@ class Function:
     returns_json: bool = False
     has_overloads: bool = False
     """Otherwise dates and booleans are taken as text, which the engine would convert loosely."""
+    takes_numbers_as_text: bool = False
+    """Whether the engine turns a number into text for an argument, and leaves no sign of it."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Leave out of the samples what an engine cannot hold, and what a dialect is known to refuse."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,6 @@ import numpy as np
 
 from treegen.emit.sql.date_texts import sql_format
 from treegen.emit.sql.dialects import Dialect
-from treegen.emit.sql.dialects.sqlite_numbers import misread_beside
 from treegen.errors import TableError
 from treegen.ir import Feature, Kind, Match
 from treegen.ir.cells import read_cell
@@ -95,14 +93,7 @@ def _texts(feature: Feature, texts: list[Any], dialect: Dialect, engine: Engine)
         return [None] * len(texts)  # which does not compare text with a number
     if dialect.name == "ansi" and engine.dialect.name == "duckdb" and is_plain:
         return [None] * len(texts)  # nor does this, and only formatted numbers are cast to text
-    if engine.dialect.name == "sqlite" and feature.kind is Kind.NUMBER:
-        return [None if _may_be_refused(read_cell(feature, text)) else text for text in texts]
     return texts
-
-
-def _may_be_refused(number: float) -> bool:
-    """Whether some SQLite cannot tell this number's text from that of the next double."""
-    return bool(misread_beside(number) or misread_beside(math.nextafter(number, -math.inf)))
 
 
 def _is_iso(feature: Feature, text: str | None) -> bool:
