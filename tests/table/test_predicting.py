@@ -405,6 +405,8 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
         'x,note,z\n1,a,b\n2,",b\n3,a,b\n4,a,"\n5,a,b\n',
         'x,item\n0,pipe\n1,"\n2,rod\n3,pipe 12"\n4,rod\n',
         'x,item,note\n0,rod,a\n1,",a\n2,rod\n3,rod,"\n4,rod,a',
+        'x,item\n0,pipe\n1,"\n2,pipe 12"\n3,rod\n',
+        'x,item,note\n0,a,b\n1,",b\n2,rod,b\n3,pipe,12"\n4,a,b\n',
     ],
 )
 def test_ditto_marks_do_not_merge_rows(text, tmp_path):
@@ -412,6 +414,21 @@ def test_ditto_marks_do_not_merge_rows(text, tmp_path):
     (tmp_path / "new.csv").write_bytes(text.encode())
     with pytest.raises(TableError, match="line 3 opens a quote"):
         treegen.predict(model, tmp_path / "new.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x,address\n0,a\n1,"\n12 Main St,\nSpringfield, IL"\n',
+        'x,address\n0,a\n1,"\nулица 12, Москва\nдом 5\n"\n',
+        'code,x\na,0\n"def f(a, b):\n    return a, b\n",1\n',
+        'x\tcode\tz\n0\ta\tb\n1\t"\tfoo(1)\n\tbar(2)\n"\tb\n',
+    ],
+)
+def test_a_cell_of_several_lines_is_no_ditto_mark(text, tmp_path):
+    model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, numeric=["x"])
+    (tmp_path / "new.csv").write_bytes(text.encode())
+    assert len(treegen.predict(model, tmp_path / "new.csv")) == 2
 
 
 @pytest.mark.parametrize(
