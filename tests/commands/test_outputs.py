@@ -142,3 +142,12 @@ def test_bash_takes_a_query_back_from_the_opening_comment(rest, tmp_path):
     listed = code.partition("# Options: --query ")[2].partition("\n")[0]
     command, locale = ["bash", "-c", f"printf %s {listed}"], os.environ | {"LC_ALL": "C"}
     assert subprocess.check_output(command, env=locale) == query.encode()
+
+
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("target", ["python", "c", "java", "go"])
+@pytest.mark.parametrize("word", ["größe", "a*/b??/", "+build", "\\u0041"])
+def test_no_language_changes_an_option_in_its_comment(target, word):
+    model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, missing=[word])
+    listed = treegen.compile(model, target).partition("Options: --missing ")[2].partition("\n")[0]
+    assert subprocess.check_output(["bash", "-c", f"printf %s {listed}"]) == word.encode()

@@ -69,6 +69,9 @@ class C(Language):
         self._constant_namer = Namer((), plain=lower_ascii)
         self._constants: dict[str, dict[int, str]] = {}
 
+    def in_comment(self, text: str) -> str:
+        return in_comment(text)
+
     def namer(self) -> Namer:
         """Its names are in lower case, since any header may define a macro in upper case."""
         ours = [f"{self.prefix}_{name}" for name in _OUR_PREFIXED_NAMES.split()]

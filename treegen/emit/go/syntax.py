@@ -69,6 +69,9 @@ class Go(TypedLanguage):
         Match.FLOORED: "math.Floor(float64(float32({})))",
     }
 
+    def in_comment(self, text: str) -> str:
+        return in_comment(text)
+
     def namer(self) -> Namer:
         return Namer(f"{_KEYWORDS} {_OUR_NAMES}".split(), plain=only_ascii, joined=camel_case)
 

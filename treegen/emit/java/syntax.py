@@ -64,6 +64,9 @@ class Java(TypedLanguage):
         Match.FLOORED: "Math.floor((float) {})",
     }
 
+    def in_comment(self, text: str) -> str:
+        return in_comment(text)
+
     def namer(self) -> Namer:
         return Namer(f"{_KEYWORDS} {_OUR_NAMES}".split(), plain=only_ascii, joined=camel_case)
 

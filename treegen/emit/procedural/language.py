@@ -54,6 +54,10 @@ class Language(ABC):
     has_batch_function = False
     joins_equal_branches = True
 
+    def in_comment(self, text: str) -> str:
+        """Printable `text`, changed where it would end a comment or act inside one."""
+        return text
+
     @abstractmethod
     def namer(self) -> Namer:
         """A namer for columns and totals, which avoids the language's and the template's names."""
