@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import treegen
-from tests.support.engines import MARIADB, MYSQL, POSTGRES, SERVERS, Database, on
-from tests.support.models import Split, categorical, model_of
+from tests.support.engines import MARIADB, MYSQL, SERVERS, Database, on
+from tests.support.models import Split, model_of
 from treegen.api.predicting import predict_to_file
 from treegen.databases import QueryError, connect, is_url, read_columns, read_query
 from treegen.errors import FileError, OptionError, TreegenError, hide_passwords
@@ -232,19 +232,3 @@ def test_an_offset_is_never_dropped_to_read_a_float_whole(floats_url):
         list(read_columns(floats_url, query))
     ((_, columns),) = read_columns(floats_url, f"{query} FETCH NEXT 5 ROWS ONLY")
     assert list(columns[0]) == [2, 1]
-
-
-@on(POSTGRES)
-@pytest.mark.parametrize("kind", ["json", "jsonb"])
-def test_a_json_string_is_the_same_category_to_predict_and_to_sql(database, kind):
-    query = f"""SELECT '"gold"'::{kind} AS x"""
-    quoted, bare = (
-        model_of([categorical("x", name, "tin")], Split("x", [name], 1.0, 2.0))
-        for name in ('"gold"', "gold")
-    )
-    assert list(treegen.predict(quoted, database.url, query=query)) == [1]
-    assert database.predictions(quoted, kind, ["""'"gold"'"""]) == [1]
-    with pytest.raises(treegen.TableError, match="is in quotes"):
-        treegen.predict(bare, database.url, query=query)
-    assert list(treegen.predict(bare, database.url, query=query, tidy=False)) == [2]
-    assert database.predictions(bare, kind, ["""'"gold"'"""]) == [2]

@@ -95,11 +95,23 @@ def test_a_boolean_saved_as_text_is_a_code(database):
     assert predictions(database, model, "TEXT", ["'False'", "'TRUE'", "'1'"]) == [LOW, HIGH, HIGH]
 
 
+@on(POSTGRES, ANSI[2])
+@pytest.mark.parametrize("kind", ["json", "jsonb"])
+@pytest.mark.parametrize("categories", [("no", "yes", "maybe"), (False, True)])
+def test_a_json_string_is_never_unseen_for_its_quotes(database, kind, categories):
+    model = model_of([categorical("x", *categories)], Split("x", [categories[1]], HIGH, LOW))
+    assert predictions(database, model, "TEXT", ["'yes'", "NULL"]) == [HIGH, LOW]
+    with pytest.raises(QueryError):
+        predictions(database, model, kind, ["""'"yes"'"""])
+
+
 @on(MARIADB, MYSQL)
 def test_a_number_that_is_shown_with_leading_zeros_matches_its_category(database):
     model = model_of([categorical("x", "0", "40", "n")], Split("x", ["0", "40"], LOW, HIGH))
     for kind in ("INT(4) ZEROFILL", "DECIMAL(6, 2) ZEROFILL"):
         assert predictions(database, model, kind, ["0", "40", "4"]) == [LOW, LOW, HIGH]
+    model = model_of([categorical("x", "4.5", "n")], Split("x", ["4.5"], LOW, HIGH))
+    assert predictions(database, model, "DECIMAL(5, 1) ZEROFILL", ["4.5", "4"]) == [LOW, HIGH]
 
 
 @on(*ALL)

@@ -147,9 +147,8 @@ def test_a_function_never_takes_a_number_for_an_unseen_category(database):
         assert call("7") == ERROR
         assert call("4.0") in (1, ERROR)
         assert [call("'008'"), call("'8.0'")] == [2, 2]
-    model = model_of([categorical("x", "4", "4.0", "n")], Split("x", ["4"], 1.0, 2.0))
-    with function_of(database, model) as call:
-        assert call("4.0") in (1, ERROR)
+    model = model_of([categorical("x", "1", "01", "n")], Split("x", ["1"], 1.0, 2.0))
+    database.verify(model, form="function")
 
 
 @on(POSTGRES)

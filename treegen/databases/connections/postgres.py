@@ -81,9 +81,6 @@ class PostgresConnection(Connection):
                 driver.adapters.types[name].oid, psycopg.pq.Format.TEXT
             )
             driver.adapters.register_loader(name, _with_infinities(psycopg, usual, *ends))
-        # JSON comes as its text, which is also what generated SQL and an exported file have.
-        for name in ("json", "jsonb"):
-            driver.adapters.register_loader(name, psycopg.types.string.TextLoader)
         return driver
 
     def _read(self, query: str) -> Any:

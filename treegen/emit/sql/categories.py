@@ -1,6 +1,5 @@
 """SQL that reads a category from a raw cell."""
 
-import re
 from collections.abc import Collection
 from itertools import count
 
@@ -67,7 +66,8 @@ def text_category(cell: Cell, tested: Collection[str], tells_missing: bool) -> s
     if arms := _boolean_arms(cell, text, tested):
         text = packed_case(arms, text)
         text = cell.staged("word", text) if tells_missing else text
-    if _has_whole_number(tested) and not cell.was_made_text:
+    may_be_padded = dialect.has_zerofill and any(map(is_finite_number, tested))
+    if (may_be_padded or _has_whole_number(tested)) and not cell.was_made_text:
         # The number 4.0 is the category "4", though the text "4.0" is not.
         text = cell.staged("text", text)
         text = cell.staged("category", case(dialect.digits_arms(cell.sql, text), text))
@@ -89,13 +89,15 @@ def _lost_zeros_arms(cell: Cell, text: str, tested: Collection[str]) -> list[tup
 
 
 def _made_text_arms(cell: Cell, text: str, tested: Collection[str]) -> list[tuple[str, str]]:
-    """Refuses a text that would be another category, or an error, if it had been a number."""
+    """Refuses an unseen text that would be a category, or an error, if it had been a number."""
     dialect, feature = cell.dialect, cell.feature
-    digits, doubts = dialect.digits(text), []
-    if lost := feature.refused_numbers(tested):
-        spelled = [x for x in map(str, feature.categories) if is_finite_number(x)]
-        doubts += [dialect.is_in(digits, lost) + AND + dialect.is_in(text, spelled, negated=True)]
-    if plain := sorted(x for x in tested if re.fullmatch("0|-?[1-9][0-9]*", x)):
-        doubts += [dialect.is_in(digits, plain) + AND + dialect.is_in(text, plain, negated=True)]
+    numbers = sorted({*filter(is_finite_number, tested), *feature.refused_numbers(tested)})
+    if not numbers:
+        return []
+    known = [x for x in map(str, feature.categories) if is_finite_number(x)]
+    doubts = [
+        dialect.is_in(dialect.plain_number(text), numbers),
+        dialect.is_in(text, known, negated=True),
+    ]
     error = cell.failure(f"{cell.name} may be a number that stands for another category: ")
-    return [(doubt, dialect.as_text(error)) for doubt in doubts]
+    return [(AND.join(doubts), dialect.as_text(error))]

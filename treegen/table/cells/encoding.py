@@ -239,8 +239,6 @@ class Encoder:
             # As a float32, the category 1.1 is 1.10000002.
             for at in np.flatnonzero(codes == UNSEEN).tolist():
                 codes[at] = read_cell(feature, str(column.values[at]))
-        if column.is_text and self.options.tidy is not False:
-            _check_quoted(feature, column, codes)
         if (is_unseen := codes == UNSEEN).any() and feature.knows_all_categories:
             self._unseen_counts[column.name] += int(column.counts[is_unseen].sum())
             self._unseen_examples.setdefault(column.name, column.first(is_unseen))
@@ -287,17 +285,6 @@ def _short_years(feature: Feature, years: Floats) -> tuple[int, int]:
             "Give the earliest possible year with --first-year."
         )
     return first, last
-
-
-def _check_quoted(feature: Feature, column: Column, codes: Floats) -> None:
-    """A database's column of JSON keeps the quotes around a text."""
-    for text in column.values[codes == UNSEEN].tolist():
-        if text[:1] == '"' == text[-1:] and read_cell(feature, text[1:-1]) >= 0:
-            raise TableError(
-                f"Column {column.name!r}: {column.first_of(text)} is in quotes, as in JSON, but "
-                "the model knows it without them. Take the quotes off, or give --no-tidy if it is "
-                "another category."
-            )
 
 
 def _respelled_category(feature: Feature, text: str) -> float:

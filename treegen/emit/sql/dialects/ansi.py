@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from treegen.emit.sql.dialects.base import Dialect, are_short_decimals
-from treegen.emit.sql.dialects.postgres import Postgres
+from treegen.emit.sql.dialects.postgres import Postgres, unless_json
 from treegen.emit.sql.dialects.sqlite import (
     SQLite,
     has_foreign_key,
@@ -100,7 +100,7 @@ class Ansi(SQLite):
 
     def as_exact_text(self, cell: str) -> str:
         # SQLite has no such collation, but ignores any inside a subquery, and then compares bytes.
-        return f'(SELECT {self.as_text(cell)} COLLATE "C")'
+        return f'(SELECT {unless_json(self.as_text(cell), cell)} COLLATE "C")'
 
     def is_number(self, text: str) -> str:
         rest = f"LTRIM(LTRIM({text}, '+-'), '0123456789.')"

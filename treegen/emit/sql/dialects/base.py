@@ -56,6 +56,8 @@ class Dialect:
     """Whether a plain TRIM also removes a tab or a no-break space."""
     has_booleans = True
     """Whether a boolean column is 'true' or 'false' as text, and not 1 or 0."""
+    has_zerofill = False
+    """Whether a column of numbers can have leading zeros as text."""
     compares_booleans_to_words = False
     """Whether such a column can equal 'Yes', which is shorter to ask than `is_typed`."""
     length_function = "LENGTH"
@@ -255,7 +257,7 @@ class Dialect:
             (f"{stripped} LIKE '%.' AND {self.is_typed(cell)}", f"REPLACE({stripped}, '.', '')")
         ]
 
-    def digits(self, text: str) -> str:
+    def plain_number(self, text: str) -> str:
         """A number's text without needless zeros. Needed if a function `takes_numbers_as_text`."""
         raise NotImplementedError
 

@@ -20,6 +20,7 @@ class MySQL(Dialect):
 
     text_type = _TEXT
     has_booleans = False
+    has_zerofill = True
     length_function = "CHAR_LENGTH"
     regex_test = "{0} REGEXP {1}"
 
@@ -67,11 +68,10 @@ class MySQL(Dialect):
         return [(f"{self.is_typed(cell)} OR {is_number}", self.as_double(cell))]
 
     def digits_arms(self, cell: str, text: str) -> list[tuple[str, str]]:
-        return [(f"{self.is_typed(cell)} AND {text} REGEXP '^[-.0-9]+$'", self.digits(text))]
+        return [(f"{self.is_typed(cell)} AND {text} REGEXP '^[-.0-9]+$'", self.plain_number(text))]
 
-    def digits(self, text: str) -> str:
-        # A ZEROFILL column has leading zeros as text.
-        return f"REGEXP_REPLACE({text}, '^0+(?=[0-9])|[.]0+$', '')"
+    def plain_number(self, text: str) -> str:
+        return f"REGEXP_REPLACE({text}, '^0+(?=[0-9])|^-(?=0$)|[.]0+$', '')"
 
     def matches(self, text: str, pattern: str) -> str:
         return super().matches(text, f"(?-i){pattern}")  # or the collation would ignore case

@@ -63,6 +63,14 @@ def _in_utc(moment: str) -> str:
     return f"{moment}::timestamptz AT TIME ZONE 'UTC'"
 
 
+def unless_json(text: str, cell: str) -> str:
+    """`text`, but PostgreSQL refuses the query if the cell is JSON, whose text keeps its quotes.
+
+    The type json has no `=` for NULLIF, and `||` gives jsonb no text. Other types fold to NULL.
+    """
+    return f"COALESCE({text}, /* not JSON */ NULLIF({cell}, NULL) || NULL)"
+
+
 class Postgres(CastingDialect):
     name = "postgres"
     ignores_case = False
@@ -124,7 +132,10 @@ class Postgres(CastingDialect):
         return f"{cell}::text"
 
     def as_exact_text(self, cell: str) -> str:
-        return f'{cell}::text COLLATE "C"'
+        return f'{unless_json(self.as_text(cell), cell)} COLLATE "C"'
+
+    def has_rare_character(self, text: str, plan: Plan) -> str:
+        return f"{text} ~ '[^ !#-~]'"  # A double quote counts too, since a JSON string has them.
 
     def as_double(self, cell: str) -> str:
         return f"{cell}::float8"
