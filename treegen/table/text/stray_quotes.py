@@ -1,41 +1,60 @@
 """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
 
 import re
-from itertools import compress
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, compress
 
 import polars as pl
 
 _NUMBER = r"\W*[0-9][\W0-9]*"
 """Loose enough for amounts and dates."""
+_INNER = pl.col("cell").str.strip_chars(" ")
 
 
 def first_with_stray_quotes(frame: pl.DataFrame, separator: str) -> int | None:
     """A row with a cell that holds the rest of that row, any whole rows, and the start of one."""
-    n_separators, edges = frame.width - 1, [separator, "\r", "\n"]
-    for position, cells in enumerate(frame if n_separators else ()):
-        has_break = cells.str.contains("[\r\n]")
-        rows, cells = has_break.arg_true(), cells.filter(has_break)
-        n_first, n_last = (
-            cells.str.extract(line, 0).str.count_matches(separator, literal=True)
-            for line in (r"^[^\r\n]*", r"[^\r\n]*$")
-        )
-        inner = cells.str.strip_chars(" ")
-        suspects = pl.DataFrame({"row": rows, "cell": inner})
-        ends_fit = (n_first == n_separators - position) & (n_last == position)
-        has_outer_separator = inner.str.starts_with(separator) | inner.str.ends_with(separator)
-        shaped = suspects.with_columns(fit=ends_fit).filter(ends_fit | has_outer_separator)
-        for row, cell, fit in shaped.iter_rows():
-            if _holds_rows(cell, fit, separator, n_separators):
-                return int(row)
-
+    numeric = cache(lambda: [_is_numeric(column) for column in frame])
+    for position, cells in enumerate(frame if frame.width > 1 else ()):
+        if not (has_break := cells.str.contains("[\r\n]")).any():
+            continue
+        broken = pl.DataFrame({"row": has_break.arg_true(), "cell": cells.filter(has_break)})
+        by_shape = _shaped_like_rows(broken, position, separator, frame.width - 1)
         # The shape of prose can mislead, but prose has no numbers just where the table has them.
-        has_bare_end = inner.str.head(1).is_in(edges) | inner.str.tail(1).is_in(edges)
-        bare = suspects.filter(has_bare_end & inner.str.contains(separator, literal=True))
-        numeric = [_is_numeric(column) for column in frame] if len(bare) else []
-        for row, cell in bare.filter(pl.col("cell").str.contains("[0-9]")).iter_rows():
-            if _has_numbers_in_place(cell, position, separator, numeric):
-                return int(row)
+        by_numbers = (
+            row
+            for row, cell in _ditto_like(broken, separator).iter_rows()
+            if _has_numbers_in_place(cell, position, separator, numeric())
+        )
+        if (row := next(chain(by_shape, by_numbers), None)) is not None:
+            return int(row)
     return None
+
+
+def _shaped_like_rows(
+    broken: pl.DataFrame, position: int, separator: str, n_separators: int
+) -> Iterator[int]:
+    """The rows of those cells that have their separators where rows would."""
+    n_first, n_last = (
+        pl.col("cell").str.extract(line, 0).str.count_matches(separator, literal=True)
+        for line in (r"^[^\r\n]*", r"[^\r\n]*$")
+    )
+    ends_fit = (n_first == n_separators - position) & (n_last == position)
+    has_outer_separator = _INNER.str.starts_with(separator) | _INNER.str.ends_with(separator)
+    suspects = broken.filter(ends_fit | has_outer_separator).select("row", _INNER, fit=ends_fit)
+    for row, cell, fit in suspects.iter_rows():
+        if _holds_rows(cell, fit, separator, n_separators):
+            yield row
+
+
+def _ditto_like(broken: pl.DataFrame, separator: str) -> pl.DataFrame:
+    """The cells that start or end as a ditto mark leaves one, and hold a separator and a digit."""
+    edges = [separator, "\r", "\n"]
+    return broken.filter(
+        _INNER.str.head(1).is_in(edges) | _INNER.str.tail(1).is_in(edges),
+        _INNER.str.contains(separator, literal=True),
+        _INNER.str.contains("[0-9]"),
+    ).select("row", _INNER)
 
 
 def _is_numeric(column: pl.Series) -> bool:
