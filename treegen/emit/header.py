@@ -13,6 +13,7 @@ _MOST_CLASSES_LISTED = 12
 
 _COMBINED = {Combine.SUM: "the sum of", Combine.MEAN: "the mean of", Combine.VOTE: "a vote of"}
 _CATEGORY_TYPES = {Match.TEXT: "text", Match.BOOLEAN: "boolean"}
+_BASH_ESCAPES = {"\\": r"\\", "'": r"\'", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
 def header_lines(
@@ -132,8 +133,8 @@ def _argument(value: object, in_comment: Callable[[str], str]) -> str:
 
 
 def _escaped(character: str) -> str:
-    if character in "\\'\t\n\r":
-        return "\\'" if character == "'" else repr(character)[1:-1]
+    if character in _BASH_ESCAPES:
+        return _BASH_ESCAPES[character]
     return character if character.isprintable() else _as_bytes(character)
 
 

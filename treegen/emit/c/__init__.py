@@ -6,7 +6,7 @@ from textwrap import indent
 from treegen.display import shown
 from treegen.emit.c import rows
 from treegen.emit.c.memory import memory_of
-from treegen.emit.c.syntax import C, c_number, in_comment, utf8
+from treegen.emit.c.syntax import C, c_number, utf8
 from treegen.emit.c.tables import table_parts
 from treegen.emit.job import Job
 from treegen.emit.procedural.columns import Parameter, ValueType
@@ -36,11 +36,10 @@ def generate(job: Job) -> str:
         options=job.options,
         name=language.prefix,
         NAME=language.prefix.upper(),
-        header=list(map(in_comment, program.header)),
         listed=language.listed,
         result_type=result_type(model),
         **_signatures(job, language.prefix),
-        class_names=[in_comment(shown(label)) for label in model.classes],
+        class_names=[C.in_comment(shown(label)) for label in model.classes],
         has_long_strings=_has_long_strings(model),
         field_lines=rows.field_lines(program.columns),
         missing_row=rows.missing_row(language, program.columns),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from treegen.emit.c.syntax import C, c_literal, c_number, in_comment, utf8
+from treegen.emit.c.syntax import C, c_literal, c_number, utf8
 from treegen.emit.procedural.columns import Parameter
 from treegen.emit.procedural.tables import FIRST_CATEGORY, MISSING
 from treegen.ir import Match
@@ -24,7 +24,7 @@ def field_lines(columns: Sequence[Parameter]) -> list[str]:
     members = [f"{C.type_names[column.value_type]}{column.variable};" for column in columns]
     width = max(map(len, members), default=0)
     return [
-        f"{member:{width}} /* {in_comment(column.description(column.variable))} */"
+        f"{member:{width}} /* {C.in_comment(column.description(column.variable))} */"
         for member, column in zip(members, columns, strict=True)
     ]
 

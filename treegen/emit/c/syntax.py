@@ -69,8 +69,10 @@ class C(Language):
         self._constant_namer = Namer((), plain=lower_ascii)
         self._constants: dict[str, dict[int, str]] = {}
 
-    def in_comment(self, text: str) -> str:
-        return in_comment(text)
+    @staticmethod
+    def in_comment(text: str) -> str:
+        """Printable text that cannot close a comment, open one, or hold a trigraph."""
+        return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", text)
 
     def namer(self) -> Namer:
         """Its names are in lower case, since any header may define a macro in upper case."""
@@ -128,8 +130,3 @@ def c_literal(value: Label) -> str:
 
 def utf8(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
-
-
-def in_comment(text: str) -> str:
-    """Printable text that cannot close a comment, open one, or hold a trigraph."""
-    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", text)

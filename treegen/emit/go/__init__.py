@@ -1,6 +1,6 @@
 """The go target: one file for Go 1.18 or later, which needs only the standard library."""
 
-from treegen.emit.go.syntax import GO, check_package, in_comment
+from treegen.emit.go.syntax import GO, check_package
 from treegen.emit.job import Job
 from treegen.emit.procedural.language import in_rows
 from treegen.emit.procedural.tables import FIRST_CATEGORY, LANES, MISSING, category_bitsets
@@ -21,7 +21,6 @@ def generate(job: Job) -> str:
         options=job.options,
         reading=program.reading,
         package=package,
-        header=list(map(in_comment, program.header)),
         listed=GO.listed,
         features=list(map(GO.literal, model.features)),
         field_lines=_field_lines(program.fields),
@@ -59,7 +58,7 @@ def _field_lines(fields: list[RowField]) -> list[str]:
     name_width = max((len(field.name) for field in fields), default=0)
     type_width = max((len(field.type) for field in fields), default=0)
     return [
-        f"{x.name:{name_width}} {x.type:{type_width}} // {in_comment(x.comment)}" for x in fields
+        f"{x.name:{name_width}} {x.type:{type_width}} // {GO.in_comment(x.comment)}" for x in fields
     ]
 
 

@@ -69,8 +69,10 @@ class Go(TypedLanguage):
         Match.FLOORED: "math.Floor(float64(float32({})))",
     }
 
-    def in_comment(self, text: str) -> str:
-        return in_comment(text)
+    @staticmethod
+    def in_comment(text: str) -> str:
+        """go vet takes any comment with +build in it for a mistaken build constraint."""
+        return text.replace("+build", "+ build")
 
     def namer(self) -> Namer:
         return Namer(f"{_KEYWORDS} {_OUR_NAMES}".split(), plain=only_ascii, joined=camel_case)
@@ -154,11 +156,6 @@ def _escaped(char: str) -> str:
     if char in _ESCAPES or char.isprintable():
         return _ESCAPES.get(char, char)
     return "".join(f"\\x{byte:02x}" for byte in char.encode(errors="surrogatepass"))
-
-
-def in_comment(text: str) -> str:
-    """go vet takes any comment with +build in it for a mistaken build constraint."""
-    return text.replace("+build", "+ build")
 
 
 def check_package(package: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from treegen.emit.java.formula import formula_table
-from treegen.emit.java.syntax import JAVA, LARGEST_COMPILED_METHOD, check_names, in_comment
+from treegen.emit.java.syntax import JAVA, LARGEST_COMPILED_METHOD, check_names
 from treegen.emit.job import Job
 from treegen.emit.procedural.tables import FIRST_CATEGORY, LANES, MISSING, UNSEEN, category_bitsets
 from treegen.emit.procedural.typed import TypedProgram
@@ -50,7 +50,7 @@ def generate(job: Job) -> str:
         options=job.options,
         reading=program.reading,
         name=name,
-        in_comment=in_comment,
+        in_comment=JAVA.in_comment,
         imports=_imports(program, has_arrays=bool(arrays)),
         scores_type="double" if program.is_scalar else "double[]",
         features=JAVA.texts(model.features, _MOST_NAMES_LISTED),

@@ -64,8 +64,11 @@ class Java(TypedLanguage):
         Match.FLOORED: "Math.floor((float) {})",
     }
 
-    def in_comment(self, text: str) -> str:
-        return in_comment(text)
+    @staticmethod
+    def in_comment(text: str) -> str:
+        """Printable text after //. javac reads \\u000a as a line break even there."""
+        text = re.sub(r"\\+(?=u|[^ -~])", lambda run: run[0] + "\\" * (len(run[0]) % 2), text)
+        return re.sub("[^ -~]+", lambda run: _quoted(run[0])[1:-1], text)
 
     def namer(self) -> Namer:
         return Namer(f"{_KEYWORDS} {_OUR_NAMES}".split(), plain=only_ascii, joined=camel_case)
@@ -175,12 +178,6 @@ def _quoted(text: str) -> str:
 
 def _pieces(text: str, length: int) -> list[str]:
     return [text[at : at + length] for at in range(0, len(text), length)]
-
-
-def in_comment(text: str) -> str:
-    """Printable text after //. javac reads \\u000a as a line break even there."""
-    text = re.sub(r"\\+(?=u|[^ -~])", lambda run: run[0] + "\\" * (len(run[0]) % 2), text)
-    return re.sub("[^ -~]+", lambda run: _quoted(run[0])[1:-1], text)
 
 
 def check_names(name: str, package: str | None) -> None:

@@ -54,7 +54,8 @@ class Language(ABC):
     has_batch_function = False
     joins_equal_branches = True
 
-    def in_comment(self, text: str) -> str:
+    @staticmethod
+    def in_comment(text: str) -> str:
         """Printable `text`, changed where it would end a comment or act inside one."""
         return text
 

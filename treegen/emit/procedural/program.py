@@ -46,9 +46,8 @@ class Program:
         model, options, namer = job.model, job.options, language.namer()
         self.job, self.model, self.options, self.language = job, model, options, language
         self.namer = namer
-        self.header = header_lines(
-            job.original, model.inputs, options, in_comment=language.in_comment
-        )
+        header = header_lines(job.original, model.inputs, options, in_comment=language.in_comment)
+        self.header = list(map(language.in_comment, header))
         self.parameters = namer.names(model.features)
         self.columns = columns_of(model, self.parameters)
         self.paths = Paths(model.nodes)
