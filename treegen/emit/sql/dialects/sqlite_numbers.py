@@ -13,8 +13,8 @@ _SAFE_EXPONENT = 200
 _SAFE_LITERAL, _SAFE_CELL = 0.49, 0.498
 """How far a decimal may lie from its double, as a share of the gap to the next.
 
-The nearest that was misread, of three million on 3.40 and 3.45, lay at 0.4984. A literal has the
-wider margin because writing it in full costs nothing.
+Of 2.7 million on each of 3.40 and 3.45, the nearest that was misread lay at 0.4984. A literal has
+the wider margin because writing it in full costs nothing.
 """
 
 
@@ -24,7 +24,7 @@ def is_read_exactly(value: float) -> bool:
 
 
 def long_number(value: float) -> str:
-    """An expression that every release reads as exactly `value`."""
+    """An expression that these releases too read as exactly `value`."""
     if not (count := _n_factors(value)):
         return f"{value:.17e}"
     scale = 2.0 ** math.copysign(_SAFE_EXPONENT, count)
