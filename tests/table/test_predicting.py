@@ -407,6 +407,8 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
         'x,item,note\n0,rod,a\n1,",a\n2,rod\n3,rod,"\n4,rod,a',
         'x,item\n0,pipe\n1,"\n2,pipe 12"\n3,rod\n',
         'x,item,note\n0,a,b\n1,",b\n2,rod,b\n3,pipe,12"\n4,a,b\n',
+        'x,item\n0,a\n1,"big pipe\n2,rod\n3,pipe 12"\n4,a\n',
+        'x,item,note\n0,a,b\n1,"big,b\n2,a,pipe 12"\n4,a,b\n',
     ],
 )
 def test_ditto_marks_do_not_merge_rows(text, tmp_path):
@@ -419,6 +421,26 @@ def test_ditto_marks_do_not_merge_rows(text, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
+        'town\nOslo\n"\nBergen\n"\nOslo\n',
+        'town\nOslo\n"big\nsmall"\nOslo\n',
+        'town,item\nOslo,a\nOslo,"big\nBergen,pipe 12"\nOslo,b\n',
+        'item,town\na,Oslo\n",Bergen\nb,Oslo\npipe 12",Oslo\n',
+    ],
+)
+def test_stray_quotes_are_found_in_a_table_without_numbers(text, tmp_path):
+    with pytest.raises(TableError, match="line 3 opens a quote"):
+        matrix(saved(tmp_path, text), model_using(TOWN))
+
+
+def test_a_cell_shaped_like_rows_is_text_if_its_column_has_others_that_are_not(tmp_path):
+    text = 'town,note\nOslo,"Hello\nyes, thanks"\nBergen,"Hello\nthanks"\n'
+    assert len(matrix(saved(tmp_path, text), model_using(TOWN))) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x,address\n0,a\n1,"12 Main St\nSpringfield, IL"\n',
         'x,address\n0,a\n1,"\n12 Main St,\nSpringfield, IL"\n',
         'x,address\n0,a\n1,"\nулица 12, Москва\nдом 5\n"\n',
         'code,x\na,0\n"def f(a, b):\n    return a, b\n",1\n',
