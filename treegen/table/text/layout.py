@@ -12,7 +12,7 @@ from treegen.table.raw.names import check_width
 from treegen.table.raw.rows import check_saved
 from treegen.table.text.blocks import Block
 from treegen.table.text.headers import HeaderSearch
-from treegen.table.text.records import is_figure, median, split_records
+from treegen.table.text.records import Record, is_figure, median, split_records
 from treegen.table.text.streams import TableFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
@@ -104,7 +104,11 @@ def find_layout(
             "names would be. Give --header-rows 2 if it is one, or --header-rows 1 if it is data."
         )
     sample = [record.cells for record in (below if has_header else [top, *below])]
-    header = _names(top.cells if has_header else [], sample)
+    names = top.cells if has_header else []
+    if names and _has_row_names(below, len(names)):
+        names = ["", *names]
+        notes.append("took the first cell of each row for its name, since the header is one short")
+    header = _names(names, sample)
     if separator == " " and len(set(map(len, sample))) > 1 and "  " in lines[-1]:
         raise TableError(f"{source} is aligned with runs of spaces. Save it with commas or tabs.")
     if options.delimiter is None and sample and 3 * max(map(len, sample)) <= len(header):
@@ -154,15 +158,25 @@ def _likeliest_separator(lines: list[str], expected: Collection[str]) -> str:
     return max(present, key=evenness) if len(present) > 1 else present[0]
 
 
+def _has_row_names(records: list[Record], n_names: int) -> bool:
+    """R writes no name, and no separator, for its row names.
+
+    A comma in a cell without quotes also makes a row one longer. That shows where another row is
+    not, or where each has a single cell that starts with a space, as `Smith, Ann` leaves.
+    """
+    rows = [record.cells for record in records if not record.is_remark and record.n_filled > 1]
+    return (
+        len(rows) > 1
+        and all(len(cells) == n_names + 1 for cells in rows)
+        and len({cells[0] for cells in rows}) == len(rows)
+        and 2 * sum(bool(cells[-1].strip()) for cells in rows) > len(rows)
+        and not all(sum(cell.startswith(" ") for cell in cells) == 1 for cells in rows)
+    )
+
+
 def _names(header: list[str], sample: list[list[str]]) -> list[str]:
     """One name for each column, leaving out the empty ones that trailing separators make."""
-    if not header:
-        header = [""] * median(map(len, sample))
-    elif sample and median(map(len, sample)) == len(header) + 1:
-        last = [cells[-1].strip() for cells in sample if len(cells) > len(header)]
-        is_distinct = len({cells[0] for cells in sample}) == len(sample)
-        if is_distinct and 2 * sum(map(bool, last)) > len(last):
-            header = ["", *header]  # R writes no name, and no separator, for its row names
+    header = header or [""] * median(map(len, sample))
     width = len(header)
     while width > 1 and not header[width - 1].strip():
         if any(cells[width - 1].strip() for cells in sample if len(cells) >= width):
