@@ -161,6 +161,14 @@ def test_a_catboost_file_of_counts_warns_that_it_has_two_readings(tmp_path, capl
     assert not caplog.text
     assert_predicts_alike(treegen.load(path), fitted, frame)
     assert "WARNING" in caplog.text and "catboost.train" in caplog.text
+    caplog.clear()
+    assert_predicts_alike(treegen.load(path, raw_scores=False), fitted, frame)
+    raw = treegen.load(path, raw_scores=True)
+    assert_predicts_alike(raw, catboost.CatBoost().load_model(str(path)), frame)
+    assert treegen.verify(path, raw_scores=True) and "--raw-scores" in treegen.compile(raw)
+    assert "WARNING" not in caplog.text
+    with pytest.raises(treegen.OptionError, match="--raw-scores applies only"):
+        treegen.convert(fitted, raw_scores=True)
 
 
 @pytest.mark.parametrize("library", ["catboost", "lightgbm"])

@@ -34,6 +34,10 @@ class ImportOptions(OptionGroup):
     category_codes: bool | None = option(
         "Rows give categories as the codes 0, 1, ..., to an XGBoost model of a data frame."
     )
+    raw_scores: bool | None = option(
+        "Whether a CatBoost file with a Poisson or Tweedie loss leaves out exp, as catboost.train "
+        "does."
+    )
     first_rounds: int | None = option(
         "Use only the first N rounds of a boosted model.", "N", least=1
     )

@@ -24,7 +24,9 @@ _OWN_OPTIONS = {
     "missing_value": "an XGBoost",
     "category_codes": "an XGBoost",
     "categories": "a CatBoost",
+    "raw_scores": "a CatBoost",
 }
+_SHAPING = ("first_rounds", "dtype", "sparse", "missing_value", "category_codes", "raw_scores")
 
 
 def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
@@ -47,7 +49,7 @@ def assemble(ensemble: Ensemble, hints: InputHints) -> Imported:
     features, intervals = fold_numbers(splits, features)
     positive, cutoff = ensemble.decision
     shaped_by: dict[str, Label] = {"data": "ROWS"} if examples else {}
-    for name in ("first_rounds", "dtype", "sparse", "missing_value", "category_codes"):
+    for name in _SHAPING:
         if (value := getattr(options, name)) is not None:
             fits_json = not isinstance(value, float) or math.isfinite(value)
             shaped_by[name] = value if fits_json else str(value)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.errors import ModelError, import_extra
+from treegen.errors import ModelError, OptionError, import_extra
 from treegen.importers.ensemble import Ensemble, InputHints, check_count, unsupported
 from treegen.importers.library import Predict
 from treegen.importers.readers.catboost.features import Features
@@ -120,15 +120,7 @@ def _read(
     if len(document["scale_and_bias"]) != 2:
         raise document["scale_and_bias"].wrong("is not a scale and a list of biases")
     scale, bias = document["scale_and_bias"]
-    classes, link = _classes(info, loss), _LINKS[loss]
-    if link is Link.EXP and is_raw:
-        link = Link.IDENTITY
-    elif link is Link.EXP and is_raw is None:
-        logger.warning(
-            f"This {loss} model will predict exp(score), as a CatBoostRegressor does. The file is "
-            "the same if catboost.train made it, which predicts the score itself. For that, give "
-            "treegen.convert the object from catboost.CatBoost().load_model()."
-        )
+    classes, link = _classes(info, loss), _link(loss, is_raw, hints.options.raw_scores)
     n_scores = len(classes) if loss.startswith("MultiClass") else 1
     features = Features(document["features_info"], document.get("ctr_data", {}), is_guessed)
     counts_all = "ctr_leaf_count_limit" not in info.get("params", {}).get("flat_params", {})
@@ -151,6 +143,25 @@ def _read(
         cutoff=_cutoff(info),
         is_boosted=True,
     )
+
+
+def _link(loss: str, is_raw: bool | None, raw_scores: bool | None) -> Link:
+    """`is_raw` is what the model shows, and `raw_scores` is what the user says."""
+    link = _LINKS[loss]
+    if link is not Link.EXP or is_raw is not None:
+        if raw_scores is not None:
+            raise OptionError(
+                "--raw-scores applies only to the file of one CatBoost model with a Poisson or "
+                "Tweedie loss. Leave it out."
+            )
+        return Link.IDENTITY if link is Link.EXP and is_raw else link
+    if raw_scores is None:
+        logger.warning(
+            f"This {loss} model will predict exp(score), as a CatBoostRegressor does. The file is "
+            "the same if catboost.train made it, which predicts the score itself. Give "
+            "--raw-scores for that, or --no-raw-scores to confirm exp."
+        )
+    return Link.IDENTITY if raw_scores else link
 
 
 def _classes(info: Field, loss: str) -> Sequence[Label]:
