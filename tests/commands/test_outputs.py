@@ -10,6 +10,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -145,9 +146,15 @@ def test_bash_takes_a_query_back_from_the_opening_comment(rest, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
-@pytest.mark.parametrize("target", ["python", "c", "java", "go"])
-@pytest.mark.parametrize("word", ["größe", "a*/b??/", "+build", "\\u0041"])
+@pytest.mark.parametrize("target", ["python", "c", "java", "go", "javascript"])
+@pytest.mark.parametrize("word", ["größe", "a*/b??/", "+build", "\\u0041", "</script>"])
 def test_no_language_changes_an_option_in_its_comment(target, word):
     model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, missing=[word])
     listed = treegen.compile(model, target).partition("Options: --missing ")[2].partition("\n")[0]
     assert subprocess.check_output(["bash", "-c", f"printf %s {listed}"]) == word.encode()
+
+
+def test_a_picture_holds_its_options_as_they_are_typed():
+    picture = ElementTree.fromstring(treegen.compile(AUTO, "svg", max_depth=2, missing=["a--b"]))
+    options = picture.findtext("{*}metadata").split()
+    assert {"--max-depth", "--missing", "a--b"} <= set(options)

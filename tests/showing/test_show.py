@@ -38,7 +38,7 @@ DIABETES = Path(__file__).parents[2] / "data" / "diabetes.csv"
 
 PAGE_TAGS = {"html", "head", "meta", "title", "style", "body", "section", "h1", "h2", "p", "div"}
 PAGE_TAGS |= {"table", "thead", "tr", "th", "td"}
-PICTURE_TAGS = {"svg", "g", "rect", "path", "circle", "text"}
+PICTURE_TAGS = {"svg", "metadata", "g", "rect", "path", "circle", "text"}
 
 
 class Page(HTMLParser):

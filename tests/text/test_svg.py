@@ -153,7 +153,7 @@ def test_users_text_stays_text():
     elements = list(ElementTree.fromstring(svg.encode()).iter())
 
     tags = {element.tag.removeprefix(SVG) for element in elements}
-    assert tags == {"svg", "title", "g", "rect", "path", "circle", "text"}
+    assert tags == {"svg", "metadata", "title", "g", "rect", "path", "circle", "text"}
     assert not any({"id", "class", "href"} & set(element.attrib) for element in elements)
     assert "<script" not in svg
     assert "100% ?? <b>&" in texts(svg)

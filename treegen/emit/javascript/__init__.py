@@ -1,7 +1,7 @@
 """The javascript target: one ES module for Node and browsers."""
 
 from treegen.emit.javascript.cells import JavaScriptRowReader
-from treegen.emit.javascript.syntax import JAVASCRIPT, JavaScript, safe_in_html
+from treegen.emit.javascript.syntax import JAVASCRIPT, JavaScript
 from treegen.emit.javascript.tables import table_parts
 from treegen.emit.job import Job
 from treegen.emit.procedural.program import Program
@@ -26,7 +26,6 @@ def module(job: Job, language: JavaScript) -> str:
         listed=language.listed,
         is_typed=language.is_typed,
         ts=ts,
-        header=list(map(safe_in_html, program.header)),
         features=list(map(language.literal, model.features)),
         declared=[x.variable + ts(f": {language.type_of(x)}") for x in program.columns],
         **_type_names(program, language.is_typed),

@@ -49,6 +49,11 @@ class JavaScript(Language):
         Op.IF_AT_MOST: "({0} <= {1}\n  ? {2}\n  : {3})",
     }
 
+    @staticmethod
+    def in_comment(text: str) -> str:
+        """Also for a string, so that the module can stand inside a script element."""
+        return re.sub(r"<(?=[/!])", r"\\x3c", text)
+
     def namer(self) -> Namer:
         return Namer([*_KEYWORDS.split(), *_OUR_NAMES.split()])
 
@@ -65,7 +70,7 @@ class JavaScript(Language):
         quoted = json.dumps(value, ensure_ascii=False)
         if not quoted.isprintable():
             quoted = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)
-        return safe_in_html(quoted)
+        return self.in_comment(quoted)
 
     def is_missing(self, column: Parameter) -> str:
         return f"Number.isNaN({column.variable})"
@@ -89,11 +94,6 @@ class JavaScript(Language):
         if column.has_text:
             return "string | number"
         return "boolean | string | number" if column.converter == "boolean" else "number"
-
-
-def safe_in_html(text: str) -> str:
-    """For a string or a comment, so that the module can stand inside a script element."""
-    return re.sub(r"<(?=[/!])", r"\\x3c", text)
 
 
 JAVASCRIPT = JavaScript()

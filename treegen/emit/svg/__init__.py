@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from treegen.display import counted
-from treegen.emit.header import header_lines
+from treegen.emit.header import header_lines, option_lines
 from treegen.emit.job import Job
 from treegen.emit.svg.canvas import (
     FAINT_INK,
@@ -68,11 +68,14 @@ def generate(job: Job) -> str:
     legend = Legend(canvas, _MARGIN, width - _MARGIN, _TREE_TOP + ends[-1].y + 42)
     legend.draw(key, nodes, measure)
     used = [model.inputs[index] for index in model.used_inputs]
+    header, options = header_lines(model, used, job.options), option_lines(model, job.options)
     return render(
         "svg.svg.jinja",
         width=width,
         height=math.ceil(legend.y) + _MARGIN,
-        comment=map(comment_safe, header_lines(model, used, job.options)),
+        comment=map(comment_safe, header[: -len(options)]),
+        # No comment can hold the two hyphens of an option.
+        options=map(escaped, options),
         title=escaped(f"A decision tree that predicts {model.label}"),
         shapes=canvas.shapes,
     )
