@@ -171,10 +171,12 @@ def test_a_subtotal_that_is_kept_is_mentioned(tmp_path, notes):
     assert "line 5 is called a total" in notes.text
 
 
-def test_rows_between_two_stray_quotes_are_not_lost_in_silence(tmp_path, notes):
-    rows = '1\t"\ta\n' + "2\tu\tb\n" * 3
-    dataset(saved(tmp_path, "x\tnote\ty\n" + rows * 2))
-    assert "line 2 opens a quote that takes whole rows" in notes.text
+def test_rows_between_two_stray_quotes_are_not_lost(tmp_path):
+    path = saved(tmp_path, "x\tnote\ty\n" + ('1\t"\ta\n' + "2\tu\tb\n" * 3) * 2)
+    with pytest.raises(TreegenError, match="line 2 opens a quote that takes whole rows"):
+        dataset(path)
+    assert dataset(path, multiline=False).n_rows == 8
+    assert dataset(path, multiline=True).n_rows == 4
 
 
 @pytest.mark.parametrize("names", [["400", "410", "420", "430"], [f"2020-0{n}" for n in "1234"]])

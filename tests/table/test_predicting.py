@@ -409,6 +409,9 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
         'x,item,note\n0,a,b\n1,",b\n2,rod,b\n3,pipe,12"\n4,a,b\n',
         'x,item\n0,a\n1,"big pipe\n2,rod\n3,pipe 12"\n4,a\n',
         'x,item,note\n0,a,b\n1,"big,b\n2,a,pipe 12"\n4,a,b\n',
+        'id,name,x,\n1,Acme,1,\n2,",2,\n3,",3,\n4,Pipe,5,\n',
+        'name,x\nAcme,1\n"Lee, Ray and,2\nPipe 12",3\nCog,5\n',
+        'id,name,x\n1,Acme,1\n2,"Lee,2\n# checked\n3,Bolt,3\n4,Pipe 12",5\n',
     ],
 )
 def test_ditto_marks_do_not_merge_rows(text, tmp_path):
@@ -416,6 +419,37 @@ def test_ditto_marks_do_not_merge_rows(text, tmp_path):
     (tmp_path / "new.csv").write_bytes(text.encode())
     with pytest.raises(TableError, match="line 3 opens a quote"):
         treegen.predict(model, tmp_path / "new.csv")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_an_option_says_whether_quotes_span_lines(end, tmp_path):
+    text = 'size,note,y\n1,"a, b",1\n2,"big,1\n3,"",1\n4,12",1\n5,",1\n6,",1\n'
+    path = saved(tmp_path, text.replace("\n", end))
+    assert matrix(path, model_using(SIZE), multiline=False)[:, 0].tolist() == [1, 2, 3, 4, 5, 6]
+    assert matrix(path, model_using(SIZE), multiline=True)[:, 0].tolist() == [1, 2, 5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"size","y"\n"1",20,2\n"5",30,2\n',
+        '"size"\t"y"\n"a"\t20\t\n"b"\t30\t4\n',
+        "size,y\n1,20,2\n2,30,2\n3,40,2\n",
+    ],
+)
+def test_row_names_are_known_by_r_s_quotes_or_numbers(text, tmp_path):
+    assert matrix(saved(tmp_path, text), model_using(SIZE))[:2, 0].tolist() == [20, 30]
+
+
+@pytest.mark.parametrize(
+    "text", ['"size","y"\n"1",20,\n"2",30,\n', "size,y\n1,20,\n2,30,\n3,40,\n", "size,y\n7,20,4\n"]
+)
+def test_a_spare_cell_that_may_be_first_or_last_moves_no_column_unasked(text, tmp_path):
+    with pytest.raises(TableError, match=r"line 2 has .*--row-names"):
+        matrix(path := saved(tmp_path, text), model_using(SIZE))
+    assert matrix(path, model_using(SIZE), row_names=True)[0, 0] == 20
+    if text.endswith(",\n"):
+        assert matrix(path, model_using(SIZE), row_names=False)[0, 0] == 1
 
 
 @pytest.mark.parametrize(
@@ -432,9 +466,9 @@ def test_stray_quotes_are_found_in_a_table_without_numbers(text, tmp_path):
         matrix(saved(tmp_path, text), model_using(TOWN))
 
 
-def test_a_cell_shaped_like_rows_is_text_if_its_column_has_others_that_are_not(tmp_path):
-    text = 'town,note\nOslo,"Hello\nyes, thanks"\nBergen,"Hello\nthanks"\n'
-    assert len(matrix(saved(tmp_path, text), model_using(TOWN))) == 2
+def test_a_cell_shaped_like_rows_is_text_if_most_in_its_column_are_not(tmp_path):
+    text = 'town,note\nOslo,"Hello\nyes, thanks"\n' + 'Bergen,"Hello\nthanks"\n' * 2
+    assert len(matrix(saved(tmp_path, text), model_using(TOWN))) == 3
 
 
 @pytest.mark.parametrize(

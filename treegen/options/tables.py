@@ -29,6 +29,14 @@ class ReadOptions(OptionGroup):
     )
     header: bool | None = option("Whether the first row holds column names. Default: detected.")
     header_rows: int | None = option("The number of header rows. Default: detected.", "N", least=1)
+    row_names: bool | None = option(
+        "Whether rows start with a name that the header has no cell for, as R writes them. "
+        "Default: detected."
+    )
+    multiline: bool | None = option(
+        "Whether a quoted cell may have several lines. Default: yes, but one that looks like rows "
+        "is an error."
+    )
     comments: bool | None = option(
         "Whether to skip rows that start with #. Default: yes, but predict keeps those with a "
         "cell that the model reads."

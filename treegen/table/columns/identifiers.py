@@ -7,19 +7,10 @@ import numpy as np
 from treegen.ir import Kind
 from treegen.table.cells.ordered import Ordered
 from treegen.table.raw.column import Column
-from treegen.table.raw.names import words_of
+from treegen.table.raw.names import is_id_name
 
 ROW_ID = "a row id"
 
-_ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "no", "nr", "serial", "identifier"}
-_NUMBER_WORDS = {"number", "num", "code"}
-_COUNTER_NAME = re.compile(
-    r"#|index|idx|row|row.?(?:names?|num(?:ber)?|index)|record|obs|case|level_0|unnamed: 0[.\d]*"
-    r"|\.\.\.1|__index_level_\d+__"
-    r"|(?:user|customer|client|member|account|patient|employee|student|person|passenger|order|item"
-    r"|product|invoice|transaction|session|row|record|case|object|sample)(?:id|no|num|number)",
-    re.IGNORECASE,
-)
 # What may well go up by one in each row. X is R's name for an index that was read back.
 _SCALE_NAME = re.compile(
     r"(?!X$).{0,2}|(?i:.*(?:time|year|month|week|day|hour|minute|second|step|period|age|epoch"
@@ -37,7 +28,7 @@ def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) 
     ):
         return False
     is_index = is_first and not header.strip()  # as pandas and R write theirs
-    if is_index or _is_id_name(header):
+    if is_index or is_id_name(header):
         numbers = found.per_row()
         numbers = numbers[np.isfinite(numbers)]
         is_whole = len(numbers) > 2 and bool((numbers == np.floor(numbers)).all())
@@ -57,7 +48,7 @@ def is_numeric_id(found: Ordered, header: str, is_first: bool, n_features: int) 
 
 def is_repeating_id(found: Ordered, header: str) -> bool:
     """For a column that is no row id: whether it names something that has several rows."""
-    if found.feature.kind is not Kind.NUMBER or not _is_id_name(header):
+    if found.feature.kind is not Kind.NUMBER or not is_id_name(header):
         return False
     distinct = np.unique(found.values[np.isfinite(found.values)])
     return len(distinct) >= _ENOUGH_TO_JUDGE and not (distinct % 1).any()
@@ -65,12 +56,12 @@ def is_repeating_id(found: Ordered, header: str) -> bool:
 
 def why_not_categories(column: Column, header: str) -> str | None:
     """What a column is, if nearly every row has a category of its own."""
-    if column.is_categorical and not _is_id_name(header):
+    if column.is_categorical and not is_id_name(header):
         return None
     column = column.distinct()
     n_categories = sum(cell is not None and cell == cell for cell in column.values.tolist())
     if n_categories < _ENOUGH_TO_JUDGE:
-        is_unique = n_categories == len(column) >= (3 if _is_id_name(header) else 8)
+        is_unique = n_categories == len(column) >= (3 if is_id_name(header) else 8)
         return _what(column) if is_unique else None
     if 50 * n_categories < len(column):  # too few to matter, even if the rest are blank
         return None
@@ -84,11 +75,3 @@ def why_not_categories(column: Column, header: str) -> str | None:
 def _what(column: Column) -> str:
     n_spaces = [text.count(" ") for text in column.sample() if text] or [0]
     return "free text" if np.mean(n_spaces) >= 4 else ROW_ID
-
-
-def _is_id_name(header: str) -> bool:
-    header = header.strip()
-    words = words_of(header)
-    is_numbered = len(words) > 1 and words[-1] in _NUMBER_WORDS
-    is_named = words[-1] in _ID_WORDS or words[0] == "id"
-    return is_named or is_numbered or bool(_COUNTER_NAME.fullmatch(header))

@@ -15,6 +15,15 @@ _SIGIL_NAME = re.compile(r"[$!<>?]{1,3}[^\W\d](?!.*>$)")
 _SHOWN_NAMES = 6
 _LEVEL = r"""'([^']*)'|"([^"]*)"|(-?[\d.]+)"""
 _LEVELS = re.compile(rf"\((?:(?:{_LEVEL}), )+(?:{_LEVEL})\)")
+_ID_WORDS = {"id", "uid", "uuid", "guid", "key", "pk", "no", "nr", "serial", "identifier"}
+_NUMBER_WORDS = {"number", "num", "code"}
+_COUNTER_NAME = re.compile(
+    r"#|index|idx|row|row.?(?:names?|num(?:ber)?|index)|record|obs|case|level_0|unnamed: 0[.\d]*"
+    r"|\.\.\.1|__index_level_\d+__"
+    r"|(?:user|customer|client|member|account|patient|employee|student|person|passenger|order|item"
+    r"|product|invoice|transaction|session|row|record|case|object|sample)(?:id|no|num|number)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +104,14 @@ def loosely(name: str) -> str:
 def words_of(name: str) -> list[str]:
     """In lower case, however they were joined. A name without letters has one empty word."""
     return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)] or [""]
+
+
+def is_id_name(header: str) -> bool:
+    header = header.strip()
+    words = words_of(header)
+    is_numbered = len(words) > 1 and words[-1] in _NUMBER_WORDS
+    is_named = words[-1] in _ID_WORDS or words[0] == "id"
+    return is_named or is_numbered or bool(_COUNTER_NAME.fullmatch(header))
 
 
 class NameIndex:

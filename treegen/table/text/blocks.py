@@ -20,22 +20,24 @@ class Block:
     first_line: int = 1
     is_last: bool = True
 
-    def with_standard_quotes(self) -> "Block":
+    def with_standard_quotes(self, multiline: bool = True) -> "Block":
         """The same cells, without the two things that people write and Polars refuses.
 
         Those are spaces around a quoted cell, and a quote inside a bare one (5" disk).
+        Without `multiline`, a quote that its own line does not close is part of a bare cell.
         """
-        if b'"' not in self.text or self._has_standard_quotes():
+        if b'"' not in self.text or (multiline and self._has_standard_quotes()):
             return self
         ends = re.escape(self.separator + self.line_end).decode()
         pad = "" if self.separator == b" " else " *+"
         # Only before "\n" is "\r" part of the line end.
         returns = "(?:\r*+(?=\n|\\Z))?" if self.line_end == b"\n" else ""
         cell_end = f"{returns}(?=[{ends}]|\\Z)"
-        quoted = '"(?:[^"]++|"")*+'
+        quoted = f'"(?:[^"{"" if multiline else self.line_end.decode()}]++|"")*+'
+        still_open = f"{quoted}\\Z" if multiline else "(?!)"
         choices = (
             f'{pad}({quoted}"){pad}{cell_end}',
-            f"{pad}({quoted}\\Z)",
+            f"{pad}({still_open})",
             f'([^{ends}"]*+"[^{ends}]*?){cell_end}',
         )
         pattern = f"(?<![^{ends}])(?:{'|'.join(choices)})".encode()

@@ -106,13 +106,15 @@ class DelimitedFile:
         size *= min(1 + len(self.layout.header) // 100, 8)
         line, carried = self.layout.first_line + 1, b""
         for text, is_last in self.file.blocks(size, self.layout.first_line):
-            block = Block(carried + text, *marks, line, is_last).with_standard_quotes()
+            block = Block(carried + text, *marks, line, is_last)
+            block = block.with_standard_quotes(self.layout.multiline is not False)
             block, carried = block.split_at_open_row()
             line += block.n_lines
             if carried and is_last:
                 raise TableError(
                     f"{self.file.name}: a quote on line {line} is never closed. "
-                    'Write a quote inside a cell as "", and quote the whole cell.'
+                    'Write a quote inside a cell as "", and quote the whole cell, or give '
+                    "--no-multiline to read such a quote as text."
                 )
             if len(carried) > MAX_ROW_BYTES:
                 raise self.file.too_long("a quoted cell, or an unclosed quote,")

@@ -12,7 +12,8 @@ from treegen.table.raw.names import check_width
 from treegen.table.raw.rows import check_saved
 from treegen.table.text.blocks import Block
 from treegen.table.text.headers import HeaderSearch
-from treegen.table.text.records import Record, is_figure, median, split_records
+from treegen.table.text.records import is_figure, median, split_records
+from treegen.table.text.row_names import has_row_names
 from treegen.table.text.streams import TableFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
@@ -35,6 +36,8 @@ class Layout:
     """The cells of the first rows."""
     figure_columns: list[int]
     """The columns that hold numbers or dates, as far as the sample shows."""
+    multiline: bool | None
+    """Whether a quoted cell may have several lines. None if each such cell must be checked."""
     notes: list[str]
 
     @property
@@ -54,8 +57,9 @@ def find_layout(
     lines = _first_lines(file, skipped)
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)):
         separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
+    multiline = True if file.is_workbook else options.multiline
     separator = _checked(separator or _likeliest_separator(lines, expected))
-    records = split_records(lines, separator, skipped)
+    records = split_records(lines, separator, skipped, multiline is not False)
     check_width(min(len(record.cells) for record in records[-3:]) if records else 0, source)
     records = [record for record in records if record.n_filled]
     if not records:
@@ -105,9 +109,12 @@ def find_layout(
         )
     sample = [record.cells for record in (below if has_header else [top, *below])]
     names = top.cells if has_header else []
-    if names and _has_row_names(below, len(names)):
+    row_names = options.row_names
+    if names and row_names is None and not file.is_workbook:
+        row_names = has_row_names(top, below, lambda x: lines[x.line - skipped][0] == '"', source)
+        notes += ["took the first cell of each row for its name (--no-row-names)"] * row_names
+    if names and row_names and median([len(names), *map(len, sample)]) > len(names):
         names = ["", *names]
-        notes.append("took the first cell of each row for its name, since the header is one short")
     header = _names(names, sample)
     if separator == " " and len(set(map(len, sample))) > 1 and "  " in lines[-1]:
         raise TableError(f"{source} is aligned with runs of spaces. Save it with commas or tabs.")
@@ -116,7 +123,9 @@ def find_layout(
             f"{source} has {len(header)} names on line {top.line + 1}, but far fewer cells in its "
             f"rows when split at {separator!r}. Give --delimiter."
         )
-    return Layout(separator, header, has_header, first_line, sample, search.figures, notes)
+    return Layout(
+        separator, header, has_header, first_line, sample, search.figures, multiline, notes
+    )
 
 
 def _first_lines(file: TableFile, n_skipped: int) -> list[str]:
@@ -156,22 +165,6 @@ def _likeliest_separator(lines: list[str], expected: Collection[str]) -> str:
     if is_one_name and "," in text and all(map(is_figure, filter(str.strip, lines[1:]))):
         return ";"  # one column, with decimal commas
     return max(present, key=evenness) if len(present) > 1 else present[0]
-
-
-def _has_row_names(records: list[Record], n_names: int) -> bool:
-    """R writes no name, and no separator, for its row names.
-
-    A comma in a cell without quotes also makes a row one longer. That shows where another row is
-    not, or where each has a single cell that starts with a space, as `Smith, Ann` leaves.
-    """
-    rows = [record.cells for record in records if not record.is_remark and record.n_filled > 1]
-    return (
-        len(rows) > 1
-        and all(len(cells) == n_names + 1 for cells in rows)
-        and len({cells[0] for cells in rows}) == len(rows)
-        and 2 * sum(bool(cells[-1].strip()) for cells in rows) > len(rows)
-        and not all(sum(cell.startswith(" ") for cell in cells) == 1 for cells in rows)
-    )
 
 
 def _names(header: list[str], sample: list[list[str]]) -> list[str]:

@@ -41,8 +41,12 @@ class Record(NamedTuple):
         return ("---" in text or "===" in text) and not text.strip("-+=:| ")
 
 
-def split_records(lines: list[str], separator: str, first_line: int = 0) -> list[Record]:
-    block = Block("".join(lines).encode(), separator.encode(), b"\n").with_standard_quotes()
+def split_records(
+    lines: list[str], separator: str, first_line: int = 0, multiline: bool = True
+) -> list[Record]:
+    block = Block("".join(lines).encode(), separator.encode(), b"\n").with_standard_quotes(
+        multiline
+    )
     reader = csv.reader(io.StringIO(block.text.decode(), newline="\n"), delimiter=separator)
     records, line = [], first_line
     with suppress(csv.Error):  # a very long cell ends the sample

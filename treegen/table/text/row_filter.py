@@ -70,7 +70,8 @@ class RowFilter:
             mark = block.line_end.decode()
             breaks = frame.select(pl.all().str.count_matches(mark, literal=True).fill_null(0))
             lines[1:] += breaks.sum_horizontal().cum_sum().to_numpy()[:-1]
-            self._check_quotes(frame, lines)
+            if self.layout.multiline is None:
+                self._check_quotes(frame, lines)
         return lines
 
     def _is_data(self, frame: pl.DataFrame, block: Block, lines: Positions) -> Mask:
@@ -207,16 +208,12 @@ class RowFilter:
 
     def _check_quotes(self, frame: pl.DataFrame, lines: Positions) -> None:
         row = first_with_stray_quotes(frame[:, : self.width], self.layout.separator)
-        if row is None:
-            return
-        problem = (
-            "opens a quote that takes whole rows into one cell. "
-            'If it is a stray quote, write that cell as """". If it is meant, take the line '
-            "breaks out of the cell, or give the table as Parquet."
-        )
-        if self.inputs is not None:  # those rows would get no prediction
-            raise TableError(f"{self.file.name}: line {lines[row]} {problem}")
-        self._warn(lines[row], problem)
+        if row is not None:
+            raise TableError(
+                f"{self.file.name}: line {lines[row]} opens a quote that takes whole rows into one "
+                "cell. Give --no-multiline if it is a stray quote, such as a ditto mark, or "
+                "--multiline if the cell is meant to have several lines."
+            )
 
     def _note(self, what: str, line: int, words: str = "") -> None:
         if not any(note.startswith(what) for note in self.file.notes):
@@ -232,7 +229,8 @@ class RowFilter:
             raise TableError(
                 f"{self.file.name}: line {lines[row]} has {block.cell_counts[row]} cells, but the "
                 f"table has {counted(width, 'column')}. Put quotes around any cell that holds "
-                f"{self.layout.separator!r}, or see --delimiter and --skip-lines."
+                f"{self.layout.separator!r}, or see --delimiter and --skip-lines. If each row "
+                "starts with its name, as R writes it, give --row-names."
             )
         if not frame.to_series(width - 1).has_nulls():
             return
