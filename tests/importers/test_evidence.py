@@ -476,3 +476,69 @@ def test_large_doubles_are_not_taken_for_narrow_integers():
     fitted = make_pipeline(FunctionTransformer(np.log1p), clone(FINALS["xgboost"]))
     fitted.fit(frame, labels + 9 * (frame.people > 1e7))
     assert treegen.convert(fitted).fingerprint == treegen.convert(fitted, data=frame).fingerprint
+
+
+@pytest.mark.parametrize("code", [-1, 9999, -2])
+def test_gaps_in_one_column_do_not_hide_a_code_in_another(code):
+    frame, labels = measurements(3)
+    is_gap = np.random.default_rng(0).random((2, len(frame))) < 0.2
+    frame = frame.abs().assign(a=frame.a.abs().mask(is_gap[0], code), b=frame.b.mask(is_gap[1]))
+    fitted = clone(FINALS["xgboost"]).set_params(missing=code).fit(frame, labels + 9 * is_gap[0])
+    with pytest.raises(treegen.TreegenError, match=f"--missing-value {code}"):
+        treegen.convert(fitted.get_booster(), data=frame)
+    if code != -2:  # which only example rows can show
+        with pytest.raises(treegen.TableError, match=f"--missing-value {code}"):
+            treegen.predict(fitted.get_booster(), frame)
+
+
+def test_a_reloaded_wrapper_does_not_vouch_for_its_missing_value(tmp_path):
+    frame, labels = measurements(3)
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.2)
+    fitted = clone(FINALS["xgboost"]).set_params(missing=-999).fit(frame.fillna(-999), labels)
+    fitted.save_model(path := tmp_path / "m.json")
+    (reloaded := xgboost.XGBRegressor()).load_model(path)
+    assert_predicts_alike(reloaded, fitted, frame)
+    with pytest.raises(treegen.TableError, match="--missing-value -999"):
+        treegen.predict(reloaded, frame.fillna(-999))
+
+
+def test_example_rows_of_doubles_do_not_end_the_check_for_float32():
+    frame, labels = measurements(0)
+    fitted = make_pipeline(StandardScaler(), clone(FINALS["xgboost"])).fit(frame, labels)
+    model = treegen.convert(fitted, data=frame)
+    assert_predicts_alike(model, fitted, frame)
+    with pytest.raises(treegen.TableError, match="float32"):
+        treegen.predict(model, frame.astype("float32"))
+
+
+def test_dense_example_rows_for_a_model_of_sparse_flags_get_a_warning(caplog):
+    codes = np.random.default_rng(0).integers(0, 4, (200, 2))
+    matrix = OneHotEncoder().fit_transform(codes)
+    fitted = clone(FINALS["xgboost"]).fit(matrix, codes.sum(axis=1))
+    assert_predicts_alike(treegen.convert(fitted, data=matrix.toarray()), fitted, matrix.toarray())
+    assert "every row one prediction" in caplog.text
+
+
+def test_a_cell_of_spaces_in_a_file_is_not_taken_for_a_gap_unasked(tmp_path):
+    frame = pd.DataFrame({"town": ["Oslo", "Oslo", "Lima", np.nan] * 20, "n": 1}, dtype=object)
+    steps = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    fitted = make_pipeline(*steps, GradientBoostingRegressor(n_estimators=20, random_state=0))
+    fitted.fit(frame, (frame.town == "Lima") * 1.0)
+    (path := tmp_path / "new.csv").write_text("town,n\nLima,1\n ,1\n")
+    with pytest.raises(treegen.TableError, match=r"line 3 .*missing value.*--tidy"):
+        treegen.predict(fitted, path)
+    expected = fitted.predict(pd.read_csv(path).astype(object))
+    assert treegen.predict(fitted, path, tidy=False) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_text_file_names_catboost_s_booleans(as_text, tmp_path):
+    frame, labels = measurements(2)
+    frame["paid"], frame["town"] = frame.a > 5, np.resize(["Oslo", "Lima"], len(frame))
+    labels += 9 * frame.paid + 5 * (frame.town == "Oslo")
+    frame = frame.astype({"paid": str}) if as_text else frame
+    fitted = catboost.CatBoostRegressor(iterations=9, **QUIET_CATBOOST)
+    fitted.fit(frame, labels, cat_features=["paid", "town"]).save_model(str(tmp_path / "m.cbm"))
+    frame.to_csv(path := tmp_path / "rows.csv", index=False)
+    model = treegen.load(tmp_path / "m.cbm", data=path)
+    assert treegen.predict(model, path) == pytest.approx(fitted.predict(frame))

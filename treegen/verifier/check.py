@@ -123,6 +123,8 @@ def _check_given(
     if library is None:
         return notes
     comparison, how = Comparison(model, library), "as you passed them"
+    if hasattr(table, "columns"):  # LightGBM itself would go by position
+        how += ", with columns matched by name"
     try:
         wrong = None if table is None else comparison.mismatches(given.matrix, table)
     except ModelError as refusal:
@@ -174,7 +176,10 @@ def _note_on_origin(job: Job, code: str) -> list[str]:
     if named is None:
         return []
     if named[1] != model.fingerprint:
-        return [f"The file was generated from model {named[1]}, but this is {model.fingerprint}."]
+        return [
+            f"The file was generated from model {named[1]}, but this is {model.fingerprint}. "
+            "Give verify the options in its opening comment."
+        ]
     if all(f"{line}\n" in code.replace("\r", "") for line in option_lines(model, job.options)):
         return []
     return ["The file's opening comment lists other options. Give verify the same ones."]

@@ -29,20 +29,27 @@ def checked(model: Model, matrix: Floats, table: Any = None) -> Floats:
         check_floats(model, matrix, table)
     if hasattr(type(table), "toarray"):
         check_sparse(model, matrix, table)
-    coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)
-    lacks_gaps = (
-        bool(coded or zeroed) and len(matrix) >= _FEWEST_ROWS and not has_gaps(model, matrix)
-    )
-    if coded:
-        check_codes(model, matrix, coded, USUAL_CODES if lacks_gaps else TELLING_CODES)
-    if zeroed and lacks_gaps:
-        check_zeros(model, matrix, zeroed)
+    _check_gaps(model, matrix)
     if columns := _columns(model, Assumption.DOUBLES):
         dtype = narrow_float(table, model.assumed[Assumption.DOUBLES])
         check_doubles(model, matrix, dict.fromkeys(columns, dtype) if dtype else {})
     if columns := _columns(model, Assumption.WIDE_COLUMNS):
         check_doubles(model, matrix, narrow_columns(model, columns, table))
     return matrix
+
+
+def _check_gaps(model: Model, matrix: Floats) -> None:
+    coded, zeroed = _columns(model, Assumption.NO_CODE), _columns(model, Assumption.REAL_ZEROS)
+    if coded:
+        check_codes(model, matrix, coded, TELLING_CODES)
+    if len(matrix) < _FEWEST_ROWS or not (coded or zeroed):
+        return
+    # A code stands for missing beside NaN, so one column's gaps say nothing of another's.
+    with_gaps = set(np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist())
+    if filled := [at for at in coded if at not in with_gaps]:
+        check_codes(model, matrix, filled, set(USUAL_CODES).difference(TELLING_CODES))
+    if zeroed and with_gaps.isdisjoint(model.used_inputs):
+        check_zeros(model, matrix, zeroed)
 
 
 def has_gaps(model: Model, matrix: Floats) -> bool:
@@ -57,16 +64,17 @@ def settled(model: Model, examples: Floats) -> dict[str, tuple[str, ...]]:
 
 def open_question(model: Model) -> str:
     """What the user should confirm about missing values before deploying code, if anything."""
-    confirmations = {
-        Assumption.NO_CODE: "--missing-value nan",
-        Assumption.REAL_ZEROS: "--no-sparse",
+    doubts = {
+        Assumption.NO_CODE: ("a code such as -999", "--missing-value nan"),
+        Assumption.REAL_ZEROS: ("the zeros of a sparse matrix", "--no-sparse"),
     }
-    if not (options := [option for each, option in confirmations.items() if _columns(model, each)]):
+    if not (found := [doubt for each, doubt in doubts.items() if _columns(model, each)]):
         return ""
+    what, options = zip(*found, strict=True)
     return (
-        "XGBoost does not record whether a code such as -999, or the zeros of a sparse matrix, "
-        "stood for missing values. They are taken for numbers here. Import the model with --data "
-        f"that has gaps to check that, or with {' '.join(options)} to confirm it."
+        f"XGBoost does not record whether {' or '.join(what)} stood for missing values. treegen "
+        "assumes not. Import the model with --data that has gaps to check that, or with "
+        f"{' '.join(options)} to confirm it."
     )
 
 

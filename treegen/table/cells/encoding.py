@@ -222,7 +222,7 @@ class Encoder:
         codes[is_refused] = UNSEEN
         is_saved_as_text = column.is_text and column.is_saved_as_text
         if self.options.tidy is not False and (is_saved_as_text or is_refused.any()):
-            self._match_respelled(feature, column, codes)
+            self._match_respelled(index, column, codes)
         if (
             not is_saved_as_text
             and column.is_text
@@ -244,29 +244,38 @@ class Encoder:
             self._unseen_examples.setdefault(column.name, column.first(is_unseen))
         return column.spread(codes)
 
-    def _match_respelled(self, feature: Feature, column: Column, codes: Floats) -> None:
+    def _match_respelled(self, index: int, column: Column, codes: Floats) -> None:
         """Match categories through spellings that generated code would not, if that is asked."""
-        is_odd = codes == UNSEEN
+        feature, was_unseen = self._features[index], codes == UNSEEN
+        is_odd = was_unseen.copy()
         if feature.match is not Match.TEXT:
             cells = zip(column.values.tolist(), column.texts, strict=True)
             padding = feature.padding or " "
             is_odd |= [type(cell) is str and cell.strip(padding) != text for cell, text in cells]
         for position in np.flatnonzero(is_odd).tolist():
             codes[position] = _respelled_category(feature, column.texts[position])
-        if (is_matched := is_odd & (codes >= 0)).any() and not self.options.tidy:
-            first = column.spread(np.arange(len(codes)))[column.spread(is_matched).argmax()]
+        is_matched = is_odd & (codes >= 0)
+        if (is_blanked := was_unseen & np.isnan(codes)).any() and self._tells_gaps_apart(index):
+            is_matched |= is_blanked
+        if is_matched.any() and not self.options.tidy:
+            code = column.spread(codes)[column.spread(is_matched).argmax()]
+            known = repr(feature.categories[int(code)]) if code >= 0 else "a missing value"
             raise TableError(
                 f"Column {column.name!r}: {column.first(is_matched)} is padded or spelled unlike "
-                f"{feature.categories[int(codes[first])]!r}, which the model knows, so generated "
-                "code may not match it. Give --tidy to match it here, or --no-tidy if it is "
-                "another category."
+                f"{known}, which the model knows, so generated code may not match it. Give --tidy "
+                "to match it here, or --no-tidy if it is another category."
             )
+
+    def _tells_gaps_apart(self, index: int) -> bool:
+        """Whether some split parts a missing value from an unseen category, which goes right."""
+        nodes = self.model.nodes
+        return bool(nodes.missing_left[nodes.feature == index].any())
 
     def _check_missing_words(self, index: int, column: Column, codes: Floats) -> None:
         """In a file, NA reaches another library as missing. In a frame, it would be unseen."""
-        nodes, asked = self.model.nodes, self.options.missing
+        asked = self.options.missing
         is_word = np.isnan(codes) & [x is not None and x not in asked for x in column.values]
-        if is_word.any() and nodes.missing_left[nodes.feature == index].any():
+        if is_word.any() and self._tells_gaps_apart(index):
             raise TableError(
                 f"Column {column.name!r}: {column.first(is_word)} is missing to treegen, but an "
                 "unseen category to the model's library. Make it None or NaN, or name it with "

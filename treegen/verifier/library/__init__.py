@@ -55,6 +55,8 @@ class Comparison:
     def note(self, which: str) -> str:
         if not self.is_installed:
             return f"Not compared with {self.library.name}, which is not installed."
+        if self.n_refused and not self.n_rows:
+            return f"{self.library.name} refused every row {which}, so none was compared."
         verdict = f"differs on {self.n_wrong:,} of" if self.n_wrong else "agrees on"
         rest = f" It cannot predict for {self.n_refused:,} more." if self.n_refused else ""
         return f"{self.library.name} {verdict} the {counted(self.n_rows, 'row')} {which}.{rest}"

@@ -61,6 +61,8 @@ def _with_names(model: Any, hints: InputHints, is_raw: bool | None) -> Ensemble:
         for index in model.get_cat_feature_indices():
             cells = examples.columns[index].distinct().values.tolist()
             categories += [as_text(int(x) if isinstance(x, bool) else x) for x in cells]
+    if {"true", "false"}.intersection(map(str.lower, categories)):
+        categories += ["0", "1"]  # a text file does not show that the column held booleans
     content = _saved(model, sorted(set(categories)) or _GUESSED_CATEGORIES)
     return _read(content, lambda: model, hints, not categories, is_raw)
 

@@ -124,6 +124,8 @@ def behind_steps(
     assumed = {key: {given[at].source for at in own} for key, own in ensemble.assumed.items()}
     if rounds is not None:
         assumed.pop(Assumption.FLOAT_ARRAY, None)
+    if hints.examples and not hints.options.dtype:  # later rows may be narrower than the examples
+        matrix = transformed([x if x is None or _is_narrow(x) else None for x in dtypes])
     if untyped := {source for _, sources in matrix.untyped_steps for source in sources}:
         assumed[Assumption.DOUBLES] = untyped
     if called := matrix.untyped_arguments:
@@ -142,6 +144,10 @@ def behind_steps(
         float32_inputs=float32_inputs,
         has_lost_spaces=ensemble.has_lost_spaces and first is None,
     )
+
+
+def _is_narrow(dtype: Any) -> bool:
+    return bool(np.can_cast(dtype, np.float32))
 
 
 def _through(steps: Sequence[Step], matrix: Matrix, hints: InputHints) -> Matrix:

@@ -92,8 +92,9 @@ def _computes_in_float32(
     )
     if n_thresholds and (may_be_float32 or chance < _MOST_CHANCE or _has_short_sums(scaler)):
         raise ModelError(
-            f"The {name} may have been fitted on float32, which rounds otherwise "
-            "than doubles do. Give example rows with --data (data= in Python), or give --dtype."
+            f"The {name} may have been fitted on float32, which rounds otherwise than doubles do. "
+            "Give --dtype, or example rows that have types: a Parquet file as --data, or the rows "
+            "themselves as data= in Python."
         )
     return False
 

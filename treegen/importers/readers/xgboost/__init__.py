@@ -74,7 +74,10 @@ def read_fitted(fitted: Any, hints: InputHints) -> Ensemble:
         return _read(parse_ubjson(content), content, hints)
     role = "classifier" if hasattr(fitted, "predict_proba") else "regressor"
     missing = math.nan if fitted.missing is None else fitted.missing
-    return _read(parse_ubjson(content), content, hints, role, missing)
+    # load_model fills in these two settings, but not `missing`, which the file has lost.
+    is_reloaded = fitted.base_score is not None and fitted.booster is not None
+    recorded = None if is_reloaded and math.isnan(missing) else missing
+    return _read(parse_ubjson(content), content, hints, role, recorded)
 
 
 def _read_file(document: Field, content: bytes, hints: InputHints) -> Ensemble:
@@ -185,9 +188,9 @@ def _rounds(
             f"as Booster.predict uses, give --first-rounds {n_trees // per_round}."
         )
         return n_rounds, n_rounds * per_round
-    logger.info(
-        f"Using all rounds, as Booster.predict does. For the best {n_rounds} alone, "
-        f"give --first-rounds {n_rounds}."
+    logger.warning(
+        f"Using all {n_trees // per_round} rounds, as Booster.predict does. XGBoost's scikit-learn "
+        f"wrapper would use the best {n_rounds}. --first-rounds chooses."
     )
     return 0, n_trees
 

@@ -13,6 +13,7 @@ from treegen.importers.ensemble import InputHints
 from treegen.importers.examples import Examples
 from treegen.importers.raw_trees import RawTrees
 from treegen.importers.readers.xgboost.gaps import FEWEST_SPLITS, Splits
+from treegen.ir import Floats
 from treegen.table.raw.column import CellType
 
 logger = logging.getLogger("treegen")
@@ -37,8 +38,8 @@ def find_missing(
     is_sparse, splits = hints.is_sparse, Splits(nodes)
     has_gaps = examples is not None and examples.has_gaps
     assumed: dict[Assumption, Collection[int]] = {}
-    if code is None and examples and not has_gaps:
-        may_be_zero = hints.options.sparse is None and not splits.n_columns_with_zeros
+    if code is None and examples:
+        may_be_zero = hints.options.sparse is None and not (has_gaps or splits.n_columns_with_zeros)
         code = _missing_code(examples, splits, may_be_zero)
     if code is None:
         suspects = splits.columns if len(splits.cut) < FEWEST_SPLITS else splits.gap_columns
@@ -48,6 +49,8 @@ def find_missing(
         is_sparse = _judge_zeros(splits, is_from_frame)
         if is_sparse is None:
             assumed[Assumption.REAL_ZEROS] = splits.features_of(splits.gap_columns)
+    elif not (is_sparse or has_gaps or code == 0 or is_from_frame) and hints.options.sparse is None:
+        _warn_of_dense_examples(splits)
     if code != 0 and is_sparse:
         assumed[Assumption.NO_STORED_ZEROS] = ()
     elif code != 0 and hints.options.sparse is None:
@@ -77,14 +80,26 @@ def _judge_zeros(splits: Splits, is_from_frame: bool) -> bool | None:
     return None
 
 
+def _warn_of_dense_examples(splits: Splits) -> None:
+    if splits.is_presence.all() and not splits.zeros_go_with_gaps:
+        logger.warning(
+            "The splits only part present from absent, as after training on a sparse matrix, but "
+            "--data is dense. XGBoost then gives every row one prediction. Give the sparse matrix, "
+            "or --sparse."
+        )
+
+
 def _missing_code(examples: Examples, splits: Splits, may_be_zero: bool) -> float | None:
-    """The code, such as -999, that rows without gaps have where training had missing values."""
+    """The code, such as -999, that columns without gaps have where training had gaps."""
     columns = [examples.columns[index] for index in splits.features_of(splits.gap_columns)]
     with_gaps = [x.doubles() for x in columns if x.cell_type is CellType.NUMBER and len(x)]
     if examples.is_sparse:
         return None
-    for code in (*USUAL_CODES, *[0] * may_be_zero):
-        holders = [values for values in with_gaps if code in values]
+    with_gaps = [values for values in with_gaps if not np.isnan(values).any()]
+    # Beside real gaps no code is taken unasked. The check on scored rows asks about the usual ones.
+    usual = () if examples.has_gaps else USUAL_CODES
+    for code in (*usual, *_unusual_negatives(with_gaps), *[0] * may_be_zero):
+        holders = [x for x in with_gaps if code in ((x.min(), x.max()) if code else x)]
         if 2 * len(holders) <= len(with_gaps):
             continue
         if code == 0:
@@ -93,15 +108,23 @@ def _missing_code(examples: Examples, splits: Splits, may_be_zero: bool) -> floa
             )
         # A code lies far outside its column. A cap, such as 999 for any more, has values near it.
         others = [values[values != code] for values in holders]
-        if all(np.abs(x - code).min() > np.ptp(x) for x in others if len(x)) and abs(code) >= 99:
+        is_far = all(np.abs(x - code).min() > np.ptp(x) for x in others if len(x))
+        if is_far and abs(code) >= 99 and code in USUAL_CODES:
             logger.warning(f"Taking {code} in --data for XGBoost's missing= (--missing-value).")
             return float(code)
         raise ModelError(
-            f"The model had missing values in training, but --data has none, and has {code} in "
+            f"The model had missing values in training, but --data has {code} and no gaps in "
             f"the same columns. Give --missing-value {code} if XGBoost is given missing={code}, or "
             "else --missing-value nan."
         )
     return None
+
+
+def _unusual_negatives(columns: list[Floats]) -> list[int]:
+    """The whole numbers that some column repeats, as its only negative one."""
+    negatives = (values[values < 0] for values in columns)
+    lone = {x[0] for x in negatives if len(x) > 2 and x.min() == x.max()}
+    return sorted(int(number) for number in lone.difference(USUAL_CODES) if number.is_integer())
 
 
 def _ask_about_zeros(evidence: str) -> ModelError:
