@@ -118,7 +118,8 @@ def _series(rows: Rows, position: int) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types & {list, dict}:
         return pl.Series(name, cells, pl.Object)
-    has_zones = any(getattr(cell, "tzinfo", None) for cell in cells) if types - {str} else False
+    may_have_zones = any(hasattr(each, "tzinfo") for each in types)
+    has_zones = may_have_zones and any(getattr(cell, "tzinfo", None) for cell in cells)
     if (len(types) < 2 and not has_zones) or types == {int, float}:
         with suppress(TypeError, OverflowError, RuntimeError):
             return pl.Series(name, cells, pl.Float64 if float in types else None)
