@@ -17,7 +17,13 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+)
 from sklearn.tree import DecisionTreeRegressor
 
 import treegen
@@ -500,12 +506,37 @@ def test_a_reloaded_wrapper_does_not_vouch_for_its_missing_value(tmp_path):
     assert_predicts_alike(reloaded, fitted, frame)
     with pytest.raises(treegen.TableError, match="--missing-value -999"):
         treegen.predict(reloaded, frame.fillna(-999))
+    for options in ({"data": frame.fillna(-999)}, {"missing_value": -999}):
+        model = treegen.convert(reloaded, **options)
+        assert_predicts_alike(model, fitted, frame.fillna(-999))
+        assert treegen.verify(model)
 
 
-def test_example_rows_of_doubles_do_not_end_the_check_for_float32():
+def test_gaps_in_one_column_do_not_hide_zeros_in_another():
+    frame, labels = measurements(3)
+    is_gap = np.random.default_rng(0).random((2, len(frame))) < 0.2
+    frame = frame.assign(a=frame.a.mask(is_gap[0], 0), b=frame.b.mask(is_gap[1]))
+    fitted = clone(FINALS["xgboost"]).set_params(missing=0).fit(frame, labels + 9 * is_gap[0])
+    with pytest.raises(treegen.ModelError, match="--sparse"):
+        treegen.convert(fitted.get_booster(), data=frame)
+
+
+def test_a_negative_number_that_a_split_sets_apart_is_no_code():
+    frame, labels = measurements(3)
+    frame["a"] = np.resize([-2.0, 0, 1, 2, 5], len(frame))
+    gapped = frame.assign(a=frame.a.mask(frame.index % 7 == 0))
+    fitted = clone(FINALS["xgboost"]).fit(gapped, labels + 9 * gapped.a.fillna(-1))
+    assert_predicts_alike(treegen.convert(fitted.get_booster(), data=frame), fitted, frame)
+
+
+@pytest.mark.parametrize("has_examples", [False, True])
+@pytest.mark.parametrize(
+    "steps", [[StandardScaler()], [SimpleImputer(), StandardScaler()], [MinMaxScaler()]], ids=str
+)
+def test_a_pipeline_of_doubles_stops_at_float32_that_it_would_round(steps, has_examples):
     frame, labels = measurements(0)
-    fitted = make_pipeline(StandardScaler(), clone(FINALS["xgboost"])).fit(frame, labels)
-    model = treegen.convert(fitted, data=frame)
+    fitted = clone(make_pipeline(*steps, FINALS["xgboost"])).fit(frame, labels)
+    model = treegen.convert(fitted, data=frame if has_examples else None)
     assert_predicts_alike(model, fitted, frame)
     with pytest.raises(treegen.TableError, match="float32"):
         treegen.predict(model, frame.astype("float32"))

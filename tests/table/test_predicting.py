@@ -442,7 +442,13 @@ def test_row_names_are_known_by_r_s_quotes_or_numbers(text, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ['"size","y"\n"1",20,\n"2",30,\n', "size,y\n1,20,\n2,30,\n3,40,\n", "size,y\n7,20,4\n"]
+    "text",
+    [
+        '"size","y"\n"1",20,\n"2",30,\n',
+        "size,y\n1,20,\n2,30,\n3,40,\n",
+        "size,y\n7,20,4\n",
+        '"size","y"\n"7","20","a"\n"9","30","b"\n',
+    ],
 )
 def test_a_spare_cell_that_may_be_first_or_last_moves_no_column_unasked(text, tmp_path):
     with pytest.raises(TableError, match=r"line 2 has .*--row-names"):
@@ -474,6 +480,7 @@ def test_a_cell_shaped_like_rows_is_text_if_most_in_its_column_are_not(tmp_path)
 @pytest.mark.parametrize(
     "text",
     [
+        'text,x\na,0\n"Hi team,\n\nIt is late.\n\nThanks,\nAnn",1\n',
         'x,address\n0,a\n1,"12 Main St\nSpringfield, IL"\n',
         'x,address\n0,a\n1,"\n12 Main St,\nSpringfield, IL"\n',
         'x,address\n0,a\n1,"\nулица 12, Москва\nдом 5\n"\n',

@@ -90,6 +90,8 @@ class _Blend:
         is_booster = kind_of(final)[1] == "Booster" or (
             kind_of(final)[1] in ("CatBoost", "XGBRegressor") and outputs.classes
         )
+        if hasattr(final, "get_booster"):  # which may not know the `missing` that the import has
+            is_booster = is_booster or xgboost.has_lost_missing(final)
         if has_first_rounds or is_booster or isinstance(final, Model):
             return outputs, _after(steps, self.parts[-1].ensemble.predict)
         return outputs, estimator_predict(fitted, bool(outputs.classes))

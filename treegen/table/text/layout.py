@@ -111,7 +111,7 @@ def find_layout(
     names = top.cells if has_header else []
     row_names = options.row_names
     if names and row_names is None and not file.is_workbook:
-        row_names = has_row_names(top, below, lambda x: lines[x.line - skipped][0] == '"', source)
+        row_names = has_row_names(top, below, lambda row: lines[row.line - skipped], source)
         notes += ["took the first cell of each row for its name (--no-row-names)"] * row_names
     if names and row_names and median([len(names), *map(len, sample)]) > len(names):
         names = ["", *names]

@@ -225,12 +225,13 @@ class RowFilter:
         width = self.width
         is_long = is_data & ~non_data.blank_rows(frame[:, width:]) if frame.width > width else None
         if is_long is not None and is_long.any():
-            row = int(is_long.argmax())
+            row, hint = int(is_long.argmax()), ""
+            if self.options.row_names is None and block.cell_counts[row] == width + 1:
+                hint = " If each row starts with its name, as R writes it, give --row-names."
             raise TableError(
                 f"{self.file.name}: line {lines[row]} has {block.cell_counts[row]} cells, but the "
                 f"table has {counted(width, 'column')}. Put quotes around any cell that holds "
-                f"{self.layout.separator!r}, or see --delimiter and --skip-lines. If each row "
-                "starts with its name, as R writes it, give --row-names."
+                f"{self.layout.separator!r}, or see --delimiter and --skip-lines.{hint}"
             )
         if not frame.to_series(width - 1).has_nulls():
             return

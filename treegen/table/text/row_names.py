@@ -7,6 +7,7 @@ a name, or have a comma without quotes. A wrong choice among these would move ev
 from collections.abc import Callable, Sequence
 
 from treegen.errors import TableError
+from treegen.ir.cells import is_finite_number
 from treegen.table.raw.names import is_id_name
 from treegen.table.text.records import Record
 
@@ -14,15 +15,18 @@ _FEWEST_TO_COUNT = 3
 
 
 def has_row_names(
-    header: Record, records: Sequence[Record], is_quoted: Callable[[Record], bool], source: str
+    header: Record, records: Sequence[Record], line_of: Callable[[Record], str], source: str
 ) -> bool:
-    """`is_quoted` tells whether a record starts with a quote."""
     rows = [record for record in records if record.n_filled > 1]
     if {len(row.cells) for row in rows} != {len(header.cells) + 1}:
         return False
     names = [row.cells[0] for row in rows]
-    # R quotes even the numbers of its rows, unless it is told to quote nothing.
-    has_quotes = all(map(is_quoted, [header, *rows])) and len(set(names)) == len(names)
+    # R quotes the numbers of its rows but no others, unless it is told to quote nothing.
+    has_quotes = (
+        all(line_of(record).startswith('"') for record in (header, *rows))
+        and len(set(names)) == len(names)
+        and not all(_quotes_every_number(row, line_of(row)) for row in rows)
+    )
     if not has_quotes and (not _are_counted(names) or is_id_name(header.cells[0])):
         return False
     if not any(row.cells[-1].strip() for row in rows):
@@ -32,6 +36,10 @@ def has_row_names(
             "--no-row-names."
         )
     return True
+
+
+def _quotes_every_number(row: Record, line: str) -> bool:
+    return line.count('"') >= 2 * len(row.cells) and any(map(is_finite_number, row.cells[1:]))
 
 
 def _are_counted(names: list[str]) -> bool:

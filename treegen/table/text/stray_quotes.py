@@ -29,8 +29,9 @@ def _rows_with_stray_quotes(frame: pl.DataFrame, separator: str) -> Iterator[int
         cells = pl.DataFrame({"cell": column, "is_short": is_short}).with_row_index("row")
         lines = _lines(cells.filter(has_break), position, separator)
         # A stray quote that left its row short has moved the cells after it.
-        sample = frame.filter(~(has_break & is_short))
-        yield from _suspects(_judged(lines, position, separator, sample), frame.width)
+        numeric = _numeric_columns(frame, is_sure=~(has_break & is_short))
+        telling = dict(islice(numeric, _MOST_TELLING_COLUMNS))
+        yield from _suspects(_judged(lines, position, separator, frame.width, telling), frame.width)
 
 
 def _lines(cells: pl.DataFrame, position: int, separator: str) -> pl.DataFrame:
@@ -48,24 +49,24 @@ def _lines(cells: pl.DataFrame, position: int, separator: str) -> pl.DataFrame:
 
 
 def _judged(
-    lines: pl.DataFrame, position: int, separator: str, sample: pl.DataFrame
+    lines: pl.DataFrame, position: int, separator: str, width: int, numeric: dict[int, list[str]]
 ) -> pl.DataFrame:
     """With whether each line would be a row, and has a number where the table has numbers."""
     is_first, is_last, n_fields = pl.col("is_first"), pl.col("is_last"), pl.col("fields").list.len()
     trimmed = pl.col("line").str.strip_chars_end(separator)
     n_filled = trimmed.str.count_matches(separator, literal=True).cast(pl.Int64) + 1
-    n_spare = (n_filled - sample.width).clip(0)
+    n_spare = (n_filled - width).clip(0)
     # A second quote in a later column takes more cells in, and leaves the row short of them.
-    takes_more = pl.col("is_short") & n_fields.is_between(position + 1, sample.width)
+    takes_more = pl.col("is_short") & n_fields.is_between(position + 1, width)
     starts_row = (n_fields == position + 1) | takes_more
-    fits = pl.when(is_last).then(starts_row).otherwise(n_fields >= sample.width)
+    fits = pl.when(is_last).then(starts_row).otherwise(n_fields >= width)
     has_number = pl.lit(False)
-    for at in islice(_numeric_columns(sample), _MOST_TELLING_COLUMNS):
+    for at, missing in numeric.items():
         is_inside = ~(is_first & (at <= position)) & (at < n_fields - is_last)
         field = pl.col("fields").list.get(at + n_spare, null_on_oob=True).str.strip_chars()
         is_number = field.str.contains(_NUMBER)
         has_number |= is_inside & is_number
-        fits &= ~is_inside | is_number | field.is_in(list(ANY_MISSING))
+        fits &= ~is_inside | is_number | field.is_in(missing)
     # A quoted cell that was cut off may hold separators of its own.
     fits &= (n_spare == 0) | (is_first & has_number)
     return lines.with_columns(is_row=fits, has_number=fits & has_number)
@@ -90,8 +91,11 @@ def _suspects(lines: pl.DataFrame, width: int) -> pl.Series:
     return cells.filter(is_like_rows & (is_sure | (is_like_rows.mean() >= 0.5)))["row"]
 
 
-def _numeric_columns(sample: pl.DataFrame) -> Iterator[int]:
-    for at, column in enumerate(sample):
-        is_number = column.filter(column != "").str.contains(_NUMBER)
+def _numeric_columns(frame: pl.DataFrame, is_sure: pl.Series) -> Iterator[tuple[int, list[str]]]:
+    """The position of each, with the texts that a row may have there besides numbers."""
+    for at, column in enumerate(frame):
+        is_filled = column.fill_null("") != ""
+        is_number = column.filter(is_filled & is_sure).str.contains(_NUMBER)
         if 2 * is_number.sum() >= len(is_number) > 0:
-            yield at
+            # "Dear Ann," is no row with a blank cell, where the table has none.
+            yield at, list(ANY_MISSING - {""} if is_filled.all() else ANY_MISSING)

@@ -104,8 +104,9 @@ def _quantile_transformer(step: Any, matrix: Matrix) -> Matrix:
     if matrix.is_sparse:
         raise unsupported("quantiles of a sparse matrix", "Give it a dense one.")
     ends = step.quantiles_[[0, -1]]
-    if matrix.dtype is None and (np.abs(ends.astype(np.float32) - ends) > 0).any():
-        matrix = matrix.as_array(matrix.columns, np.float64)  # these are training values
+    has_doubles = (np.abs(ends.astype(np.float32) - ends) > 0).any()  # these are training values
+    if matrix.dtype is None and has_doubles and not matrix.may_be_narrower:
+        matrix = matrix.as_array(matrix.columns, np.float64)
     return _by_transform(step, matrix, lambda at: {"quantiles_": step.quantiles_[:, [at]]})
 
 
@@ -123,7 +124,9 @@ def _discretizer(step: Any, matrix: Matrix) -> Matrix:
 def _binarizer(step: Any, matrix: Matrix) -> Matrix:
     # NumPy narrows a Python float to the array's type.
     narrow = float((np.zeros(1, np.float32) + step.threshold)[0])
-    if matrix.dtype is None and narrow > step.threshold:
+    if matrix.may_be_narrower and narrow > step.threshold:
+        matrix = matrix.computed_by(step)
+    elif matrix.dtype is None and narrow > step.threshold:
         raise ModelError(
             f"The Binarizer's threshold is {narrow} for float32, and {step.threshold} for doubles. "
             "Give example rows with --data (data= in Python), or give --dtype."

@@ -22,6 +22,8 @@ class Matrix(NamedTuple):
     """Encoded columns that a selector left out. Their encoder must still be given categories."""
     is_widened: bool = False
     """Whether to compute as if a column of doubles stood beside these, but for NumPy functions."""
+    may_be_narrower: bool = False
+    """Whether the rows may be of a narrower type than the steps were fitted on."""
 
     @property
     def dtype(self) -> Any:
@@ -86,4 +88,5 @@ def side_by_side(given: Matrix, parts: Sequence[Matrix], is_sparse: bool = False
         dropped=[column for part in (given, *parts) for column in part.dropped],
         untyped_steps=list(untyped_steps.values()),
         is_widened=given.is_widened,
+        may_be_narrower=given.may_be_narrower,
     )

@@ -124,12 +124,15 @@ def behind_steps(
     assumed = {key: {given[at].source for at in own} for key, own in ensemble.assumed.items()}
     if rounds is not None:
         assumed.pop(Assumption.FLOAT_ARRAY, None)
-    if hints.examples and not hints.options.dtype:  # later rows may be narrower than the examples
-        matrix = transformed([x if x is None or _is_narrow(x) else None for x in dtypes])
-    if untyped := {source for _, sources in matrix.untyped_steps for source in sources}:
-        assumed[Assumption.DOUBLES] = untyped
-    if called := matrix.untyped_arguments:
-        assumed[Assumption.WIDE_COLUMNS] = called
+    if not hints.options.dtype:  # which says what all later rows are
+        narrow = [each if _is_narrow(each) else None for each in dtypes]
+        later = _through(
+            steps, Matrix(inputs, narrow, bool(hints.is_sparse), may_be_narrower=True), hints
+        )
+        if untyped := {source for _, sources in later.untyped_steps for source in sources}:
+            assumed[Assumption.DOUBLES] = untyped
+        if called := later.untyped_arguments:
+            assumed[Assumption.WIDE_COLUMNS] = called
     return ensemble._replace(
         n_inputs=len(inputs),
         names=names,
@@ -147,7 +150,7 @@ def behind_steps(
 
 
 def _is_narrow(dtype: Any) -> bool:
-    return bool(np.can_cast(dtype, np.float32))
+    return dtype is not None and bool(np.can_cast(dtype, np.float32))
 
 
 def _through(steps: Sequence[Step], matrix: Matrix, hints: InputHints) -> Matrix:
@@ -187,9 +190,10 @@ def _checked(step: Any, matrix: Matrix) -> Matrix:
     if getattr(step, "n_features_in_", 0) not in (0, len(matrix.columns)):
         name = type(step).__name__
         raise ModelError(f"The {name} was not fitted on the output of the step before it.")
-    if matrix.dtype is None and (dtype := fitted_dtype(step)) is not None:
-        return matrix.as_array(matrix.columns, dtype)
-    return matrix
+    dtype = fitted_dtype(step) if matrix.dtype is None else None
+    if dtype is None or (matrix.may_be_narrower and not _is_narrow(dtype)):
+        return matrix
+    return matrix.as_array(matrix.columns, dtype)
 
 
 def _branches(step: Step, matrix: Matrix, hints: InputHints) -> Matrix:

@@ -74,10 +74,14 @@ def read_fitted(fitted: Any, hints: InputHints) -> Ensemble:
         return _read(parse_ubjson(content), content, hints)
     role = "classifier" if hasattr(fitted, "predict_proba") else "regressor"
     missing = math.nan if fitted.missing is None else fitted.missing
-    # load_model fills in these two settings, but not `missing`, which the file has lost.
-    is_reloaded = fitted.base_score is not None and fitted.booster is not None
-    recorded = None if is_reloaded and math.isnan(missing) else missing
+    recorded = None if has_lost_missing(fitted) else missing
     return _read(parse_ubjson(content), content, hints, role, recorded)
+
+
+def has_lost_missing(wrapper: Any) -> bool:
+    """Whether it came from load_model, which fills in a few settings but not `missing`."""
+    is_filled = wrapper.base_score is not None and wrapper.booster is not None
+    return is_filled and wrapper.max_depth is None and wrapper.missing != wrapper.missing
 
 
 def _read_file(document: Field, content: bytes, hints: InputHints) -> Ensemble:

@@ -39,7 +39,7 @@ def find_missing(
     has_gaps = examples is not None and examples.has_gaps
     assumed: dict[Assumption, Collection[int]] = {}
     if code is None and examples:
-        may_be_zero = hints.options.sparse is None and not (has_gaps or splits.n_columns_with_zeros)
+        may_be_zero = hints.options.sparse is None and not splits.n_columns_with_zeros
         code = _missing_code(examples, splits, may_be_zero)
     if code is None:
         suspects = splits.columns if len(splits.cut) < FEWEST_SPLITS else splits.gap_columns
@@ -91,16 +91,23 @@ def _warn_of_dense_examples(splits: Splits) -> None:
 
 def _missing_code(examples: Examples, splits: Splits, may_be_zero: bool) -> float | None:
     """The code, such as -999, that columns without gaps have where training had gaps."""
-    columns = [examples.columns[index] for index in splits.features_of(splits.gap_columns)]
-    with_gaps = [x.doubles() for x in columns if x.cell_type is CellType.NUMBER and len(x)]
     if examples.is_sparse:
         return None
-    with_gaps = [values for values in with_gaps if not np.isnan(values).any()]
+    filled = {
+        at: values
+        for at in splits.features_of(splits.gap_columns)
+        if (column := examples.columns[at]).cell_type is CellType.NUMBER
+        and len(values := column.doubles())
+        and not np.isnan(values).any()
+    }
+    # A cut at or below zero shows that a column's negative numbers are real.
+    signed = set(splits.feature[~splits.is_outer & (splits.cut <= 0)].tolist())
+    negatives = _unusual_negatives([x for at, x in filled.items() if at not in signed])
     # Beside real gaps no code is taken unasked. The check on scored rows asks about the usual ones.
     usual = () if examples.has_gaps else USUAL_CODES
-    for code in (*usual, *_unusual_negatives(with_gaps), *[0] * may_be_zero):
-        holders = [x for x in with_gaps if code in ((x.min(), x.max()) if code else x)]
-        if 2 * len(holders) <= len(with_gaps):
+    for code in (*usual, *negatives, *[0] * may_be_zero):
+        holders = [x for x in filled.values() if code in ((x.min(), x.max()) if code else x)]
+        if 2 * len(holders) <= len(filled):
             continue
         if code == 0:
             raise _ask_about_zeros(
