@@ -410,6 +410,7 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
         'x,item\n0,a\n1,"big pipe\n2,rod\n3,pipe 12"\n4,a\n',
         'x,item,note\n0,a,b\n1,"big,b\n2,a,pipe 12"\n4,a,b\n',
         'id,name,x,\n1,Acme,1,\n2,",2,\n3,",3,\n4,Pipe,5,\n',
+        'id,x,note\n1,2,a\n2,5,"Great\n3,1,needs 5"\n4,2,"So\ngood"\n5,3,"Too\nsmall"\n',
         'name,x\nAcme,1\n"Lee, Ray and,2\nPipe 12",3\nCog,5\n',
         'id,name,x\n1,Acme,1\n2,"Lee,2\n# checked\n3,Bolt,3\n4,Pipe 12",5\n',
     ],

@@ -51,7 +51,7 @@ def _lines(cells: pl.DataFrame, position: int, separator: str) -> pl.DataFrame:
 def _judged(
     lines: pl.DataFrame, position: int, separator: str, width: int, numeric: dict[int, list[str]]
 ) -> pl.DataFrame:
-    """With whether each line would be a row, and has a number where the table has numbers."""
+    """With whether each line would be a row, and how many numbers it has where the table does."""
     is_first, is_last, n_fields = pl.col("is_first"), pl.col("is_last"), pl.col("fields").list.len()
     trimmed = pl.col("line").str.strip_chars_end(separator)
     n_filled = trimmed.str.count_matches(separator, literal=True).cast(pl.Int64) + 1
@@ -60,33 +60,33 @@ def _judged(
     takes_more = pl.col("is_short") & n_fields.is_between(position + 1, width)
     starts_row = (n_fields == position + 1) | takes_more
     fits = pl.when(is_last).then(starts_row).otherwise(n_fields >= width)
-    has_number = pl.lit(False)
+    n_numbers = pl.lit(0)
     for at, missing in numeric.items():
         is_inside = ~(is_first & (at <= position)) & (at < n_fields - is_last)
         field = pl.col("fields").list.get(at + n_spare, null_on_oob=True).str.strip_chars()
         is_number = field.str.contains(_NUMBER)
-        has_number |= is_inside & is_number
+        n_numbers += (is_inside & is_number).fill_null(False)
         fits &= ~is_inside | is_number | field.is_in(missing)
     # A quoted cell that was cut off may hold separators of its own.
-    fits &= (n_spare == 0) | (is_first & has_number)
-    return lines.with_columns(is_row=fits, has_number=fits & has_number)
+    fits &= (n_spare == 0) | (is_first & (n_numbers > 0))
+    return lines.with_columns(is_row=fits, n_numbers=fits * n_numbers)
 
 
 def _suspects(lines: pl.DataFrame, width: int) -> pl.Series:
     """The rows of the cells that are more like rows than like prose."""
     cells = lines.group_by("row").agg(
         pl.col("is_dittos").first(),
-        ends_with_number=pl.col("has_number").last(),
+        ends_with_number=pl.col("n_numbers").last() > 0,
         n_lines=pl.len(),
         n_rows=pl.col("is_row").sum(),
-        n_with_numbers=pl.col("has_number").sum(),
+        n_numbers=pl.col("n_numbers").sum(),
     )
-    n_rows, n_with_numbers = pl.col("n_rows"), pl.col("n_with_numbers")
+    n_rows = pl.col("n_rows")
     # Most lines must be rows. Half will do with another sign.
     has_sign = pl.col("ends_with_number") | pl.col("is_dittos")
     is_like_rows = 2 * n_rows + has_sign > pl.col("n_lines")
     # In a column of prose, some cells have that shape by chance. These signs are beyond chance.
-    is_sure = (n_with_numbers > 1) | ((n_rows > 3) & (width > 2))
+    is_sure = (pl.col("n_numbers") > 1) | ((n_rows > 3) & (width > 2))
     is_sure |= pl.col("is_dittos") & (n_rows == pl.col("n_lines"))
     return cells.filter(is_like_rows & (is_sure | (is_like_rows.mean() >= 0.5)))["row"]
 
