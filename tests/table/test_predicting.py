@@ -391,6 +391,12 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
     assert len(treegen.predict(model, tmp_path / "old.csv")) == 60
 
 
+def predicted_from_x(text, tmp_path):
+    model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, numeric=["x"])
+    (tmp_path / "new.csv").write_bytes(text.encode())
+    return treegen.predict(model, tmp_path / "new.csv")
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -416,10 +422,8 @@ def test_a_first_row_that_may_be_a_header_is_asked_about_if_training_had_none(tm
     ],
 )
 def test_ditto_marks_do_not_merge_rows(text, tmp_path):
-    model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, numeric=["x"])
-    (tmp_path / "new.csv").write_bytes(text.encode())
     with pytest.raises(TableError, match="line 3 opens a quote"):
-        treegen.predict(model, tmp_path / "new.csv")
+        predicted_from_x(text, tmp_path)
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -490,9 +494,7 @@ def test_a_cell_shaped_like_rows_is_text_if_most_in_its_column_are_not(tmp_path)
     ],
 )
 def test_a_cell_of_several_lines_is_no_ditto_mark(text, tmp_path):
-    model = treegen.train({"x": range(9), "y": [1.5 * n for n in range(9)]}, numeric=["x"])
-    (tmp_path / "new.csv").write_bytes(text.encode())
-    assert len(treegen.predict(model, tmp_path / "new.csv")) == 2
+    assert len(predicted_from_x(text, tmp_path)) == 2
 
 
 @pytest.mark.parametrize(

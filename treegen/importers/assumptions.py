@@ -7,6 +7,8 @@ TELLING_CODES = (-999999, -99999, -9999, -999, -99)
 """Numbers that stand for a missing value more often than for themselves."""
 USUAL_CODES = (*TELLING_CODES, 999, 9999, 99999, 999999, 99, -9, -1)
 """With those that may well be real, as a price of 999 is."""
+NARROW_TYPES = {"float16", "float32", "bool", "int8", "uint8", "int16", "uint16"}
+"""Those that a float32 can hold, so that a step may compute in less than doubles."""
 
 
 class Assumption(StrEnum):

@@ -45,15 +45,20 @@ def _check_gaps(model: Model, matrix: Floats) -> None:
     if len(matrix) < _FEWEST_ROWS or not (coded or zeroed):
         return
     # A code stands for missing beside NaN, so one column's gaps say nothing of another's.
-    with_gaps = set(np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist())
+    with_gaps = _with_gaps(model, matrix)
     if filled := [at for at in coded if at not in with_gaps]:
         check_codes(model, matrix, filled, set(USUAL_CODES).difference(TELLING_CODES))
-    if zeroed and with_gaps.isdisjoint(model.used_inputs):
+    if zeroed and not with_gaps:
         check_zeros(model, matrix, zeroed)
 
 
 def has_gaps(model: Model, matrix: Floats) -> bool:
-    return bool(np.take(np.isnan(matrix).any(axis=0), model.used_inputs).any())
+    return bool(_with_gaps(model, matrix))
+
+
+def _with_gaps(model: Model, matrix: Floats) -> set[int]:
+    """Those of the model's used inputs that have a missing value."""
+    return set(np.flatnonzero(np.isnan(matrix).any(axis=0)).tolist()) & set(model.used_inputs)
 
 
 def settled(model: Model, examples: Floats) -> dict[str, tuple[str, ...]]:

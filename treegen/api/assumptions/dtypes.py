@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TableError
+from treegen.importers.assumptions import NARROW_TYPES
 from treegen.importers.examples import array_of_numbers
 from treegen.interpret import batch
 from treegen.ir import Floats, Model
-
-_NARROW_TYPES = {"float16", "float32", "bool", "int8", "uint8", "int16", "uint16"}
 
 
 def check_names(model: Model, columns: list[int], table: Any) -> None:
@@ -70,7 +69,7 @@ def narrow_float(table: Any, names: Collection[str]) -> str | None:
     named = _column_types(table)
     dtypes = [named[name] for name in names if name in named] or list(named.values())
     spelled = {str(dtype).lower() for dtype in dtypes}
-    if not spelled <= _NARROW_TYPES:
+    if not spelled <= NARROW_TYPES:
         return None
     common = np.result_type(*spelled)
     return common.name if common.kind == "f" else None
@@ -80,7 +79,7 @@ def narrow_columns(model: Model, columns: list[int], table: Any) -> dict[int, st
     """The type in which a NumPy function computes each column, where that is narrow."""
     named = _column_types(table)
     spelled = {at: str(named.get(model.features[at], named.get(""))).lower() for at in columns}
-    narrow = {at: dtype for at, dtype in spelled.items() if dtype in _NARROW_TYPES}
+    narrow = {at: dtype for at, dtype in spelled.items() if dtype in NARROW_TYPES}
     return {at: np.result_type(dtype, np.float16).name for at, dtype in narrow.items()}
 
 

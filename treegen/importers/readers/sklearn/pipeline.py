@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treegen.errors import ModelError
-from treegen.importers.assumptions import Assumption
+from treegen.importers.assumptions import NARROW_TYPES, Assumption
 from treegen.importers.ensemble import Ensemble, InputHints, UnsupportedError, unsupported
 from treegen.importers.integers import as_given, is_rounded
 from treegen.importers.readers.objects import check_fitted, described, inside, kind_of
@@ -93,8 +93,8 @@ def behind_steps(
     for source in known_float32:
         dtypes[source] = np.float32
 
-    def transformed(dtypes: Sequence[Any], is_widened: bool = False) -> Matrix:
-        matrix = Matrix(inputs, dtypes, bool(hints.is_sparse), is_widened=is_widened)
+    def transformed(dtypes: Sequence[Any], is_widened: bool = False, **fields: Any) -> Matrix:
+        matrix = Matrix(inputs, dtypes, bool(hints.is_sparse), is_widened=is_widened, **fields)
         return _through(steps, matrix, hints)
 
     matrix = transformed(list(dtypes))
@@ -126,9 +126,7 @@ def behind_steps(
         assumed.pop(Assumption.FLOAT_ARRAY, None)
     if not hints.options.dtype:  # which says what all later rows are
         narrow = [each if _is_narrow(each) else None for each in dtypes]
-        later = _through(
-            steps, Matrix(inputs, narrow, bool(hints.is_sparse), may_be_narrower=True), hints
-        )
+        later = transformed(narrow, may_be_narrower=True)
         if untyped := {source for _, sources in later.untyped_steps for source in sources}:
             assumed[Assumption.DOUBLES] = untyped
         if called := later.untyped_arguments:
@@ -150,7 +148,7 @@ def behind_steps(
 
 
 def _is_narrow(dtype: Any) -> bool:
-    return dtype is not None and bool(np.can_cast(dtype, np.float32))
+    return dtype is not None and np.dtype(dtype).name in NARROW_TYPES
 
 
 def _through(steps: Sequence[Step], matrix: Matrix, hints: InputHints) -> Matrix:
